@@ -1,0 +1,21 @@
+// One function per topic fills a submodule of hyperslab._core.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace hyperslab::bindings {
+
+namespace py = pybind11;
+
+void bind_errors();
+void bind_table(py::module_ core);
+void bind_coverage(py::module_ core);
+void bind_read(py::module_ core);
+void bind_codec(py::module_ module);
+void bind_bp(py::module_ module);
+void bind_hdf5(py::module_ module);
+void bind_npy(py::module_ module);
+void bind_ranks(py::module_ module);
+void bind_pipeline(py::module_ module);
+
+}  // namespace hyperslab::bindings

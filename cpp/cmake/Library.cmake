@@ -1,0 +1,1 @@
+# Installs the library for C++ users.

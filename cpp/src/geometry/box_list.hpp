@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "hyperslab/box.hpp"
+
+namespace hyperslab {
+
+/// A borrowed box, as its lower corner followed by its exclusive upper corner.
+class BoxView {
+   public:
+    BoxView(const Index* corners, std::size_t rank) : corners_(corners), rank_(rank) {}
+
+    [[nodiscard]] std::size_t rank() const { return rank_; }
+    [[nodiscard]] Index lo(std::size_t axis) const { return corners_[axis]; }
+    [[nodiscard]] Index hi(std::size_t axis) const { return corners_[rank_ + axis]; }
+    [[nodiscard]] Index count(std::size_t axis) const { return hi(axis) - lo(axis); }
+    [[nodiscard]] const Index* corners() const { return corners_; }
+    [[nodiscard]] bool empty() const {
+        for (std::size_t axis = 0; axis < rank_; ++axis) {
+            if (hi(axis) <= lo(axis)) return true;
+        }
+        return false;
+    }
+    /// Not checked for overflow: for blocks and for parts of a selection, which are checked once.
+    [[nodiscard]] Index size() const {
+        if (empty()) return 0;
+        Index cells = 1;
+        for (std::size_t axis = 0; axis < rank_; ++axis) cells *= count(axis);
+        return cells;
+    }
+    [[nodiscard]] Box box() const;
+
+   private:
+    const Index* corners_;
+    std::size_t rank_;
+};
+
+/// One box on the stack, for loops that must not allocate.
+class Corners {
+   public:
+    explicit Corners(std::size_t rank) : rank_(rank) { std::fill_n(corners_, 2 * rank, 0); }
+    explicit Corners(BoxView box) : rank_(box.rank()) {
+        std::copy_n(box.corners(), 2 * rank_, corners_);
+    }
+    explicit Corners(const Box& box);
+
+    Index& lo(std::size_t axis) { return corners_[axis]; }
+    Index& hi(std::size_t axis) { return corners_[rank_ + axis]; }
+    [[nodiscard]] BoxView view() const { return {corners_, rank_}; }
+    /// Shrinks to the cells shared with `other`, and says whether any are left.
+    bool clip(BoxView other) {
+        for (std::size_t axis = 0; axis < rank_; ++axis) {
+            lo(axis) = std::max(lo(axis), other.lo(axis));
+            hi(axis) = std::min(hi(axis), other.hi(axis));
+        }
+        return !view().empty();
+    }
+
+   private:
+    std::size_t rank_;
+    Index corners_[2 * max_rank];
+};
+
+/// Boxes of one rank in one allocation.
+class BoxList {
+   public:
+    explicit BoxList(std::size_t rank = 0) : rank_(rank) {}
+
+    [[nodiscard]] std::size_t rank() const { return rank_; }
+    [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] bool empty() const { return size_ == 0; }
+    /// Valid until the next `push_back`.
+    BoxView operator[](std::size_t i) const { return {corners_.data() + 2 * rank_ * i, rank_}; }
+
+    void reserve(std::size_t boxes) { corners_.reserve(2 * rank_ * boxes); }
+    /// `box` must not be one of this list's own.
+    void push_back(BoxView box) {
+        corners_.insert(corners_.end(), box.corners(), box.corners() + 2 * rank_);
+        ++size_;
+    }
+
+   private:
+    std::size_t rank_;
+    std::size_t size_ = 0;
+    std::vector<Index> corners_;
+};
+
+}  // namespace hyperslab

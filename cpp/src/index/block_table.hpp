@@ -1,0 +1,93 @@
+// The one thing that a format produces, and that reading, coverage and ranks work on.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "codec/codec.hpp"
+#include "geometry/box_list.hpp"
+#include "geometry/selection.hpp"
+#include "hyperslab/data_type.hpp"
+#include "index/box_index.hpp"
+#include "io/storage.hpp"
+
+namespace hyperslab {
+
+/// Where one block's bytes are.
+struct BlockRecord {
+    static constexpr std::uint32_t plain = UINT32_MAX;
+    static constexpr std::int32_t unknown_writer = -1;
+
+    std::uint64_t offset = 0;
+    /// `BlockTable::add` works it out for a plain block.
+    std::uint64_t stored_bytes = 0;
+    std::uint32_t source = 0;    ///< a place in `BlockTable::sources`
+    std::uint32_t codec = plain;  ///< a place in `BlockTable::codecs`
+    std::int32_t writer = unknown_writer;
+};
+
+/// The blocks of one array in one step, in the file's order: where they overlap, the later wins.
+/// A format fills it in, and from then on it is immutable and shared among threads.
+struct BlockTable {
+    /// Throws UnsupportedError or CorruptFileError if the shape is beyond the limits of box.hpp.
+    BlockTable(std::shared_ptr<Storage> storage, std::string name, DataType type, Extents shape);
+
+    std::shared_ptr<Storage> storage;
+    std::string name;
+    /// -1 where the format has no steps.
+    Index step = -1;
+    DataType type;
+    Extents shape;
+
+    /// The blocks stand alone, each starting at 0, and `shape` gives only their rank. Read them
+    /// through `single_block`.
+    bool local = false;
+    /// False if cells inside a block may never have been written.
+    bool exact = true;
+    /// Blocks reach past the shape by design, as HDF5's edge chunks do.
+    bool padded_edges = false;
+    /// Within a block the first axis varies fastest.
+    bool column_major = false;
+    /// If not 0, each run of this many stored bytes is reversed on reading.
+    std::size_t swap_unit_bytes = 0;
+    /// One cell, or empty for zeros.
+    Bytes fill_value;
+    /// For a table made by `single_block`, that block's number in the array; else -1.
+    Index only_block = -1;
+
+    std::vector<std::shared_ptr<const Source>> sources;
+    std::vector<Codec> codecs;
+    BoxList boxes;
+    std::vector<BlockRecord> blocks;
+    /// Empty, or per block two cells of `type`: the writer's minimum and maximum.
+    Bytes min_max;
+    /// Empty, or per block whether its `min_max` is known.
+    std::vector<bool> has_min_max;
+
+    /// Appends a block. Throws CorruptFileError if its numbers are negative, overflow, or do not
+    /// fit the table. Add its source and codec first.
+    void add(ExtentsView start, ExtentsView count, BlockRecord record);
+
+    [[nodiscard]] std::size_t rank() const { return shape.size(); }
+    [[nodiscard]] std::uint64_t decoded_bytes(std::size_t block) const {
+        return static_cast<std::uint64_t>(boxes[block].size()) * type.size_bytes;
+    }
+    /// The blocks that hold a selected cell, in rising order.
+    [[nodiscard]] std::vector<std::uint32_t> find(const Selection& selection) const;
+    /// For messages: "sim.bp: /fields/E at step 3".
+    [[nodiscard]] std::string label() const;
+    /// For messages: "block 7 (writer rank 2)".
+    [[nodiscard]] std::string block_label(std::size_t block) const;
+
+   private:
+    LazyBoxIndex index_;
+};
+
+using TablePtr = std::shared_ptr<const BlockTable>;
+
+/// One block as an array of its own, without the padding of an edge.
+TablePtr single_block(const BlockTable& table, std::size_t block);
+
+}  // namespace hyperslab

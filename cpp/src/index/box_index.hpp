@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "geometry/box_list.hpp"
+#include "geometry/selection.hpp"
+
+namespace hyperslab {
+
+/// A tree of bounding boxes over a fixed list of boxes.
+class BoxIndex {
+   public:
+    explicit BoxIndex(const BoxList& boxes);
+
+    /// The numbers of the boxes that hold a selected cell, in rising order. `boxes` is the list
+    /// that the index was built from.
+    [[nodiscard]] std::vector<std::uint32_t> find(const BoxList& boxes,
+                                                  const Selection& selection) const;
+
+   private:
+    struct Node {
+        std::uint32_t first;  ///< its boxes are `order_[first]` up to `order_[last]`
+        std::uint32_t last;
+        std::uint32_t after;  ///< the next node that is not below this one
+    };
+    struct Centre {
+        Index value;
+        std::uint32_t box;
+    };
+    void build(const BoxList& boxes, std::vector<Centre>& centres, std::uint32_t first,
+               std::uint32_t last);
+
+    std::vector<std::uint32_t> order_;
+    std::vector<Node> nodes_;
+    BoxList bounds_;
+};
+
+/// Builds its index at the first use. It takes no lock, so it survives `fork`.
+class LazyBoxIndex {
+   public:
+    LazyBoxIndex() = default;
+    /// A copy starts without an index, since its boxes may yet change.
+    LazyBoxIndex(const LazyBoxIndex& /*other*/) {}
+    LazyBoxIndex& operator=(const LazyBoxIndex&) = delete;
+    ~LazyBoxIndex() { delete index_.load(); }
+
+    const BoxIndex& get(const BoxList& boxes) const;
+
+   private:
+    mutable std::atomic<const BoxIndex*> index_{nullptr};
+};
+
+}  // namespace hyperslab

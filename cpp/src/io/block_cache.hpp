@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <memory>
+
+#include "io/buffer.hpp"
+
+namespace hyperslab {
+
+/// Decoded blocks, dropping the least recently used first. Thread-safe.
+///
+/// The newest block stays even if it alone exceeds the capacity: otherwise reading it row by row
+/// would decode it once per row.
+class BlockCache {
+   public:
+    static constexpr std::size_t default_bytes = std::size_t{32} << 20;
+
+    struct Key {
+        const void* source;
+        std::uint64_t offset;
+        std::uint64_t decoded_bytes;
+        auto operator<=>(const Key&) const = default;
+    };
+
+    /// A capacity of 0 keeps nothing.
+    explicit BlockCache(std::size_t capacity_bytes) : capacity_bytes_(capacity_bytes) {}
+
+    /// Null if absent.
+    std::shared_ptr<const Buffer> find(const Key& key);
+    void insert(const Key& key, std::shared_ptr<const Buffer> block);
+    void clear();
+
+   private:
+    using Entries = std::list<std::pair<Key, std::shared_ptr<const Buffer>>>;
+    std::size_t capacity_bytes_;
+    std::size_t held_bytes_ = 0;
+    Entries newest_first_;
+    std::map<Key, Entries::iterator> by_key_;
+};
+
+}  // namespace hyperslab

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "hyperslab/bytes.hpp"
+
+namespace hyperslab {
+
+/// Heap bytes that, unlike a vector's, are not cleared first.
+class Buffer {
+   public:
+    Buffer() = default;
+    explicit Buffer(std::size_t size_bytes);
+
+    [[nodiscard]] std::byte* data() const { return data_.get(); }
+    [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] MutableBytesView view() const { return {data(), size_}; }
+
+   private:
+    std::unique_ptr<std::byte[]> data_;
+    std::size_t size_ = 0;
+};
+
+/// Working memory for one scope. Each thread keeps a few small buffers, which stay in its CPU cache
+/// and cost no page faults the next time.
+class Scratch {
+   public:
+    explicit Scratch(std::size_t size_bytes);
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+    ~Scratch();
+
+    [[nodiscard]] std::byte* data() const { return buffer_.data(); }
+    [[nodiscard]] MutableBytesView view() const { return {data(), size_}; }
+
+   private:
+    Buffer buffer_;
+    std::size_t size_;
+};
+
+}  // namespace hyperslab

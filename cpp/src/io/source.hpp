@@ -1,0 +1,36 @@
+// Bytes that can be read by position, from any number of threads.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "hyperslab/bytes.hpp"
+
+namespace hyperslab {
+
+class Source {
+   public:
+    Source() = default;
+    Source(const Source&) = delete;
+    Source& operator=(const Source&) = delete;
+    virtual ~Source() = default;
+
+    /// Fills all of `out`, or throws CorruptFileError that names the file and the missing bytes.
+    virtual void read(std::uint64_t offset, MutableBytesView out) const = 0;
+    /// Throws what `read` would if these bytes are not there, without reading them.
+    virtual void require(std::uint64_t offset, std::uint64_t size_bytes) const = 0;
+    /// The present size.
+    [[nodiscard]] virtual std::uint64_t size_bytes() const = 0;
+    /// The absolute path; empty for bytes in memory.
+    [[nodiscard]] virtual const std::string& path() const = 0;
+    /// A stretch this short is cheaper to read and drop than to skip with another request.
+    [[nodiscard]] virtual std::uint64_t skip_threshold_bytes() const = 0;
+};
+
+/// Bytes in memory, such as values that a format keeps in its metadata.
+std::shared_ptr<const Source> memory_source(Bytes bytes);
+/// The same without a copy. `owner` keeps `bytes` alive.
+std::shared_ptr<const Source> memory_source(BytesView bytes, std::shared_ptr<const void> owner);
+
+}  // namespace hyperslab

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "io/block_cache.hpp"
+#include "io/file_stamp.hpp"
+#include "io/source.hpp"
+
+namespace hyperslab {
+
+struct Counters {
+    std::atomic<std::uint64_t> requests{0};        ///< positional reads of array data
+    std::atomic<std::uint64_t> bytes_read{0};      ///< by those requests
+    std::atomic<std::uint64_t> blocks_decoded{0};  ///< runs of a codec
+    std::atomic<std::uint64_t> cache_hits{0};
+    std::atomic<std::uint64_t> metadata_bytes{0};  ///< read from files by this process
+    std::atomic<std::uint64_t> tables_built{0};
+};
+
+class FileSource;
+
+/// What the arrays of one open file share: subfiles, decoded blocks and counters. Thread-safe.
+class Storage {
+   public:
+    /// `name` is the path as the user gave it, for messages.
+    explicit Storage(std::string name, std::size_t cache_bytes = BlockCache::default_bytes);
+    Storage(const Storage&) = delete;
+    Storage& operator=(const Storage&) = delete;
+    ~Storage();
+
+    [[nodiscard]] const std::string& name() const { return name_; }
+    /// Unique in this process.
+    [[nodiscard]] std::uint64_t id() const { return id_; }
+    Counters& counters() { return counters_; }
+    BlockCache& cache() { return cache_; }
+
+    /// The file at an absolute path. It is opened at its first use, and may be closed and opened
+    /// again to bound the process's descriptors. One source serves all calls with that path.
+    std::shared_ptr<const Source> file(const std::string& path);
+
+    /// Told the stamps before and after a change; says whether block tables are still right.
+    using ChangeJudge = std::function<bool(const FileStamp& before, const FileStamp& now)>;
+    /// Makes reads fail once `path` differs from `stamp` in a way that `harmless` rejects, rather
+    /// than return a new file's bytes under old metadata. Replaces the previous watch.
+    void watch(std::string path, const FileStamp& stamp, ChangeJudge harmless);
+    /// Throws CorruptFileError if the watched file changed. Cheap enough for every read.
+    void check_unchanged();
+
+    /// Frees descriptors and cache. Running reads finish or throw; later ones throw.
+    void close();
+    /// Throws std::invalid_argument after `close`.
+    void check_open() const;
+
+   private:
+    struct Watch;
+    std::string name_;
+    std::uint64_t id_;
+    Counters counters_;
+    BlockCache cache_;
+    std::map<std::string, std::shared_ptr<FileSource>> files_;
+    std::shared_ptr<Watch> watch_;
+    std::atomic<std::int64_t> next_check_ns_{0};
+    std::atomic<bool> closed_{false};
+};
+
+}  // namespace hyperslab

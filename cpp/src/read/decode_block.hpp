@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+
+#include "index/block_table.hpp"
+
+namespace hyperslab {
+
+/// Turns a block's stored bytes into its cells, swapped if the table says so, and counts it.
+/// `out` has `table.decoded_bytes(block)` bytes. Errors do not name the block: add that context.
+void decode_block(const BlockTable& table, std::size_t block, BytesView stored,
+                  MutableBytesView out);
+
+/// Asked for a block whose codec the core lacks. Fills `out` with the block's cells as a read
+/// delivers them and returns true, or returns false to let the UnsupportedError stand.
+using ForeignDecoder = bool (*)(const BlockTable& table, std::size_t block, MutableBytesView out);
+void set_foreign_decoder(ForeignDecoder decoder);
+
+}  // namespace hyperslab

@@ -1,0 +1,40 @@
+// Reading a selection of an array on one rank.
+#pragma once
+
+#include <span>
+
+#include "geometry/copy.hpp"
+#include "hyperslab/coverage.hpp"
+#include "hyperslab/options.hpp"
+#include "index/block_table.hpp"
+#include "read/plan.hpp"
+
+namespace hyperslab {
+
+/// A read that is planned and checked, so that its caller can now allocate the result.
+class Read {
+   public:
+    /// Throws std::out_of_range for a selection outside the array, CoverageError for a gap under
+    /// `OnGap::raise`, and CorruptFileError if the files cannot hold what the table claims.
+    Read(TablePtr table, Selection selection, ReadOptions options);
+
+    /// Writes every cell of `out`, which has the shape `selection.counts()`. Throws CoverageError
+    /// under `OnOverlap::raise`, CorruptFileError and UnsupportedError.
+    [[nodiscard]] Warnings into(const ArrayView& out) const;
+
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+
+   private:
+    Plan plan_;
+    ReadOptions options_;
+};
+
+/// Plans and reads in one call.
+[[nodiscard]] Warnings read(TablePtr table, Selection selection, const ArrayView& out,
+                            const ReadOptions& options);
+
+/// Runs `reads[i].into(outs[i])` for all i, sharing the threads among them.
+[[nodiscard]] Warnings read_all(std::span<const Read> reads, std::span<const ArrayView> outs,
+                                int threads);
+
+}  // namespace hyperslab

@@ -1,0 +1,194 @@
+"""What a format provides to `File`, `Group` and `Dataset`.
+
+A `Store` is one open file, and its nodes are the groups and datasets in it. Paths here are
+normalised: relative ones look like ``a/b``, absolute ones like ``/a/b``. Only `Store.root`,
+`GroupNode.names`, `GroupNode.find` and `DatasetNode.table` are required; the rest has the defaults
+of a read-only format without steps.
+"""
+
+from __future__ import annotations
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from hyperslab import _core
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+
+@dataclass(frozen=True)
+class OpenRequest:
+    """The arguments of `File`, checked."""
+
+    name: str  # as the user gave it, for messages
+    path: str  # absolute, and the dataset itself where the user named one of its parts
+    mode: str  # "r", "r+", "w", "x" or "a"
+    format: str  # "bp" leaves the version to the file; else a value of `File.format`
+    storage: _core.Storage
+    comm: Any = None  # an mpi4py communicator: opening is then collective
+    on_gap: str | None = None
+    on_overlap: str = "warn"
+    h5py_options: Mapping[str, Any] = field(default_factory=dict)
+
+
+def _read_only(store: Store) -> NoReturn:
+    raise io.UnsupportedOperation(f"{store.name} is open read-only (no write intent on file)")
+
+
+class Store(ABC):
+    format: str
+    #: Finished steps. A format without steps has one.
+    step_count = 1
+    has_steps = False
+    writable = False
+    #: The file says that its writer has not closed it: it is still running, or was killed.
+    writer_active = False
+    #: Metadata that is damaged in a way that leaves earlier steps readable, as a message.
+    damage: str | None = None
+
+    def __init__(self, request: OpenRequest) -> None:
+        self.name = request.name
+        self.path = request.path
+        self.storage = request.storage
+
+    @abstractmethod
+    def root(self, step: int | None) -> GroupNode:
+        """The root group of one step, which is in range, or of the union of all steps."""
+
+    def decode_block(self, table: _core.Table, block: int) -> NDArray[Any] | None:
+        """A block whose codec the core lacks, from the format's own library. Any thread may ask."""
+        return None
+
+    def refresh(self) -> None:  # noqa: B027
+        """Pick up steps that were finished since. Collective if opening was."""
+
+    def flush(self) -> None:  # noqa: B027
+        """Hand what was written to the operating system."""
+
+    def end_step(self) -> None:
+        _read_only(self)
+
+    def close(self) -> None:
+        self.storage.close()
+
+
+class Node(ABC):  # noqa: B024
+    __slots__ = ()
+    store: Store
+
+    def attributes(self) -> Mapping[str, Any]:
+        """Values as h5py returns them. Arrays may be shared: callers copy them."""
+        return {}
+
+    def identity(self) -> object:
+        """Equal for two paths to one object. None: the path is the identity."""
+        return None
+
+    def h5py_object(self) -> Any:
+        """h5py's own object, for what only HDF5 has (dimension scales, references). Else None."""
+        return None
+
+    def set_attribute(
+        self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
+    ) -> None:
+        _read_only(self.store)
+
+    def delete_attribute(self, name: str) -> None:
+        _read_only(self.store)
+
+
+class GroupNode(Node):
+    __slots__ = ()
+
+    @abstractmethod
+    def names(self) -> Sequence[str]:
+        """The members, in the order in which h5py would list them."""
+
+    @abstractmethod
+    def find(self, path: str) -> Node | None:
+        """The node at a relative path of one or more parts, or None."""
+
+    def contains(self, path: str) -> bool:
+        """Whether the path names a link, even one that leads nowhere."""
+        return self.find(path) is not None
+
+    def link(self, path: str) -> Any:
+        """h5py's `SoftLink` or `ExternalLink` if the path names one, else None."""
+        return None
+
+    def dereference(self, reference: Any) -> tuple[str, Node]:
+        """The absolute path and the node that an HDF5 reference points to."""
+        raise TypeError(f"a name must be str or bytes, not {type(reference).__name__}")
+
+    def create_group(self, path: str, **options: Any) -> GroupNode:
+        _read_only(self.store)
+
+    def create_dataset(
+        self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
+    ) -> DatasetNode:
+        _read_only(self.store)
+
+    def assign(self, path: str, value: Any) -> None:
+        """``group[path] = value``, where the value is data, a link or another `Node`."""
+        _read_only(self.store)
+
+    def delete(self, path: str) -> None:
+        _read_only(self.store)
+
+
+class DatasetNode(Node):
+    __slots__ = ()
+
+    #: None for a BP local array and for HDF5's null dataspace.
+    shape: tuple[int, ...] | None
+    dtype: np.dtype[Any]
+    #: The engine reads the cells. If false `read_foreign` does, and the table gives coverage alone.
+    native = True
+    #: The shape and the table never change, so a `Dataset` may keep them.
+    immutable = True
+    #: The step that this node shows, where the format has steps.
+    step: int | None = None
+
+    @abstractmethod
+    def table(self) -> _core.Table:
+        """The blocks. Built at the first call, and kept."""
+
+    def default_on_gap(self) -> str:
+        return "raise"
+
+    def read_foreign(self, key: Any) -> Any:
+        """``dataset[key]`` for a node that is not `native`, with NumPy's indexing."""
+        raise NotImplementedError
+
+    def storage_property(self, name: str) -> Any:
+        """One of h5py's `chunks`, `compression`, `compression_opts`, `shuffle`, `fletcher32`,
+        `scaleoffset`, `maxshape`, `fillvalue`, `external` and `is_virtual`."""
+        if name == "maxshape":
+            return self.shape
+        if name == "fillvalue":
+            return np.zeros((), self.dtype)[()]
+        return False if name in ("shuffle", "fletcher32", "is_virtual") else None
+
+    def steps(self) -> tuple[int, ...]:
+        """The steps that hold this dataset."""
+        return (0,)
+
+    def at_step(self, step: int) -> DatasetNode:
+        """The same dataset in one of its `steps`."""
+        return self
+
+    def tables(self, steps: Iterable[int]) -> list[_core.Table]:
+        """The tables of several of its `steps`. A format may have a faster way."""
+        return [self.at_step(step).table() for step in steps]
+
+    def write(self, key: Any, values: Any) -> None:
+        _read_only(self.store)
+
+    def resize(self, shape: tuple[int, ...]) -> None:
+        _read_only(self.store)

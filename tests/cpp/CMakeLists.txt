@@ -1,0 +1,10 @@
+# Each test_*.cpp is a program of its own, and a CTest test.
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.cpp)
+foreach(source ${test_sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source} check.cpp)
+  target_link_libraries(${name} PRIVATE hyperslab)
+  target_compile_definitions(${name} PRIVATE TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()

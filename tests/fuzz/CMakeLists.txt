@@ -1,0 +1,15 @@
+# Each fuzz_NAME.cpp defines LLVMFuzzerTestOneInput. Without libFuzzer it is linked to a driver
+# that replays inputs/NAME, where the seeds and every past finding are kept.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz_*.cpp)
+foreach(source ${fuzz_sources})
+  cmake_path(GET source STEM target)
+  string(REPLACE "fuzz_" "" name ${target})
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE hyperslab)
+  if(HYPERSLAB_FUZZ)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${target} PRIVATE replay.cpp)
+    add_test(NAME replay_${name} COMMAND ${target} ${CMAKE_CURRENT_SOURCE_DIR}/inputs/${name})
+  endif()
+endforeach()
