@@ -1,0 +1,46 @@
+#include "codec/lz4.hpp"
+
+#include <climits>
+#include <cstring>
+
+#include "codec/libraries.hpp"
+#include "io/cursor.hpp"
+
+namespace hyperslab::codec {
+namespace {
+
+Cursor fields(BytesView bytes) { return {bytes, "the LZ4 data", std::endian::big}; }
+
+}  // namespace
+
+void decode_lz4_block(BytesView in, MutableBytesView out) {
+    if (in.size() > INT_MAX || out.size() > INT_MAX) damaged("LZ4", "a block exceeds 2 GiB");
+    const int done = LZ4_decompress_safe(in.data(), out.data(), static_cast<int>(in.size()),
+                                         static_cast<int>(out.size()));
+    if (done < 0) damaged("LZ4", "a block is invalid or too long");
+    require_size("LZ4", out.first(done), out.size());
+}
+
+BytesView decode_hdf5_lz4(BytesView in, MutableBytesView room) {
+    Cursor cursor = fields(in);
+    const MutableBytesView out = claim("LZ4", room, cursor.u64());
+    const std::size_t block_bytes = cursor.u32();
+    if (block_bytes == 0 && !out.empty()) damaged("LZ4", "its block size is 0");
+    for (std::size_t done = 0; done < out.size(); done += block_bytes) {
+        const MutableBytesView block = out.subspan(done, std::min(block_bytes, out.size() - done));
+        const BytesView stored = cursor.take(cursor.u32());
+        if (stored.size() == block.size()) {
+            std::memcpy(block.data(), stored.data(), block.size());
+        } else {
+            decode_lz4_block(stored, block);
+        }
+    }
+    return out;
+}
+
+std::uint64_t hdf5_lz4_limit(const Preview& stored) {
+    const std::uint64_t stated = stored.head.empty() ? unbounded : fields(stored.head).u64();
+    return std::min(stated, times(stored.size_bytes, max_lz4_ratio));
+}
+
+}  // namespace hyperslab::codec

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "codec/stage.hpp"
+
+namespace hyperslab::codec {
+
+/// A block of 4 bytes repeats one byte at most 128 Ki times.
+inline constexpr std::uint64_t max_zstd_ratio = 32768;
+
+BytesView decode_zstd(BytesView in, MutableBytesView room);
+/// The most that one frame can decode to.
+std::uint64_t zstd_limit(const Preview& stored);
+
+}  // namespace hyperslab::codec
