@@ -147,14 +147,30 @@ BytesView decode_zfp_payload(const Filter& filter, const DataType& type, Payload
     const std::array version{payload.u8(), payload.u8(), payload.u8()};
     const ZfpMode mode = read_zfp_mode(payload);
 
-    // Nothing in the payload says whether the writer gave zfp four axes, which it has from 0.5.4.
-    const bool four_axes =
-        parameter(filter, zfp_axes) >= 4 && version >= std::array<std::uint8_t, 3>{0, 5, 4};
-    while (extents.size() > (four_axes ? 4 : 3)) {
-        extents[1] = times(extents[0], extents[1]);
-        extents.erase(extents.begin());
+    const auto decode_with_axes = [&](std::size_t most_axes) {
+        std::vector<std::uint64_t> merged = extents;
+        while (merged.size() > most_axes) {
+            merged[1] = times(merged[0], merged[1]);
+            merged.erase(merged.begin());
+        }
+        return decode_zfp_cells(rest_of(payload), room, type, std::move(merged), mode);
+    };
+    // zfp has had a fourth axis since 0.5.4, but the payload does not say whether it was used.
+    if (extents.size() < 4 || version < std::array<std::uint8_t, 3>{0, 5, 4}) {
+        return decode_with_axes(3);
     }
-    return decode_zfp_cells(rest_of(payload), room, type, std::move(extents), mode);
+    // The dataset's version is only a guess, since another release may have appended to it.
+    const bool four_expected = parameter(filter, zfp_axes) >= 4;
+    try {
+        return decode_with_axes(four_expected ? 4 : 3);
+    } catch (const CorruptFileError&) {
+        return decode_with_axes(four_expected ? 3 : 4);
+    }
+}
+
+/// A newer release may have appended to an old dataset. No old payload starts like this.
+bool has_blosc_header(BytesView payload) {
+    return payload.size() >= 4 && Cursor(payload, header_name).u32() == (blosc | known_layout << 8);
 }
 
 }  // namespace
@@ -227,11 +243,13 @@ std::string adios_operator_name(const Filter& filter, BytesView head) {
 }
 
 BytesView decode_adios_old_blosc(BytesView in, MutableBytesView room) {
+    if (has_blosc_header(in)) return decode_adios_operator({}, {}, in, room);
     return decode_blosc_chunks({in, header_name}, room);
 }
 
 std::uint64_t adios_old_blosc_limit(const Preview& stored) {
     if (stored.head.empty()) return unbounded;
+    if (has_blosc_header(stored.head)) return adios_operator_limit({}, stored);
     return blosc_chunks_limit({stored.head, header_name}, stored.size_bytes);
 }
 

@@ -2,6 +2,8 @@
 
 #include <blosc2.h>
 
+#include <array>
+
 #include "io/cursor.hpp"
 
 namespace hyperslab::codec {
@@ -28,7 +30,7 @@ struct ChunkHeader {
         block_bytes = cursor.u32();
         stored_bytes = cursor.u32();
         if (std::max({decoded_bytes, block_bytes, stored_bytes}) > INT32_MAX ||
-            stored_bytes < (extended() ? BLOSC_EXTENDED_HEADER_LENGTH : BLOSC_MIN_HEADER_LENGTH)) {
+            stored_bytes < size_bytes()) {
             damaged("Blosc", "its header has an impossible size");
         }
     }
@@ -37,7 +39,21 @@ struct ChunkHeader {
     [[nodiscard]] bool extended() const {
         return (flags & BLOSC_DOSHUFFLE) != 0 && (flags & BLOSC_DOBITSHUFFLE) != 0;
     }
+    [[nodiscard]] std::size_t size_bytes() const {
+        return extended() ? BLOSC_EXTENDED_HEADER_LENGTH : BLOSC_MIN_HEADER_LENGTH;
+    }
 };
+
+using Settings = std::array<std::byte, BLOSC_EXTENDED_HEADER_LENGTH>;
+
+/// The header without what differs among the chunks of one array.
+Settings settings_of(const ChunkHeader& header, BytesView chunk) {
+    Settings settings{};
+    std::copy_n(chunk.begin(), header.size_bytes(), settings.begin());
+    std::fill(&settings[BLOSC2_CHUNK_NBYTES], &settings[BLOSC_MIN_HEADER_LENGTH], std::byte{});
+    settings[BLOSC2_CHUNK_FLAGS] &= ~std::byte{BLOSC_MEMCPYED};
+    return settings;
+}
 
 [[noreturn]] void unsupported(const std::string& feature) {
     throw UnsupportedError(concat("Blosc data with ", feature, " is not supported"));
@@ -95,8 +111,14 @@ BytesView decode_blosc(BytesView in, MutableBytesView room) {
     const MutableBytesView out = claim("Blosc", room, header.decoded_bytes);
     if (out.empty()) return out;
 
+    // Settings of one chunk that the next does not state stay in a context, and would be applied.
     thread_local Owned<blosc2_context, blosc2_free_ctx> context;
-    if (!context) context.reset(allocated(blosc2_create_dctx(BLOSC2_DPARAMS_DEFAULTS)));
+    thread_local Settings context_settings;
+    if (const Settings settings = settings_of(header, in);
+        !context || settings != context_settings) {
+        context.reset(allocated(blosc2_create_dctx(BLOSC2_DPARAMS_DEFAULTS)));
+        context_settings = settings;
+    }
     const int result = blosc2_decompress_ctx(context.get(), in.data(),
                                              static_cast<std::int32_t>(header.stored_bytes),
                                              out.data(), static_cast<std::int32_t>(out.size()));

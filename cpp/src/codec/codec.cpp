@@ -48,13 +48,14 @@ constexpr Hdf5Filter hdf5_filters[] = {
 
 bool compresses(const Filter& filter) {
     if (filter.id == FilterId::hdf5_bitshuffle) return bitshuffle_compresses(filter);
-    return filter.id != FilterId::hdf5_shuffle && filter.id != FilterId::hdf5_fletcher32;
+    return filter.id != FilterId::hdf5_shuffle && filter.id != FilterId::hdf5_fletcher32 &&
+           filter.id != FilterId::zip_stored;
 }
 
 std::string filter_name(const Filter& filter, BytesView head) {
     if (filter.id == FilterId::adios_operator) return adios_operator_name(filter, head);
     if (!filter.name.empty()) return filter.name;
-    if (filter.id == FilterId::raw_deflate) return "deflate";
+    if (filter.id == FilterId::raw_deflate) return "gzip";
     if (filter.id == FilterId::adios_old_blosc) return "blosc";
     if (filter.id == FilterId::adios_old_zfp) return "zfp";
     if (filter.id == FilterId::foreign) return "unknown";
@@ -69,7 +70,9 @@ BytesView decode_filter(const Filter& filter, const BlockLayout& block, BytesVie
         case FilterId::zlib:
             return decode_zlib(in, room);
         case FilterId::raw_deflate:
-            return decode_zip_member(in, room, parameter(filter, 0), parameter(filter, 1));
+            return inflate_zip_member(in, room, parameter(filter, 0), parameter(filter, 1));
+        case FilterId::zip_stored:
+            return verify_zip_member(in, parameter(filter, 0), parameter(filter, 1));
         case FilterId::bzip2:
             return decode_bzip2(in, room);
         case FilterId::adios_operator:
@@ -118,6 +121,7 @@ std::uint64_t decoded_limit(const Filter& filter, const Preview& stored) {
         case FilterId::adios_old_zfp:
         case FilterId::hdf5_zfp:
             return times(size, max_zfp_ratio);
+        case FilterId::zip_stored:
         case FilterId::hdf5_shuffle:
             return size;
         case FilterId::hdf5_fletcher32:

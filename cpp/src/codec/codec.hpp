@@ -23,7 +23,9 @@ enum class FilterId : std::uint8_t {
     /// operator's if the metadata has it. Parameters: 1 if the writer was big-endian, the width of
     /// its size_t in bytes, the most axes that it gave to zfp, 1 if it was column-major.
     adios_operator,
-    /// ADIOS2 before 2.8: one bare chunk, or a chunk count and the chunks.
+    /// ADIOS2 before 2.8: one bare chunk, or a chunk count and the chunks. Or, where a later
+    /// release
+    /// appended, as `adios_operator`.
     adios_old_blosc,
     /// ADIOS2 before 2.8. Parameters: the mode (0 accuracy, 1 precision, 2 rate), the bits of its
     /// value as a double, 1 if the writer was column-major.
@@ -39,6 +41,8 @@ enum class FilterId : std::uint8_t {
     hdf5_blosc2,
     hdf5_bitshuffle,
     hdf5_zfp,
+
+    zip_stored,  ///< a zip member that is not compressed. Parameters: as for `raw_deflate`
 };
 
 struct Filter {

@@ -27,6 +27,12 @@ bool find_function(void* library, const char* name, Function*& function) {
 
 std::uint32_t piece_bytes(std::size_t size) { return std::min<std::size_t>(size, UINT32_MAX); }
 
+/// `crc` is that of the bytes before `rest`.
+void verify_crc(std::uint32_t crc, BytesView rest, std::uint64_t expected) {
+    if (!rest.empty()) crc = zng_crc32_z(crc, rest.data(), rest.size());
+    if (crc != expected) damaged("zip", "its CRC-32 checksum does not match");
+}
+
 }  // namespace
 
 Inflater::Inflater(Framing framing) {
@@ -84,8 +90,8 @@ BytesView decode_zlib(BytesView in, MutableBytesView room) {
     return room.first(Inflater(Inflater::Framing::zlib).finish(in, room));
 }
 
-BytesView decode_zip_member(BytesView in, MutableBytesView room, std::uint64_t skip_bytes,
-                            std::uint64_t crc) {
+BytesView inflate_zip_member(BytesView in, MutableBytesView room, std::uint64_t skip_bytes,
+                             std::uint64_t crc) {
     Inflater inflater(Inflater::Framing::bare);
     std::uint32_t found = 0;
     std::array<std::byte, 4096> skipped;
@@ -98,9 +104,13 @@ BytesView decode_zip_member(BytesView in, MutableBytesView room, std::uint64_t s
         skip_bytes -= wanted;
     }
     const BytesView decoded = room.first(inflater.finish(in, room));
-    if (!decoded.empty()) found = zng_crc32_z(found, decoded.data(), decoded.size());
-    if (found != crc) damaged("deflate", "its CRC-32 checksum does not match");
+    verify_crc(found, decoded, crc);
     return decoded;
+}
+
+BytesView verify_zip_member(BytesView in, std::uint64_t skip_bytes, std::uint64_t crc) {
+    verify_crc(0, in, crc);
+    return in.subspan(std::min<std::uint64_t>(skip_bytes, in.size()));
 }
 
 bool use_libdeflate(const char* library_path) {

@@ -1,0 +1,109 @@
+// A stored block with its codec and layout, as the codecs' fuzz targets and tests read it.
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <optional>
+
+#include "codec/codec.hpp"
+#include "io/cursor.hpp"
+
+namespace codec_case {
+
+using namespace hyperslab;
+
+/// Bytes that end at an inaccessible page. The codec libraries come compiled, so no sanitizer
+/// would see them run past a buffer.
+class Fenced {
+   public:
+    static constexpr std::size_t capacity = std::size_t{1} << 20;
+
+    Fenced()
+        : start_(static_cast<std::byte*>(mmap(nullptr, 2 * capacity, PROT_READ | PROT_WRITE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
+        if (mprotect(start_ + capacity, capacity, PROT_NONE) != 0) std::abort();
+    }
+    [[nodiscard]] MutableBytesView last(std::size_t size) const {
+        return {start_ + capacity - size, size};
+    }
+
+   private:
+    std::byte* start_;
+};
+
+struct Case {
+    Codec codec;
+    DataType type;
+    Extents count;
+    std::size_t decoded_bytes = 0;
+    Bytes stored;
+
+    /// Bytes: the number of filters; for each its id, the number of its parameters and those as
+    /// u64; the type's kind and size; the rank and each count. The stored block is the rest.
+    explicit Case(BytesView input) {
+        Cursor cursor(input, "the case");
+        codec.resize(cursor.u8() % 4);
+        for (Filter& filter : codec) {
+            filter.id = static_cast<FilterId>(cursor.u8());
+            filter.parameters.resize(cursor.u8() % 12);
+            for (std::uint64_t& parameter : filter.parameters) parameter = cursor.u64();
+        }
+        type.kind = static_cast<DataType::Kind>(cursor.u8());
+        decoded_bytes = type.size_bytes = cursor.u8();
+        count.resize(cursor.u8() % 6);
+        for (Index& extent : count) decoded_bytes *= extent = cursor.u8();
+        const BytesView rest = cursor.take(cursor.remaining());
+        stored.assign(rest.begin(), rest.end());
+    }
+
+    /// The cells, or nothing if the block is refused. Aborts if a byte is left unset, or if
+    /// `check_decoded_size` refuses a block that decodes.
+    [[nodiscard]] std::optional<Bytes> decode_and_check() const {
+        static const Fenced in_memory;
+        static const Fenced out_memory;
+        const MutableBytesView in = in_memory.last(stored.size());
+        const MutableBytesView out = out_memory.last(decoded_bytes);
+        std::ranges::copy(stored, in.begin());
+        bool plausible = true;
+        try {
+            check_decoded_size(codec, in.first(std::min(in.size(), codec_head_bytes)), in.size(),
+                               out.size());
+        } catch (const CorruptFileError&) {
+            plausible = false;
+        }
+        codec_name(codec, in);
+        try {
+            std::memset(out.data(), 0x00, out.size());
+            decode(codec, {type, count}, in, out);
+        } catch (const Error&) {
+            return std::nullopt;
+        }
+        const Bytes cells(out.begin(), out.end());
+        std::memset(out.data(), 0xFF, out.size());
+        decode(codec, {type, count}, in, out);
+        if (!cells.empty() &&
+            (!plausible || std::memcmp(cells.data(), out.data(), out.size()) != 0)) {
+            std::abort();
+        }
+        return cells;
+    }
+};
+
+/// The body of a fuzz target for the filters that `wanted` accepts.
+inline int fuzz(const std::uint8_t* data, std::size_t size, bool (*wanted)(FilterId)) {
+    std::optional<Case> block;
+    try {
+        block.emplace(std::as_bytes(std::span(data, size)));
+    } catch (const CorruptFileError&) {
+        return -1;
+    }
+    if (!std::ranges::all_of(block->codec, wanted, &Filter::id) ||
+        std::max(block->decoded_bytes, size) > Fenced::capacity / 8) {
+        return -1;
+    }
+    static_cast<void>(block->decode_and_check());
+    return 0;
+}
+
+}  // namespace codec_case
