@@ -59,11 +59,6 @@ DataType parse_simple_type(const std::string_view code) {
     const bool swapped = rest.starts_with(std::endian::native == std::endian::little ? '>' : '<');
     if (rest.find_first_of("<>|=") == 0) rest.remove_prefix(1);
     const char kind = rest.empty() ? '\0' : rest.front();
-    if (kind == 'O') {
-        throw UnsupportedError(
-            "the array holds pickled Python objects, which are never loaded since they can run "
-            "code; save it with a numeric, string or record dtype");
-    }
     if (!rest.empty()) rest.remove_prefix(1);
     const bool is_time = kind == 'M' || kind == 'm';
     if (is_time && rest.ends_with(']')) rest = rest.substr(0, rest.find('['));
@@ -87,11 +82,11 @@ DataType parse_simple_type(const std::string_view code) {
     throw UnsupportedError(concat("the .npy type '", shown, "' is not supported"));
 }
 
-DataType parse_type(LiteralReader& reader, int depth);
+DataType parse_type(LiteralReader& reader, int depth, bool& pickled);
 
 /// The size of `type, shape)` or `type)`.
-std::uint64_t parse_shaped_type(LiteralReader& reader, int depth) {
-    std::uint64_t size_bytes = parse_type(reader, depth + 1).size_bytes;
+std::uint64_t parse_shaped_type(LiteralReader& reader, int depth, bool& pickled) {
+    std::uint64_t size_bytes = parse_type(reader, depth + 1, pickled).size_bytes;
     const auto axis = [&] { size_bytes = checked_product(size_bytes, reader.number()); };
     if (reader.accept(',') && reader.peek() != ')') {
         if (reader.peek() == '(') {
@@ -106,18 +101,24 @@ std::uint64_t parse_shaped_type(LiteralReader& reader, int depth) {
 }
 
 /// A string, a list of fields `(name, type[, shape])`, or within a field a tuple `(type, shape)`.
-DataType parse_type(LiteralReader& reader, int depth) {
+DataType parse_type(LiteralReader& reader, int depth, bool& pickled) {
     if (depth > max_record_depth) {
         throw UnsupportedError(concat("records are nested more than ", max_record_depth, " deep"));
     }
-    if (depth > 0 && reader.accept('(')) return {Kind::opaque, parse_shaped_type(reader, depth)};
-    if (reader.peek() != '[') return parse_simple_type(reader.string());
+    if (depth > 0 && reader.accept('('))
+        return {Kind::opaque, parse_shaped_type(reader, depth, pickled)};
+    if (reader.peek() != '[') {
+        const std::string_view code = reader.string();
+        if (code.find('O') > 1) return parse_simple_type(code);
+        pickled = true;
+        return {Kind::opaque, sizeof(void*)};
+    }
     std::uint64_t size_bytes = 0;
     reader.sequence('[', ']', [&] {
         reader.expect('(');
         reader.skip_value();  // a name, or a title and a name
         reader.expect(',');
-        size_bytes = checked_product(size_bytes + parse_shaped_type(reader, depth), 1);
+        size_bytes = checked_product(size_bytes + parse_shaped_type(reader, depth, pickled), 1);
     });
     return {Kind::opaque, size_bytes};
 }
@@ -135,7 +136,7 @@ void parse_shape(LiteralReader& reader, Extents& shape) {
 std::uint64_t data_bytes(const Header& header) {
     // As in NumPy, an empty array's other sizes must be possible too.
     std::uint64_t size_bytes = std::max<std::uint64_t>(header.type.size_bytes, 1);
-    bool empty = header.type.size_bytes == 0;
+    bool empty = header.type.size_bytes == 0 || header.pickled;
     for (const Index extent : header.shape) {
         empty = empty || extent == 0;
         size_bytes = checked_product(size_bytes, std::max<Index>(extent, 1));
@@ -150,7 +151,7 @@ std::size_t header_bytes(BytesView start) {
     return preamble.text_offset + preamble.text_bytes;
 }
 
-void parse_header(BytesView start, Header& header) {
+void parse_any_header(BytesView start, Header& header) {
     const Preamble preamble = read_preamble(start);
     header.data_offset = preamble.text_offset + preamble.text_bytes;
     if (start.size() < header.data_offset) {
@@ -160,6 +161,7 @@ void parse_header(BytesView start, Header& header) {
     }
     LiteralReader reader(
         {reinterpret_cast<const char*>(start.data()) + preamble.text_offset, preamble.text_bytes});
+    header.pickled = false;
     bool has_descr = false;
     bool has_order = false;
     bool has_shape = false;
@@ -169,7 +171,7 @@ void parse_header(BytesView start, Header& header) {
         if (key == "descr") {
             reader.peek();
             const std::size_t descr_start = reader.position();
-            header.type = parse_type(reader, 0);
+            header.type = parse_type(reader, 0, header.pickled);
             reader.copy_since(descr_start, preamble.version < 3, header.descr);
             has_descr = true;
         } else if (key == "fortran_order") {
@@ -187,6 +189,17 @@ void parse_header(BytesView start, Header& header) {
     }
     reader.expect_end();
     header.data_bytes = data_bytes(header);
+}
+
+void parse_header(BytesView start, Header& header) {
+    parse_any_header(start, header);
+    if (header.pickled) refuse_pickles();
+}
+
+void refuse_pickles() {
+    throw UnsupportedError(
+        "the array holds pickled Python objects, which are never loaded since they can run code; "
+        "save it with a numeric, string or record dtype");
 }
 
 void require_data(const Header& header, std::uint64_t file_bytes) {

@@ -28,14 +28,21 @@ struct Header {
     DataType type;
     /// NumPy's description of the type as a Python literal in UTF-8: `'<f4'`, `[('x', '<i2')]`.
     std::string descr;
+    /// The cells are Python objects. They follow as a pickle, and `data_bytes` is 0.
+    bool pickled = false;
 };
 
-/// The length of the whole header, from the file's first `preamble_bytes` (or all, if it has fewer).
+/// The length of the whole header, from the file's first `preamble_bytes` (or all, if it has
+/// fewer).
 std::size_t header_bytes(BytesView start);
 
 /// Parses the header at the front of `start` into `header`, whose memory is used again. Throws
 /// CorruptFileError if it is damaged or cut short, and UnsupportedError for pickled objects.
 void parse_header(BytesView start, Header& header);
+
+/// The same, but it accepts pickled objects, so that an archive which has some can be listed.
+void parse_any_header(BytesView start, Header& header);
+[[noreturn]] void refuse_pickles();
 
 /// Throws CorruptFileError, with the number of missing bytes, if a file this long lacks cells.
 void require_data(const Header& header, std::uint64_t file_bytes);

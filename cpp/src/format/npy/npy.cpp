@@ -1,6 +1,9 @@
 #include "format/npy/npy.hpp"
 
+#include <array>
+
 #include "codec/deflate.hpp"
+#include "io/cursor.hpp"
 
 namespace hyperslab::npy {
 namespace {
@@ -24,7 +27,31 @@ void inflate_start(const Source& source, const Location& location, MutableBytesV
     }
 }
 
+/// None if the cells are to be read where they lie.
+std::optional<Filter> zip_filter(const Header& header, const Location& location) {
+    if (header.data_bytes == 0) return std::nullopt;
+    if (location.deflated_crc) {
+        return Filter{FilterId::raw_deflate, {header.data_offset, *location.deflated_crc}, {}};
+    }
+    if (location.stored_crc && location.stored_bytes <= max_verified_stored_bytes &&
+        location.stored_bytes == header.data_offset + header.data_bytes) {
+        return Filter{FilterId::zip_stored, {header.data_offset, *location.stored_crc}, {}};
+    }
+    return std::nullopt;
+}
+
 }  // namespace
+
+std::uint64_t zip_member_offset(const Source& source, std::uint64_t header_offset) {
+    std::array<std::byte, 30> header{};
+    source.read(header_offset, header);
+    Cursor cursor(header, "the zip member's header");
+    if (cursor.text(4) != "PK\3\4") throw CorruptFileError("the zip member's header is damaged");
+    cursor.seek(26);
+    const std::uint64_t name_bytes = cursor.u16();
+    const std::uint64_t extra_bytes = cursor.u16();
+    return header_offset + header.size() + name_bytes + extra_bytes;
+}
 
 Bytes read_start(const Source& source, const Location& location, std::size_t count) {
     Bytes start(std::min<std::uint64_t>(count, location.file_bytes));
@@ -42,13 +69,14 @@ Header read_header(const Source& source, const Location& location) {
         start = read_start(source, location, size);
     }
     Header header;
-    parse_header(start, header);
+    parse_any_header(start, header);
     require_data(header, location.file_bytes);
     return header;
 }
 
 TablePtr make_table(std::shared_ptr<Storage> storage, std::string name, const Header& header,
                     std::shared_ptr<const Source> source, const Location& location) {
+    if (header.pickled) refuse_pickles();
     auto table = std::make_shared<BlockTable>(std::move(storage), std::move(name), header.type,
                                               header.shape);
     table->exact = false;  // a memory-mapped file gets its full size before any cell is written
@@ -57,9 +85,8 @@ TablePtr make_table(std::shared_ptr<Storage> storage, std::string name, const He
     if (cell_count(header.shape) == 0) return table;
 
     BlockRecord record{.offset = location.offset + header.data_offset};
-    if (location.deflated_crc && header.data_bytes > 0) {
-        table->codecs.push_back(
-            {{FilterId::raw_deflate, {header.data_offset, *location.deflated_crc}, {}}});
+    if (std::optional<Filter> filter = zip_filter(header, location)) {
+        table->codecs.push_back({std::move(*filter)});
         record = {.offset = location.offset, .stored_bytes = location.stored_bytes, .codec = 0};
     }
     table->add(Extents(header.shape.size(), 0), header.shape, record);

@@ -19,17 +19,27 @@ struct Location {
     std::uint64_t file_bytes = 0;
     /// Set if the bytes are deflated: the CRC-32 of the file.
     std::optional<std::uint32_t> deflated_crc;
+    /// The CRC-32 of a zip member that is not compressed.
+    std::optional<std::uint32_t> stored_crc;
 
-    static Location whole_file(std::uint64_t size_bytes) { return {0, size_bytes, size_bytes, {}}; }
+    static Location whole_file(std::uint64_t size_bytes) {
+        return {0, size_bytes, size_bytes, {}, {}};
+    }
 };
+
+/// A checksum can be verified only by reading all that it covers. Up to this size that is done.
+inline constexpr std::uint64_t max_verified_stored_bytes = std::uint64_t{8} << 20;
+
+/// Where a zip member's bytes start, given the offset of its local header.
+std::uint64_t zip_member_offset(const Source& source, std::uint64_t header_offset);
 
 /// The first `count` bytes of the file, or all if it has fewer. Throws CorruptFileError.
 Bytes read_start(const Source& source, const Location& location, std::size_t count);
 
-/// Reads the header and checks that the cells are all there. Throws as `parse_header` does.
+/// Reads the header and checks that the cells are all there. Throws as `parse_any_header` does.
 Header read_header(const Source& source, const Location& location);
 
-/// The array's one block, or none if it is empty. Reads nothing.
+/// The array's one block, or none if it is empty. Reads nothing, and refuses pickles.
 TablePtr make_table(std::shared_ptr<Storage> storage, std::string name, const Header& header,
                     std::shared_ptr<const Source> source, const Location& location);
 
