@@ -11,6 +11,7 @@
 
 #include "bindings.hpp"
 #include "geometry/copy.hpp"
+#include "gil.hpp"
 #include "hyperslab/options.hpp"
 #include "index/block_table.hpp"
 
@@ -24,6 +25,8 @@ inline TableHandle to_handle(const TablePtr& table) {
 
 /// Names and paths in files need not be UTF-8; stray bytes travel as lone surrogates.
 py::str to_str(std::string_view name);
+/// Text for people, which any terminal can print: stray bytes are escaped.
+py::str to_message(std::string_view text);
 /// From `str` or `bytes`.
 std::string from_str(py::handle name);
 

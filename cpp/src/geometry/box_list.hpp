@@ -31,6 +31,12 @@ class BoxView {
         for (std::size_t axis = 0; axis < rank_; ++axis) cells *= count(axis);
         return cells;
     }
+    [[nodiscard]] bool contains(BoxView other) const {
+        for (std::size_t axis = 0; axis < rank_; ++axis) {
+            if (lo(axis) > other.lo(axis) || hi(axis) < other.hi(axis)) return false;
+        }
+        return true;
+    }
     [[nodiscard]] Box box() const;
 
    private:
@@ -46,6 +52,14 @@ class Corners {
         std::copy_n(box.corners(), 2 * rank_, corners_);
     }
     explicit Corners(const Box& box);
+    // Only the axes in use are copied.
+    Corners(const Corners& other) : Corners(other.view()) {}
+    Corners& operator=(const Corners& other) {
+        if (this == &other) return *this;
+        rank_ = other.rank_;
+        std::copy_n(other.corners_, 2 * rank_, corners_);
+        return *this;
+    }
 
     Index& lo(std::size_t axis) { return corners_[axis]; }
     Index& hi(std::size_t axis) { return corners_[rank_ + axis]; }
@@ -75,6 +89,13 @@ class BoxList {
     /// Valid until the next `push_back`.
     BoxView operator[](std::size_t i) const { return {corners_.data() + 2 * rank_ * i, rank_}; }
 
+    /// The corners of a box, to change it in place.
+    Index* corners(std::size_t i) { return corners_.data() + 2 * rank_ * i; }
+
+    void truncate(std::size_t boxes) {
+        corners_.resize(2 * rank_ * boxes);
+        size_ = boxes;
+    }
     void reserve(std::size_t boxes) { corners_.reserve(2 * rank_ * boxes); }
     /// `box` must not be one of this list's own.
     void push_back(BoxView box) {
@@ -87,5 +108,24 @@ class BoxList {
     std::size_t size_ = 0;
     std::vector<Index> corners_;
 };
+
+/// Cuts a box into slabs of at most `max_cells` (or one cell), and visits them in C order.
+template <class Visit>
+void for_each_slab(BoxView box, Index max_cells, const Visit& visit) {
+    const Index cells = box.size();
+    if (cells == 0) return;
+    if (cells <= std::max<Index>(max_cells, 1)) {
+        visit(box);
+        return;
+    }
+    std::size_t axis = 0;
+    while (box.count(axis) == 1) ++axis;
+    const Index rows = std::max<Index>(1, max_cells / (cells / box.count(axis)));
+    Corners slab(box);
+    for (; slab.lo(axis) < box.hi(axis); slab.lo(axis) += rows) {
+        slab.hi(axis) = std::min(box.hi(axis), slab.lo(axis) + rows);
+        for_each_slab(slab.view(), max_cells, visit);
+    }
+}
 
 }  // namespace hyperslab

@@ -21,10 +21,13 @@ struct ArrayView {
 /// Where the i-th cell along one axis lies, in bytes from a base.
 struct Stepping {
     Index stride;
-    /// If not null, cell i is `places[i]` strides from the base instead of i.
+    /// If not null, cell i is `places[i] - origin` strides from the base instead of i.
     const Index* places;
+    Index origin = 0;
 
-    [[nodiscard]] Index offset(Index i) const { return (places != nullptr ? places[i] : i) * stride; }
+    [[nodiscard]] Index offset(Index i) const {
+        return (places != nullptr ? places[i] - origin : i) * stride;
+    }
 };
 
 /// One axis of a copy. The last axis is the innermost loop.

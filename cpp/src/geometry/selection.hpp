@@ -43,6 +43,8 @@ class AxisSelection {
         return list_ && !list_->positions.empty() ? list_->positions.data() : nullptr;
     }
     [[nodiscard]] bool dense() const { return !list_ && step_ == 1; }
+    /// The picks from `first` up to `last`, which go to 0, 1, 2... in the result.
+    [[nodiscard]] AxisSelection part(Index first, Index last) const;
 
    private:
     struct List {
@@ -69,9 +71,17 @@ struct Selection {
     /// The smallest box of the array that holds every selected cell.
     [[nodiscard]] Box bounds() const;
     [[nodiscard]] bool dense() const;
+    /// Whether this is all of an array, in order.
+    [[nodiscard]] bool covers(ExtentsView shape) const {
+        return dense() && std::ranges::equal(axes, shape, {}, &AxisSelection::count);
+    }
     [[nodiscard]] bool touches(BoxView box) const;
     /// The selected cells of a box of the array, in selection space. May be empty.
     [[nodiscard]] Corners project(BoxView box) const;
+    /// The smallest box of the array that holds a non-empty box of selection space.
+    [[nodiscard]] Corners unproject(BoxView picks) const;
+    /// A box of selection space as a selection of its own, with its picks in rising order.
+    [[nodiscard]] Selection part(BoxView picks) const;
     /// Throws std::out_of_range unless every selected cell lies within `shape`.
     void check_within(ExtentsView shape) const;
 };

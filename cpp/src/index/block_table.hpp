@@ -10,6 +10,7 @@
 #include "geometry/box_list.hpp"
 #include "geometry/selection.hpp"
 #include "hyperslab/data_type.hpp"
+#include "hyperslab/error.hpp"
 #include "index/box_index.hpp"
 #include "io/storage.hpp"
 
@@ -44,6 +45,8 @@ struct BlockTable {
     /// The blocks stand alone, each starting at 0, and `shape` gives only their rank. Read them
     /// through `single_block`.
     bool local = false;
+    /// The table says where blocks lie, but its records lead to no cells. See `outline_table`.
+    bool outline = false;
     /// False if cells inside a block may never have been written.
     bool exact = true;
     /// Blocks reach past the shape by design, as HDF5's edge chunks do.
@@ -74,10 +77,18 @@ struct BlockTable {
     [[nodiscard]] std::uint64_t decoded_bytes(std::size_t block) const {
         return static_cast<std::uint64_t>(boxes[block].size()) * type.size_bytes;
     }
+    /// A block's box without the padding of an edge.
+    [[nodiscard]] Box written_box(std::size_t block) const;
     /// The blocks that hold a selected cell, in rising order.
     [[nodiscard]] std::vector<std::uint32_t> find(const Selection& selection) const;
     /// For messages: "sim.bp: /fields/E at step 3".
     [[nodiscard]] std::string label() const;
+    /// Both labels, as the context of an error.
+    [[nodiscard]] std::string label(std::size_t block) const {
+        return concat(label(), ", ", block_label(block));
+    }
+    /// Throws std::invalid_argument if the file is closed or the table is an outline.
+    void check_readable() const;
     /// For messages: "block 7 (writer rank 2)".
     [[nodiscard]] std::string block_label(std::size_t block) const;
 
@@ -89,5 +100,8 @@ using TablePtr = std::shared_ptr<const BlockTable>;
 
 /// One block as an array of its own, without the padding of an edge.
 TablePtr single_block(const BlockTable& table, std::size_t block);
+
+/// An empty table for checking the coverage of blocks that cannot be read through it.
+std::shared_ptr<BlockTable> outline_table(std::string file, std::string name, Extents shape);
 
 }  // namespace hyperslab

@@ -18,8 +18,10 @@ class BlockCache {
     static constexpr std::size_t default_bytes = std::size_t{32} << 20;
 
     struct Key {
-        const void* source;
+        /// Kept alive, so that no other source gets its address.
+        std::shared_ptr<const void> source;
         std::uint64_t offset;
+        std::uint64_t stored_bytes;
         std::uint64_t decoded_bytes;
         auto operator<=>(const Key&) const = default;
     };
@@ -27,6 +29,7 @@ class BlockCache {
     /// A capacity of 0 keeps nothing.
     explicit BlockCache(std::size_t capacity_bytes) : capacity_bytes_(capacity_bytes) {}
 
+    [[nodiscard]] std::size_t capacity_bytes() const { return capacity_bytes_; }
     /// Null if absent.
     std::shared_ptr<const Buffer> find(const Key& key);
     void insert(const Key& key, std::shared_ptr<const Buffer> block);

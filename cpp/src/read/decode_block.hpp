@@ -11,6 +11,9 @@ namespace hyperslab {
 void decode_block(const BlockTable& table, std::size_t block, BytesView stored,
                   MutableBytesView out);
 
+/// The first bytes of a stored block, for `codec_name` and `check_decoded_size`.
+Bytes read_head(const BlockTable& table, std::size_t block);
+
 /// Asked for a block whose codec the core lacks. Fills `out` with the block's cells as a read
 /// delivers them and returns true, or returns false to let the UnsupportedError stand.
 using ForeignDecoder = bool (*)(const BlockTable& table, std::size_t block, MutableBytesView out);

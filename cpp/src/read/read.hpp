@@ -20,7 +20,8 @@ class Read {
 
     /// Writes every cell of `out`, which has the shape `selection.counts()`. Throws CoverageError
     /// under `OnOverlap::raise`, CorruptFileError and UnsupportedError.
-    [[nodiscard]] Warnings into(const ArrayView& out) const;
+    [[nodiscard]] Warnings into(const ArrayView& out) const { return into(out, options_.threads); }
+    [[nodiscard]] Warnings into(const ArrayView& out, int threads) const;
 
     [[nodiscard]] const Plan& plan() const { return plan_; }
 
@@ -28,6 +29,12 @@ class Read {
     Plan plan_;
     ReadOptions options_;
 };
+
+/// The cell that a read with these options puts in the gaps.
+Bytes fill_cell(const BlockTable& table, const ReadOptions& options);
+
+/// Does what `on_gap` asks about the missing cells, if any: throws, or returns a warning.
+[[nodiscard]] Warnings judge_gaps(const Coverage& coverage, OnGap on_gap);
 
 /// Plans and reads in one call.
 [[nodiscard]] Warnings read(TablePtr table, Selection selection, const ArrayView& out,

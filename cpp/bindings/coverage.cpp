@@ -1,0 +1,87 @@
+#include "index/coverage.hpp"
+
+#include "convert.hpp"
+#include "index/report.hpp"
+#include "read/conflicts.hpp"
+#include "read/read.hpp"
+
+namespace hyperslab::bindings {
+namespace {
+
+using namespace pybind11::literals;
+
+/// The inverse of `to_selection`.
+py::list axes_of(const Coverage& coverage) {
+    py::list axes;
+    for (const AxisSelection& axis : coverage.state().selection.axes) {
+        if (axis.coordinates() == nullptr) {
+            axes.append(py::make_tuple(axis.coordinate(0), axis.count(), axis.step()));
+            continue;
+        }
+        py::array_t<Index> list(axis.count());
+        for (Index pick = 0; pick < axis.count(); ++pick) {
+            list.mutable_data()[axis.positions() != nullptr ? axis.positions()[pick] : pick] =
+                axis.coordinate(pick);
+        }
+        axes.append(list);
+    }
+    return axes;
+}
+
+py::list gaps_of(const Coverage& coverage) {
+    py::list gaps;
+    for (const Box& gap : without_gil([&] { return coverage.gaps(); })) gaps.append(to_box(gap));
+    return gaps;
+}
+
+py::list overlaps_of(const Coverage& coverage) {
+    py::list overlaps;
+    for (const Overlap& overlap : without_gil([&] { return coverage.overlaps(); })) {
+        overlaps.append(py::make_tuple(to_box(overlap.box), py::tuple(py::cast(overlap.blocks))));
+    }
+    return overlaps;
+}
+
+Index conflicts_of(const Coverage& coverage, int threads, std::optional<py::array> flags) {
+    std::optional<ArrayView> view;
+    if (flags) view = to_view(*flags, coverage.state().selection.counts(), 1);
+    return without_gil([&] { return count_conflicts(coverage, threads, view ? &*view : nullptr); });
+}
+
+}  // namespace
+
+void bind_coverage(py::module_ core) {
+    py::class_<Coverage>(core, "Coverage")
+        .def(py::init([](const TableHandle& table, const py::sequence& axes) {
+            Selection selection = to_selection(axes);
+            return without_gil([&] { return find_coverage(table, std::move(selection)); });
+        }))
+        .def_property_readonly("table", [](const Coverage& c) { return to_handle(c.state().table); })
+        .def_property_readonly("selected_cells", &Coverage::selected_cells)
+        .def_property_readonly("missing_cells", &Coverage::missing_cells)
+        .def_property_readonly("overlap_cells", &Coverage::overlap_cells)
+        .def("outside_cells", &Coverage::outside_cells)
+        .def("axes", axes_of)
+        .def("gaps", gaps_of)
+        .def("overlaps", overlaps_of)
+        .def("blocks_beside",
+             [](const Coverage& coverage, py::handle box) {
+                 const Box around = from_box(box);
+                 Selection::of(around).check_within(coverage.state().table->shape);
+                 return blocks_beside(*coverage.state().table, around);
+             })
+        .def("report",
+             [](const Coverage& c) { return to_message(without_gil([&] { return c.report(); })); })
+        .def("write_mask",
+             [](const Coverage& coverage, py::array out) {
+                 const ArrayView view = to_view(out, coverage.state().selection.counts(), 1);
+                 without_gil([&] { write_mask(coverage.state(), view); });
+             })
+        .def("judge_gaps",
+             [](const Coverage& coverage, const ReadOptions& options) {
+                 warn(judge_gaps(coverage, options.on_gap));
+             })
+        .def("conflicts", conflicts_of, "threads"_a, "flags"_a = py::none());
+}
+
+}  // namespace hyperslab::bindings

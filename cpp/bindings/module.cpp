@@ -1,0 +1,38 @@
+#include "bindings.hpp"
+#include "gil.hpp"
+#include "io/threads.hpp"
+
+namespace hyperslab::bindings {
+namespace {
+
+/// Python handles signals on its main thread, which is the process's first, in a forked child too.
+void check_signals() {
+    if (gettid() != getpid()) return;
+    const py::gil_scoped_acquire acquired;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_core, core) {
+    bind_errors();
+    bind_table(core);
+    bind_coverage(core);
+    bind_read(core);
+    bind_codec(core.def_submodule("codec"));
+    bind_bp(core.def_submodule("bp"));
+    bind_hdf5(core.def_submodule("hdf5"));
+    bind_npy(core.def_submodule("npy"));
+    bind_ranks(core.def_submodule("ranks"));
+    bind_pipeline(core.def_submodule("pipeline"));
+
+    core.def("default_threads", [](int ranks_on_node) {
+        return ranks_on_node > 0 ? default_threads(ranks_on_node) : default_threads();
+    });
+    set_interrupt_check(check_signals);
+    // Without the GIL, since a worker may be waiting for it in a decoder.
+    py::module_::import("atexit").attr("register")(
+        py::cpp_function([] { without_gil(stop_workers); }));
+}
+
+}  // namespace hyperslab::bindings

@@ -1,0 +1,162 @@
+// Storage and Table: an open file's shared state, and an array's blocks.
+#include <algorithm>
+#include <cstring>
+
+#include "convert.hpp"
+#include "read/decode_block.hpp"
+
+namespace hyperslab::bindings {
+namespace {
+
+using namespace pybind11::literals;
+using IndexArray = py::array_t<Index, py::array::c_style | py::array::forcecast>;
+
+py::dict counters_of(Storage& storage) {
+    const Counters& counters = storage.counters();
+    return py::dict("requests"_a = counters.requests.load(),
+                    "bytes_read"_a = counters.bytes_read.load(),
+                    "blocks_decoded"_a = counters.blocks_decoded.load(),
+                    "cache_hits"_a = counters.cache_hits.load(),
+                    "metadata_bytes"_a = counters.metadata_bytes.load(),
+                    "tables_built"_a = counters.tables_built.load());
+}
+
+const BlockRecord& record_of(const BlockTable& table, std::size_t block) {
+    return table.blocks.at(block);
+}
+
+/// Per block a row: the start, the count and the writer.
+IndexArray outline_of(const BlockTable& table) {
+    IndexArray rows({table.blocks.size(), 2 * table.rank() + 1});
+    Index* next = rows.mutable_data();
+    for (std::size_t block = 0; block < table.blocks.size(); ++block) {
+        const Box box = table.written_box(block);
+        next = std::ranges::copy(box.count, std::ranges::copy(box.start, next).out).out;
+        *next++ = table.blocks[block].writer;
+    }
+    return rows;
+}
+
+TableHandle from_outline(const py::str& file, const py::str& name, Extents shape,
+                         const IndexArray& rows, Index step, bool exact) {
+    const std::size_t rank = shape.size();
+    if (rows.ndim() != 2 || static_cast<std::size_t>(rows.shape(1)) != 2 * rank + 1) {
+        throw py::value_error("each row must hold a start, a count and a writer");
+    }
+    TableHandle table = outline_table(from_str(file), from_str(name), std::move(shape));
+    table->step = step;
+    table->exact = exact;
+    for (py::ssize_t block = 0; block < rows.shape(0); ++block) {
+        const Index* row = rows.data(block, 0);
+        table->add({row, rank}, {row + rank, rank},
+                   {.writer = static_cast<std::int32_t>(row[2 * rank])});
+    }
+    return table;
+}
+
+std::string codec_of(const BlockTable& table, std::size_t block) {
+    const std::uint32_t codec = record_of(table, block).codec;
+    if (codec == BlockRecord::plain) return "";
+    const auto named_in_payload = [](const Filter& filter) {
+        return filter.id == FilterId::adios_operator && filter.name.empty();
+    };
+    return with_context([&] { return table.label(block); }, [&] {
+        const bool needs_head = std::ranges::any_of(table.codecs[codec], named_in_payload);
+        return codec_name(table.codecs[codec], needs_head ? read_head(table, block) : Bytes());
+    });
+}
+
+py::object min_max_of(const BlockTable& table, std::size_t block) {
+    if (table.min_max.empty() || (!table.has_min_max.empty() && !table.has_min_max.at(block))) {
+        return py::none();
+    }
+    record_of(table, block);
+    const std::size_t bytes = 2 * table.type.size_bytes;
+    return to_bytes(BytesView(table.min_max).subspan(block * bytes, bytes));
+}
+
+/// Each file that holds blocks, with the size that they need it to have.
+py::dict extents_of(const BlockTable& table) {
+    std::vector<std::uint64_t> ends(table.sources.size());
+    for (const BlockRecord& record : table.blocks) {
+        if (record.stored_bytes == 0) continue;
+        ends[record.source] = std::max(ends[record.source], record.offset + record.stored_bytes);
+    }
+    py::dict extents;
+    for (std::size_t source = 0; source < ends.size(); ++source) {
+        const std::string& path = table.sources[source]->path();
+        if (ends[source] > 0 && !path.empty()) extents[to_str(path)] = ends[source];
+    }
+    return extents;
+}
+
+bool decode_in_python(const BlockTable& table, std::size_t block, MutableBytesView out) {
+    const py::gil_scoped_acquire acquired;
+    const py::object cells = py::module_::import("hyperslab._formats.foreign")
+                                 .attr("decode_block")(py::cast(&table, py::return_value_policy::reference), block);
+    if (cells.is_none()) return false;
+    const py::array array = py::array::ensure(cells, py::array::c_style);
+    if (!array || static_cast<std::size_t>(array.nbytes()) != out.size()) {
+        throw CorruptFileError("the block does not decode to the size of its box");
+    }
+    std::memcpy(out.data(), array.data(), out.size());
+    return true;
+}
+
+}  // namespace
+
+void bind_table(py::module_ core) {
+    py::class_<Storage, std::shared_ptr<Storage>>(core, "Storage")
+        .def(py::init([](const py::str& name) { return std::make_shared<Storage>(from_str(name)); }))
+        .def_property_readonly("id", &Storage::id)
+        .def_property_readonly("name", [](const Storage& storage) { return to_str(storage.name()); })
+        .def("counters", counters_of)
+        .def("check_unchanged", &Storage::check_unchanged)
+        .def("close", &Storage::close);
+
+    using Table = const BlockTable&;
+    py::class_<BlockTable, TableHandle>(core, "Table")
+        .def_static("from_outline", from_outline, "file"_a, "name"_a, "shape"_a, "rows"_a,
+                    "step"_a = -1, "exact"_a = true)
+        .def_readonly("storage", &BlockTable::storage)
+        .def_readonly("step", &BlockTable::step)
+        .def_readonly("local", &BlockTable::local)
+        .def_readonly("exact", &BlockTable::exact)
+        .def_readonly("column_major", &BlockTable::column_major)
+        .def_readonly("only_block", &BlockTable::only_block)
+        .def_readonly("is_outline", &BlockTable::outline)
+        .def_property_readonly("name", [](Table table) { return to_str(table.name); })
+        .def_property_readonly("shape", [](Table table) { return to_tuple(table.shape); })
+        .def_property_readonly("dtype", [](Table table) { return to_dtype(table.type); })
+        .def("__len__", [](Table table) { return table.blocks.size(); })
+        .def("label", [](Table table) { return to_message(table.label()); })
+        .def("box",
+             [](Table table, std::size_t block) {
+                 record_of(table, block);
+                 return to_box(table.written_box(block));
+             })
+        .def("stored_shape",
+             [](Table table, std::size_t block) {
+                 record_of(table, block);
+                 return to_tuple(table.boxes[block].box().count);
+             })
+        .def("writer", [](Table table, std::size_t block) { return record_of(table, block).writer; })
+        .def("stored_bytes",
+             [](Table table, std::size_t block) { return record_of(table, block).stored_bytes; })
+        .def("codec", codec_of)
+        .def("min_max", min_max_of)
+        .def("outline", outline_of)
+        .def("extents", extents_of)
+        .def("find",
+             [](Table table, const py::sequence& axes) {
+                 const Selection selection = to_selection(axes);
+                 selection.check_within(table.shape);
+                 return table.find(selection);
+             })
+        .def("single_block",
+             [](Table table, std::size_t block) { return to_handle(single_block(table, block)); });
+
+    set_foreign_decoder(decode_in_python);
+}
+
+}  // namespace hyperslab::bindings

@@ -1,0 +1,69 @@
+#include "hyperslab/box.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "geometry/box_list.hpp"
+#include "hyperslab/error.hpp"
+
+namespace hyperslab {
+
+Index cell_count(ExtentsView count) {
+    if (std::ranges::find(count, 0) != count.end()) return 0;
+    Index cells = 1;
+    for (const Index extent : count) {
+        if (__builtin_mul_overflow(cells, extent, &cells)) {
+            throw std::overflow_error(concat(to_string(count), " has more than 2^63 - 1 cells"));
+        }
+    }
+    return cells;
+}
+
+Index Box::size() const { return cell_count(count); }
+
+Box intersection(const Box& a, const Box& b) {
+    if (a.rank() != b.rank()) throw std::invalid_argument("the boxes differ in rank");
+    Corners shared(a);
+    shared.clip(Corners(b).view());
+    return shared.view().box();
+}
+
+std::string to_string(const Box& box) {
+    std::string text = "[";
+    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+        text += concat(axis == 0 ? "" : ", ", box.start[axis], ":",
+                       box.start[axis] + box.count[axis]);
+    }
+    return text + (box.rank() == 0 ? "()]" : "]");
+}
+
+std::string to_string(ExtentsView shape) {
+    std::string text = "(";
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        text += concat(axis == 0 ? "" : ", ", shape[axis]);
+    }
+    return text + (shape.size() == 1 ? ",)" : ")");
+}
+
+Box BoxView::box() const {
+    Box box{Extents(corners_, corners_ + rank_), Extents(rank_)};
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+        box.count[axis] = std::max<Index>(0, count(axis));
+    }
+    return box;
+}
+
+Corners::Corners(const Box& box) : rank_(box.rank()) {
+    if (rank_ > max_rank || box.count.size() != rank_) {
+        throw std::invalid_argument(
+            concat("a box needs as many counts as starts, and at most ", max_rank));
+    }
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+        lo(axis) = box.start[axis];
+        if (__builtin_add_overflow(box.start[axis], box.count[axis], &hi(axis))) {
+            throw std::out_of_range("a box ends beyond 2^63 - 1");
+        }
+    }
+}
+
+}  // namespace hyperslab

@@ -1,0 +1,45 @@
+// The coverage of a selection by a table's blocks.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "geometry/box_merger.hpp"
+#include "geometry/copy.hpp"
+#include "hyperslab/coverage.hpp"
+#include "index/block_table.hpp"
+
+namespace hyperslab {
+
+/// Boxes here are in selection space.
+struct Coverage::State {
+    /// Throws std::out_of_range if the selection does not fit the table's shape.
+    State(TablePtr table, Selection selection);
+
+    TablePtr table;
+    Selection selection;
+    /// The blocks that hold a selected cell, in rising order, and the cells that each holds.
+    std::vector<std::uint32_t> blocks;
+    BoxList boxes;
+    /// The places in `blocks` of those that share a selected cell with another, in rising order.
+    std::vector<std::uint32_t> contested;
+    BoxMerger gaps;
+    Index selected_cells = 0;
+    Index missing_cells = 0;
+    Index overlap_cells = 0;
+
+    /// The boxes of the contested blocks, in the same order.
+    [[nodiscard]] BoxList contested_boxes() const;
+};
+
+/// Reads nothing. Throws as `Coverage::State` does.
+Coverage find_coverage(TablePtr table, Selection selection);
+
+/// The overlaps in selection space.
+std::vector<Overlap> overlapping_picks(const Coverage::State& coverage);
+
+/// Sets one byte per selected cell: 0 never written, 1 once, 2 more often.
+void write_mask(const Coverage::State& coverage, const ArrayView& out);
+
+}  // namespace hyperslab

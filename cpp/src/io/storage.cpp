@@ -1,0 +1,96 @@
+#include "io/storage.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <vector>
+
+#include "hyperslab/error.hpp"
+#include "io/file_source.hpp"
+#include "io/fork_lock.hpp"
+
+namespace hyperslab {
+namespace {
+
+std::atomic<std::uint64_t> last_id{0};
+
+std::int64_t now_ns() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+struct Storage::Watch {
+    std::string path;
+    FileStamp stamp;  ///< under `fork_lock`
+    ChangeJudge harmless;
+    std::atomic<std::int64_t> fastest_check_ns{INT64_MAX};
+};
+
+Storage::Storage(std::string name, std::size_t cache_bytes)
+    : name_(std::move(name)), id_(++last_id), cache_(cache_bytes) {}
+
+Storage::~Storage() = default;
+
+std::shared_ptr<const Source> Storage::file(const std::string& path) {
+    const std::scoped_lock lock(fork_lock());
+    check_open();
+    std::shared_ptr<FileSource>& file = files_[path];
+    if (!file) file = std::make_shared<FileSource>(path);
+    return file;
+}
+
+void Storage::watch(std::string path, const FileStamp& stamp, ChangeJudge harmless) {
+    auto watch = std::make_shared<Watch>();
+    watch->path = std::move(path);
+    watch->stamp = stamp;
+    watch->harmless = std::move(harmless);
+    const std::scoped_lock lock(fork_lock());
+    watch_.swap(watch);
+    next_check_ns_ = 0;
+}
+
+void Storage::check_unchanged() {
+    const std::int64_t start_ns = now_ns();
+    if (start_ns < next_check_ns_.load(std::memory_order_relaxed)) return;
+    std::unique_lock lock(fork_lock());
+    const std::shared_ptr<Watch> watch = watch_;
+    if (!watch) return;
+    const FileStamp before = watch->stamp;
+    lock.unlock();
+
+    // A deleted file is no danger: open descriptors still give its bytes, and others fail.
+    const std::optional<FileStamp> now = FileStamp::of(watch->path);
+    const std::int64_t check_ns = std::min(now_ns() - start_ns, watch->fastest_check_ns.load());
+    watch->fastest_check_ns = check_ns;
+    if (now && *now != before) {
+        if (!watch->harmless || !watch->harmless(before, *now)) {
+            throw CorruptFileError(concat(
+                name_, now->size_bytes < before.size_bytes ? " was truncated or" : " was changed or",
+                " replaced while it was open; open it again"));
+        }
+        lock.lock();
+        watch->stamp = *now;
+    }
+    // Too soon for anyone to rewrite a file in between, yet a small share of a loop of tiny reads.
+    next_check_ns_ = start_ns + 20 * check_ns;
+}
+
+void Storage::close() {
+    std::map<std::string, std::shared_ptr<FileSource>> files;
+    std::shared_ptr<Watch> watch;
+    {
+        const std::scoped_lock lock(fork_lock());
+        closed_ = true;
+        files.swap(files_);
+        watch.swap(watch_);
+    }
+    for (const auto& [path, file] : files) file->close();
+    cache_.clear();
+}
+
+void Storage::check_open() const {
+    if (closed_) throw std::invalid_argument(concat(name_, " is closed"));
+}
+
+}  // namespace hyperslab

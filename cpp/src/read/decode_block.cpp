@@ -1,0 +1,39 @@
+#include "read/decode_block.hpp"
+
+#include <atomic>
+
+#include "geometry/copy.hpp"
+
+namespace hyperslab {
+namespace {
+
+std::atomic<ForeignDecoder> foreign_decoder{nullptr};
+
+}  // namespace
+
+void set_foreign_decoder(ForeignDecoder decoder) { foreign_decoder = decoder; }
+
+void decode_block(const BlockTable& table, std::size_t block, BytesView stored,
+                  MutableBytesView out) {
+    const BoxView box = table.boxes[block];
+    Index count[max_rank];
+    for (std::size_t axis = 0; axis < box.rank(); ++axis) count[axis] = box.count(axis);
+    try {
+        decode(table.codecs[table.blocks[block].codec], {table.type, {count, box.rank()}}, stored,
+               out);
+        if (table.swap_unit_bytes != 0) swap_bytes(out, table.swap_unit_bytes);
+    } catch (const UnsupportedError&) {
+        const ForeignDecoder decoder = foreign_decoder;
+        if (decoder == nullptr || !decoder(table, block, out)) throw;
+    }
+    ++table.storage->counters().blocks_decoded;
+}
+
+Bytes read_head(const BlockTable& table, std::size_t block) {
+    const BlockRecord& record = table.blocks[block];
+    Bytes head(std::min<std::uint64_t>(record.stored_bytes, codec_head_bytes));
+    table.sources[record.source]->read(record.offset, head);
+    return head;
+}
+
+}  // namespace hyperslab

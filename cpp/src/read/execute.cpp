@@ -1,0 +1,151 @@
+#include "read/execute.hpp"
+
+#include <atomic>
+#include <memory>
+
+#include "io/threads.hpp"
+#include "read/fetcher.hpp"
+#include "read/schedule.hpp"
+
+namespace hyperslab {
+namespace {
+
+/// Lets a task wait for all that started before it. Those never wait for it, so this always ends.
+class TaskOrder {
+   public:
+    explicit TaskOrder(std::size_t tasks) : finished_(tasks) {}
+
+    void finish(std::size_t task) {
+        finished_[task] = 1;
+        finished_[task].notify_all();
+    }
+    void await_earlier(std::size_t task) {
+        for (std::size_t earlier = all_finished_below_; earlier < task; ++earlier) {
+            finished_[earlier].wait(0);
+        }
+        all_finished_below_ = task;
+    }
+
+   private:
+    std::vector<std::atomic<int>> finished_;
+    std::atomic<std::size_t> all_finished_below_{0};
+};
+
+class Execution {
+   public:
+    Execution(const Plan& plan, const ArrayView& out, BytesView fill, int threads)
+        : plan_(plan),
+          table_(plan.table()),
+          schedule_(plan, threads),
+          result_(PickView::of_result(plan.selection(), out, table_.type.size_bytes)),
+          fill_(fill),
+          order_(schedule_.contested_tasks) {}
+
+    std::optional<Disagreement> run() {
+        parallel_for(schedule_.tasks.size(), schedule_.threads, [this](std::size_t task) {
+            if (task >= schedule_.contested_tasks) return run_task(task);
+            try {
+                run_task(task);
+            } catch (...) {
+                failed_ = true;
+                order_.finish(task);
+                throw;
+            }
+            order_.finish(task);
+        });
+        return std::move(disagreement_);
+    }
+
+   private:
+    void run_task(std::size_t number) {
+        table_.storage->check_open();
+        const Task& task = schedule_.tasks[number];
+        Fetcher fetcher(table_, plan_.selection());
+        if (task.end_piece - task.first_piece > 1) fetcher.expect(task.offset, task.size_bytes);
+        for (std::size_t i = task.first_piece; i < task.end_piece; ++i) {
+            const Piece& piece = schedule_.pieces[i];
+            if (piece.block == Piece::none) {
+                result_.fill(schedule_.boxes[i], fill_.data());
+                continue;
+            }
+            with_context([&] { return table_.label(piece.block); },
+                         [&] { run_piece(number, piece, schedule_.boxes[i], fetcher); });
+        }
+    }
+
+    void run_piece(std::size_t task, const Piece& piece, BoxView picks, Fetcher& fetcher) {
+        const std::size_t cell_bytes = table_.type.size_bytes;
+        if (table_.blocks[piece.block].codec != BlockRecord::plain) {
+            run_coded(task, piece, picks, fetcher);
+        } else if (is_staged(table_, piece)) {
+            const Scratch memory(static_cast<std::size_t>(picks.size()) * cell_bytes);
+            const auto staged = PickView::packed(memory.data(), picks, cell_bytes, table_.column_major);
+            fetcher.gather(piece.block, picks, staged);
+            deliver(task, piece, picks, staged);
+        } else {
+            fetcher.gather(piece.block, picks, result_);
+        }
+    }
+
+    void run_coded(std::size_t task, const Piece& piece, BoxView picks, Fetcher& fetcher) {
+        const BlockCells cells(table_, piece.block, plan_.selection());
+        const auto deliver_from = [&](std::byte* decoded) {
+            deliver(task, piece, picks, cells.view(decoded + cells.first_byte(picks), picks));
+        };
+        if (partly_used(table_, piece.block, picks)) {
+            if (const auto decoded = fetcher.cached(piece.block, schedule_.use_cache)) {
+                return deliver_from(decoded->data());
+            }
+        }
+        const std::size_t decoded_bytes = table_.decoded_bytes(piece.block);
+        if (piece.contest == Piece::none && picks.size() == table_.boxes[piece.block].size()) {
+            if (std::byte* direct = cells.direct(result_, picks)) {
+                return fetcher.decode(piece.block, {direct, decoded_bytes});
+            }
+        }
+        const Scratch decoded(decoded_bytes);
+        fetcher.decode(piece.block, decoded.view());
+        deliver_from(decoded.data());
+    }
+
+    /// Writes the cells that the block wins. Those that it loses are compared with the result,
+    /// once the later blocks, whose tasks started earlier, have written theirs.
+    void deliver(std::size_t task, const Piece& piece, BoxView picks, const PickView& cells) {
+        if (piece.contest == Piece::none) return result_.copy_from(cells, picks);
+        for (const Share& share : plan_.shares(piece.contest)) {
+            Corners won(picks);
+            if (share.winner == piece.block && won.clip(plan_.box(share))) {
+                result_.copy_from(cells, won.view());
+            }
+        }
+        for (const Share& share : plan_.shares(piece.contest)) {
+            Corners lost(picks);
+            if (share.winner == piece.block || !lost.clip(plan_.box(share))) continue;
+            order_.await_earlier(task);
+            if (failed_ || disagreement_) return;
+            if (!result_.equals(cells, lost.view())) {
+                disagreement_ = {piece.block, share.winner, lost.view().box()};
+            }
+        }
+    }
+
+    const Plan& plan_;
+    const BlockTable& table_;
+    const Schedule schedule_;
+    const PickView result_;
+    BytesView fill_;
+    TaskOrder order_;
+    std::atomic<bool> failed_{false};
+    /// Touched only after `await_earlier`, so by one task at a time.
+    std::optional<Disagreement> disagreement_;
+};
+
+}  // namespace
+
+std::optional<Disagreement> execute(const Plan& plan, const ArrayView& out, BytesView fill,
+                                    int threads) {
+    if (plan.result_bytes() == 0) return std::nullopt;
+    return Execution(plan, out, fill, threads).run();
+}
+
+}  // namespace hyperslab

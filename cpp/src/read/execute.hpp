@@ -1,0 +1,24 @@
+// Carries out a plan on the worker threads.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "geometry/copy.hpp"
+#include "read/plan.hpp"
+
+namespace hyperslab {
+
+/// Two blocks that hold different bytes for some cell of a box of selection space.
+struct Disagreement {
+    std::uint32_t loser;
+    std::uint32_t winner;
+    Box picks;
+};
+
+/// Writes every cell of `out`, with `fill` in the gaps. Returns the disagreement with the latest
+/// loser among the plan's shares, whatever the number of threads.
+std::optional<Disagreement> execute(const Plan& plan, const ArrayView& out, BytesView fill,
+                                    int threads);
+
+}  // namespace hyperslab

@@ -1,0 +1,90 @@
+#include "read/fetcher.hpp"
+
+#include <algorithm>
+
+#include "read/decode_block.hpp"
+
+namespace hyperslab {
+namespace {
+
+/// Small enough to be in the CPU's cache still when its cells are picked out.
+constexpr Index window_bytes = 256 << 10;
+
+}  // namespace
+
+Fetcher::~Fetcher() {
+    if (requests_ == 0) return;
+    Counters& counters = table_.storage->counters();
+    counters.requests += requests_;
+    counters.bytes_read += bytes_read_;
+}
+
+void Fetcher::request(const Source& source, std::uint64_t offset, MutableBytesView out) {
+    if (out.empty()) return;
+    source.read(offset, out);
+    ++requests_;
+    bytes_read_ += out.size();
+}
+
+std::byte* Fetcher::in_batch(const Source& source, std::uint64_t offset) {
+    if (!batch_) request(source, batch_offset_, batch_.emplace(batch_bytes_).view());
+    return batch_->data() + (offset - batch_offset_);
+}
+
+void Fetcher::gather(std::size_t block, BoxView picks, const PickView& target) {
+    const BlockRecord& record = table_.blocks[block];
+    const Source& source = *table_.sources[record.source];
+    const BlockCells cells(table_, block, selection_);
+    const auto offset_of = [&](BoxView box) {
+        return record.offset + static_cast<std::uint64_t>(cells.first_byte(box));
+    };
+    const auto load = [&](BoxView box, std::byte* memory) {
+        const MutableBytesView span(memory, static_cast<std::size_t>(cells.span_bytes(box)));
+        request(source, offset_of(box), span);
+        if (table_.swap_unit_bytes != 0) swap_bytes(span, table_.swap_unit_bytes);
+    };
+
+    if (batch_bytes_ > 0) {
+        return target.copy_from(cells.view(in_batch(source, offset_of(picks)), picks), picks);
+    }
+    if (std::byte* direct = cells.direct(target, picks)) return load(picks, direct);
+
+    const auto skip_bytes = static_cast<Index>(source.skip_threshold_bytes());
+    const Index max_bytes = std::max(window_bytes, 4 * skip_bytes);
+    const Scratch memory(std::max(table_.type.size_bytes, static_cast<std::size_t>(std::min(
+                                                              max_bytes, cells.span_bytes(picks)))));
+    cells.for_each_window(picks, skip_bytes, max_bytes, [&](BoxView window) {
+        if (std::byte* direct = cells.direct(target, window)) return load(window, direct);
+        load(window, memory.data());
+        target.copy_from(cells.view(memory.data(), window), window);
+    });
+}
+
+void Fetcher::decode(std::size_t block, MutableBytesView out) {
+    const BlockRecord& record = table_.blocks[block];
+    const Source& source = *table_.sources[record.source];
+    if (batch_bytes_ > 0) {
+        return decode_block(table_, block, {in_batch(source, record.offset), record.stored_bytes}, out);
+    }
+    const Scratch stored(record.stored_bytes);
+    request(source, record.offset, stored.view());
+    decode_block(table_, block, stored.view(), out);
+}
+
+std::shared_ptr<const Buffer> Fetcher::cached(std::size_t block, bool add) {
+    const BlockRecord& record = table_.blocks[block];
+    const auto& source = table_.sources[record.source];
+    const BlockCache::Key key{source, record.offset, record.stored_bytes, table_.decoded_bytes(block)};
+    Storage& storage = *table_.storage;
+    if (auto found = storage.cache().find(key)) {
+        ++storage.counters().cache_hits;
+        return found;
+    }
+    if (!add) return nullptr;
+    auto decoded = std::make_shared<const Buffer>(key.decoded_bytes);
+    decode(block, decoded->view());
+    storage.cache().insert(key, decoded);
+    return decoded;
+}
+
+}  // namespace hyperslab

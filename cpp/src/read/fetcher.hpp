@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "io/buffer.hpp"
+#include "read/block_cells.hpp"
+
+namespace hyperslab {
+
+/// Gets the cells of blocks from their files, for one thread, and keeps the counters.
+class Fetcher {
+   public:
+    Fetcher(const BlockTable& table, const Selection& selection)
+        : table_(table), selection_(selection) {}
+    Fetcher(const Fetcher&) = delete;
+    Fetcher& operator=(const Fetcher&) = delete;
+    ~Fetcher();
+
+    /// All that follows lies in this stretch of one file: fetch it whole at the first need.
+    void expect(std::uint64_t offset, std::uint64_t size_bytes) {
+        batch_offset_ = offset;
+        batch_bytes_ = size_bytes;
+    }
+
+    /// Copies picks of a plain block into `target`.
+    void gather(std::size_t block, BoxView picks, const PickView& target);
+    /// Decodes all of a block that is not plain.
+    void decode(std::size_t block, MutableBytesView out);
+    /// A decoded block from the cache. If it is absent: null, or with `add`, decoded and cached.
+    std::shared_ptr<const Buffer> cached(std::size_t block, bool add);
+
+   private:
+    void request(const Source& source, std::uint64_t offset, MutableBytesView out);
+    std::byte* in_batch(const Source& source, std::uint64_t offset);
+
+    const BlockTable& table_;
+    const Selection& selection_;
+    std::uint64_t batch_offset_ = 0;
+    std::uint64_t batch_bytes_ = 0;
+    std::optional<Scratch> batch_;
+    std::uint64_t requests_ = 0;
+    std::uint64_t bytes_read_ = 0;
+};
+
+}  // namespace hyperslab

@@ -1,0 +1,225 @@
+#include "read/schedule.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "io/threads.hpp"
+#include "read/block_cells.hpp"
+
+namespace hyperslab {
+namespace {
+
+constexpr double kib = 1024;
+constexpr double mib = 1024 * kib;
+
+// Work is measured in bytes copied.
+constexpr double request_work = 4 * kib;
+constexpr double work_per_decoded_byte = 8;
+/// Less than this is done before another thread has woken up.
+constexpr double min_shared_work = 512 * kib;
+constexpr double max_task_work = 8 * mib;
+constexpr double max_staged_bytes = 512 * kib;
+/// Cells of the result's fastest axis that a transposed piece keeps together.
+constexpr Index transposed_run = 32;
+constexpr std::uint64_t max_batched_block_bytes = 32 << 10;
+constexpr std::uint64_t max_batch_bytes = 256 << 10;
+/// What all threads together may hold in blocks, beside a tenth of the result.
+constexpr double scratch_budget_bytes = 60 * mib;
+
+double cell_bytes_of(const BlockTable& table, BoxView picks) {
+    return static_cast<double>(picks.size()) * static_cast<double>(table.type.size_bytes);
+}
+
+class Scheduler {
+   public:
+    Scheduler(const Plan& plan, Schedule& schedule)
+        : plan_(plan), state_(plan.state()), table_(plan.table()), schedule_(schedule) {}
+
+    void run(int max_threads) {
+        const double work = survey();
+        if (work >= min_shared_work) {
+            const double budget = scratch_budget_bytes +
+                                  static_cast<double>(plan_.result_bytes()) / 10 - cached_bytes_;
+            const int wanted = max_threads > 0 ? max_threads : default_threads();
+            schedule_.threads =
+                static_cast<int>(std::clamp<double>(budget / max_scratch_bytes_, 1, wanted));
+        }
+        task_work_ = schedule_.threads == 1 ? max_task_work
+                                            : std::clamp(work / (4 * schedule_.threads),
+                                                         min_shared_work / 2, max_task_work);
+        schedule_.pieces.reserve(state_.blocks.size());
+        schedule_.boxes.reserve(state_.blocks.size());
+        schedule_.tasks.reserve(state_.blocks.size());
+
+        for (std::size_t contest = state_.contested.size(); contest-- > 0;) {
+            if (plan_.shares(contest).empty()) continue;
+            add_block(state_.contested[contest], static_cast<std::uint32_t>(contest));
+        }
+        schedule_.contested_tasks = schedule_.tasks.size();
+        auto contested = state_.contested.begin();
+        for (std::size_t place = 0; place < state_.blocks.size(); ++place) {
+            if (contested != state_.contested.end() && *contested == place) {
+                ++contested;
+            } else {
+                add_block(place, Piece::none);
+            }
+        }
+        add_gaps();
+        spread_tasks();
+    }
+
+   private:
+    /// Returns the total work.
+    double survey() {
+        const auto cell_bytes = static_cast<double>(table_.type.size_bytes);
+        double work = static_cast<double>(state_.missing_cells) * cell_bytes;
+        std::size_t partly_used_blocks = 0;
+        for (std::size_t place = 0; place < state_.blocks.size(); ++place) {
+            const std::uint32_t block = state_.blocks[place];
+            const BlockRecord& record = table_.blocks[block];
+            if (record.codec == BlockRecord::plain) {
+                work += plain_work({table_, block, state_.selection}, state_.boxes[place]);
+                continue;
+            }
+            const auto decoded_bytes = static_cast<double>(table_.decoded_bytes(block));
+            const auto buffers = static_cast<double>(std::min<std::size_t>(
+                2, std::max<std::size_t>(1, table_.codecs[record.codec].size())));
+            work += request_work + work_per_decoded_byte * decoded_bytes;
+            max_scratch_bytes_ = std::max(max_scratch_bytes_, static_cast<double>(record.stored_bytes) +
+                                                                  buffers * decoded_bytes);
+            if (partly_used(table_, block, state_.boxes[place])) {
+                ++partly_used_blocks;
+                cached_bytes_ += decoded_bytes;
+            }
+        }
+        if (partly_used_blocks > 1 &&
+            cached_bytes_ > static_cast<double>(table_.storage->cache().capacity_bytes())) {
+            schedule_.use_cache = false;
+            cached_bytes_ = 0;
+        }
+        return work;
+    }
+
+    /// Reading the whole span, or each run on its own, whichever is less.
+    [[nodiscard]] double plain_work(const BlockCells& cells, BoxView picks) const {
+        auto runs = static_cast<double>(picks.size());
+        if (picks.rank() > 0) {
+            const std::size_t fastest = cells.axis(picks.rank() - 1);
+            if (state_.selection.axes[fastest].dense()) {
+                runs /= static_cast<double>(picks.count(fastest));
+            }
+        }
+        const double used_bytes = cell_bytes_of(table_, picks);
+        const auto span_bytes = static_cast<double>(cells.span_bytes(picks));
+        return std::min(std::max(span_bytes, used_bytes) + request_work,
+                        used_bytes + runs * request_work);
+    }
+
+    void add_block(std::size_t place, std::uint32_t contest) {
+        const Piece piece{state_.blocks[place], contest};
+        const BlockRecord& record = table_.blocks[piece.block];
+        if (record.codec != BlockRecord::plain) {
+            const bool small = table_.decoded_bytes(piece.block) <= max_batched_block_bytes;
+            add_piece(piece, state_.boxes[place], record.offset, small ? record.stored_bytes : 0);
+            return;
+        }
+        Corners picks(state_.boxes[place]);
+        add_plain(piece, {table_, piece.block, state_.selection}, picks);
+    }
+
+    /// Halves the slowest axis until the pieces are small enough.
+    void add_plain(const Piece& piece, const BlockCells& cells, Corners& picks) {
+        const BoxView box = picks.view();
+        const bool staged = is_staged(table_, piece);
+        if (plain_work(cells, box) > task_work_ ||
+            (staged && cell_bytes_of(table_, box) > max_staged_bytes)) {
+            for (std::size_t depth = 0; depth < box.rank(); ++depth) {
+                const std::size_t axis = cells.axis(depth);
+                const bool transposed = depth == 0 && table_.column_major && box.rank() > 1;
+                if (box.count(axis) < 2 * (transposed ? transposed_run : 1)) continue;
+                const Index lo = box.lo(axis);
+                const Index hi = box.hi(axis);
+                picks.hi(axis) = lo + (hi - lo) / 2;
+                add_plain(piece, cells, picks);
+                picks.lo(axis) = std::exchange(picks.hi(axis), hi);
+                add_plain(piece, cells, picks);
+                picks.lo(axis) = lo;
+                return;
+            }
+        }
+        const auto first_byte = static_cast<std::uint64_t>(cells.first_byte(box));
+        add_piece(piece, box, table_.blocks[piece.block].offset + first_byte,
+                  table_.swap_unit_bytes == 0 ? static_cast<std::uint64_t>(cells.span_bytes(box)) : 0);
+    }
+
+    /// Small pieces that follow each other in a file share a task. `size_bytes` 0 keeps it apart.
+    void add_piece(const Piece& piece, BoxView picks, std::uint64_t offset,
+                   std::uint64_t size_bytes) {
+        if (size_bytes > max_batched_block_bytes || piece.contest != Piece::none) size_bytes = 0;
+        const std::size_t place = schedule_.pieces.size();
+        schedule_.pieces.push_back(piece);
+        schedule_.boxes.push_back(picks);
+
+        if (size_bytes > 0 && !schedule_.tasks.empty() && schedule_.tasks.back().size_bytes > 0) {
+            Task& batch = schedule_.tasks.back();
+            const std::uint32_t source = table_.blocks[piece.block].source;
+            const std::uint64_t end = batch.offset + batch.size_bytes;
+            if (source == table_.blocks[schedule_.pieces[place - 1].block].source && offset >= end &&
+                offset + size_bytes - batch.offset <= max_batch_bytes &&
+                offset - end <= table_.sources[source]->skip_threshold_bytes()) {
+                batch.size_bytes = offset + size_bytes - batch.offset;
+                ++batch.end_piece;
+                return;
+            }
+        }
+        schedule_.tasks.push_back({place, place + 1, offset, size_bytes});
+    }
+
+    void add_gaps() {
+        const auto max_cells =
+            static_cast<Index>(task_work_ / static_cast<double>(table_.type.size_bytes));
+        const BoxList& gaps = state_.gaps.boxes();
+        for (std::size_t i = 0; i < gaps.size(); ++i) {
+            for_each_slab(gaps[i], max_cells,
+                          [&](BoxView slab) { add_piece({Piece::none, Piece::none}, slab, 0, 0); });
+        }
+    }
+
+    /// Neighbouring tasks write to the same pages of a fresh result, and would wait for each other
+    /// while the kernel clears them. So each thread starts in a stretch of its own.
+    void spread_tasks() {
+        const auto lanes = static_cast<std::size_t>(schedule_.threads);
+        const auto free = std::span(schedule_.tasks).subspan(schedule_.contested_tasks);
+        if (lanes == 1 || free.size() <= lanes) return;
+        const std::vector<Task> in_order(free.begin(), free.end());
+        const std::size_t length = (free.size() + lanes - 1) / lanes;
+        auto next = free.begin();
+        for (std::size_t first = 0; first < length; ++first) {
+            for (std::size_t i = first; i < free.size(); i += length) *next++ = in_order[i];
+        }
+    }
+
+    const Plan& plan_;
+    const Coverage::State& state_;
+    const BlockTable& table_;
+    Schedule& schedule_;
+    double task_work_ = max_task_work;
+    double max_scratch_bytes_ = max_staged_bytes;
+    double cached_bytes_ = 0;
+};
+
+}  // namespace
+
+Schedule::Schedule(const Plan& plan, int max_threads) : boxes(plan.table().rank()) {
+    Scheduler(plan, *this).run(max_threads);
+}
+
+bool partly_used(const BlockTable& table, std::size_t block, BoxView picks) {
+    const BoxView box = table.boxes[block];
+    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+        if (picks.count(axis) < std::min(box.hi(axis), table.shape[axis]) - box.lo(axis)) return true;
+    }
+    return false;
+}
+
+}  // namespace hyperslab

@@ -1,0 +1,50 @@
+// A plan cut into tasks of a size that suits threads, caches and the file system.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "read/plan.hpp"
+
+namespace hyperslab {
+
+/// A box of selection space, and where its cells come from.
+struct Piece {
+    static constexpr std::uint32_t none = UINT32_MAX;
+
+    std::uint32_t block;    ///< `none` for a gap
+    std::uint32_t contest;  ///< `none` unless the block overlaps others; see `Plan::shares`
+};
+
+/// Consecutive pieces for one thread.
+struct Task {
+    std::size_t first_piece;
+    std::size_t end_piece;
+    /// With several pieces: the stretch of their file that one request fetches for all.
+    std::uint64_t offset;
+    std::uint64_t size_bytes;
+};
+
+struct Schedule {
+    /// `max_threads` is 0 for the default.
+    Schedule(const Plan& plan, int max_threads);
+
+    std::vector<Piece> pieces;
+    BoxList boxes;  ///< of the pieces
+    /// Contested ones come first, later blocks before earlier ones.
+    std::vector<Task> tasks;
+    std::size_t contested_tasks = 0;
+    int threads = 1;
+    /// False if the partly used blocks would only push each other out of the cache.
+    bool use_cache = true;
+};
+
+/// Whether a read uses so little of a block that a neighbouring read is likely to want it too.
+bool partly_used(const BlockTable& table, std::size_t block, BoxView picks);
+
+/// A plain block's piece is gathered in scratch memory before it is compared or transposed.
+inline bool is_staged(const BlockTable& table, const Piece& piece) {
+    return piece.contest != Piece::none || (table.column_major && table.rank() > 1);
+}
+
+}  // namespace hyperslab
