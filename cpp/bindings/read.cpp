@@ -121,7 +121,7 @@ py::object read_basic(const TableHandle& table, const py::dtype& dtype, const Re
     }
     warn(without_gil([&] { return read.into(view); }));
     if (index.result_rank == 0 && !index.has_ellipsis) return result[py::tuple()];
-    return std::move(result);
+    return result;
 }
 
 /// The same selection of several arrays, planned, to be stacked along a new first axis.
@@ -196,7 +196,13 @@ std::vector<py::array> read_whole(const std::vector<WholeRequest>& requests, int
 void bind_read(py::module_ core) {
     py::class_<ReadOptions>(core, "ReadOptions")
         .def(py::init(&make_options), "on_gap"_a, "on_overlap"_a, "fill_value"_a, "threads"_a)
-        .def_readonly("threads", &ReadOptions::threads);
+        .def_readonly("threads", &ReadOptions::threads)
+        .def_property_readonly("on_gap",
+                               [](const ReadOptions& options) {
+                                   if (options.on_gap == OnGap::raise) return "raise";
+                                   return options.on_gap == OnGap::warn ? "warn" : "fill";
+                               })
+        .def("gap_advice", [](const ReadOptions& options) { return gap_advice(options.on_gap); });
     py::class_<StackedRead>(core, "StackedRead")
         .def(py::init<const std::vector<TableHandle>&, const py::sequence&, const ReadOptions&>())
         .def("into", &StackedRead::into)

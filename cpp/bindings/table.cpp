@@ -111,6 +111,7 @@ void bind_table(py::module_ core) {
         .def_property_readonly("id", &Storage::id)
         .def_property_readonly("name", [](const Storage& storage) { return to_str(storage.name()); })
         .def("counters", counters_of)
+        .def("check_open", &Storage::check_open)
         .def("check_unchanged", &Storage::check_unchanged)
         .def("close", &Storage::close);
 

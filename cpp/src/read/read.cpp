@@ -72,16 +72,17 @@ Bytes fill_cell(const BlockTable& table, const ReadOptions& options) {
     return cell;
 }
 
+const char* gap_advice(OnGap on_gap) {
+    if (on_gap == OnGap::raise) return "\nTo read it anyway, pass on_gap=\"fill\", \"warn\" or \"mask\".";
+    return "\nThe gaps read as the fill value. Pass on_gap=\"fill\" if that is meant, or \"mask\" "
+           "or \"raise\".";
+}
+
 Warnings judge_gaps(const Coverage& coverage, OnGap on_gap) {
     if (coverage.complete() || on_gap == OnGap::fill) return {};
-    if (on_gap == OnGap::warn) {
-        return {concat(coverage.report(),
-                       "\nThe gaps read as the fill value. Pass on_gap=\"fill\" if that is meant, "
-                       "or \"mask\" or \"raise\".")};
-    }
-    throw CoverageError(concat(coverage.report(),
-                               "\nTo read it anyway, pass on_gap=\"fill\", \"warn\" or \"mask\"."),
-                        coverage);
+    const std::string message = coverage.report() + gap_advice(on_gap);
+    if (on_gap == OnGap::raise) throw CoverageError(message, coverage);
+    return {message};
 }
 
 Read::Read(TablePtr table, Selection selection, ReadOptions options)

@@ -33,6 +33,8 @@ class Read {
 /// The cell that a read with these options puts in the gaps.
 Bytes fill_cell(const BlockTable& table, const ReadOptions& options);
 
+/// The line that ends a message about gaps, with the other choices.
+const char* gap_advice(OnGap on_gap);
 /// Does what `on_gap` asks about the missing cells, if any: throws, or returns a warning.
 [[nodiscard]] Warnings judge_gaps(const Coverage& coverage, OnGap on_gap);
 

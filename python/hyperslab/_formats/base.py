@@ -29,12 +29,13 @@ class OpenRequest:
     name: str  # as the user gave it, for messages
     path: str  # absolute, and the dataset itself where the user named one of its parts
     mode: str  # "r", "r+", "w", "x" or "a"
-    format: str  # "bp" leaves the version to the file; else a value of `File.format`
+    format: str  # a value of `File.format`, or "bp" for any version; "" if a writer gave none
     storage: _core.Storage
     comm: Any = None  # an mpi4py communicator: opening is then collective
     on_gap: str | None = None
     on_overlap: str = "warn"
     h5py_options: Mapping[str, Any] = field(default_factory=dict)
+    file_object: Any = None  # a Python file object that stands in for `path`, which is then empty
 
 
 def _read_only(store: Store) -> NoReturn:
@@ -159,12 +160,21 @@ class DatasetNode(Node):
     def table(self) -> _core.Table:
         """The blocks. Built at the first call, and kept."""
 
+    def shared_table(self, comm: Any) -> _core.Table:
+        """`table`, as a collective call, so that one rank can read the index for all."""
+        return self.table()
+
     def default_on_gap(self) -> str:
         return "raise"
 
     def read_foreign(self, key: Any) -> Any:
         """``dataset[key]`` for a node that is not `native`, with NumPy's indexing."""
         raise NotImplementedError
+
+    def read_foreign_block(self, block: int) -> NDArray[Any]:
+        """One block of a node that is not `native`."""
+        cells: NDArray[Any] = self.read_foreign((*self.table().box(block).slices, ...))
+        return cells
 
     def storage_property(self, name: str) -> Any:
         """One of h5py's `chunks`, `compression`, `compression_opts`, `shuffle`, `fletcher32`,

@@ -1,0 +1,76 @@
+"""Read ADIOS2 BP, HDF5 and NumPy files like h5py, without ever getting a cell that nobody wrote.
+
+>>> import hyperslab as hs
+>>> with hs.File("sim.bp") as f:
+...     plane = f["fields/E"][0, :, ::2]
+"""
+
+from __future__ import annotations
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
+
+from hyperslab._attrs import AttributeManager
+from hyperslab._blocks import Block
+from hyperslab._box import Box
+from hyperslab._coverage import Coverage, Overlap
+from hyperslab._dataset import Dataset
+from hyperslab._errors import (
+    CorruptFileError,
+    CoverageError,
+    CoverageWarning,
+    Error,
+    UnsupportedError,
+)
+from hyperslab._file import File, Writer, is_hdf5
+from hyperslab._group import Group
+from hyperslab._h5py import BORROWED_NAMES as _BORROWED_NAMES
+from hyperslab._h5py import h5py as _real_h5py
+
+if _TYPE_CHECKING:
+    from hyperslab import fn, openpmd
+    from hyperslab._pipeline import Batch, BatchIterator, DataNode, Pipeline, SampleInfo, pipeline_def
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AttributeManager",
+    "Batch",
+    "BatchIterator",
+    "Block",
+    "Box",
+    "CorruptFileError",
+    "Coverage",
+    "CoverageError",
+    "CoverageWarning",
+    "DataNode",
+    "Dataset",
+    "Error",
+    "File",
+    "Group",
+    "Overlap",
+    "Pipeline",
+    "SampleInfo",
+    "UnsupportedError",
+    "Writer",
+    "fn",
+    "is_hdf5",
+    "openpmd",
+    "pipeline_def",
+]
+
+
+def __getattr__(name: str) -> _Any:
+    # What most programs never use is loaded on demand, since every rank pays for the import.
+    if name in ("fn", "openpmd"):
+        return _import_module(f"hyperslab.{name}")
+    if name in __all__:
+        return getattr(_import_module("hyperslab._pipeline"), name)
+    if name in _BORROWED_NAMES:
+        return getattr(_real_h5py(), name)
+    raise AttributeError(f"module 'hyperslab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

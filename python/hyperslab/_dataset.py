@@ -1,0 +1,292 @@
+"""Datasets."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab import _core
+from hyperslab._blocks import Blocks
+from hyperslab._box import Box
+from hyperslab._coverage import Coverage, find_coverage
+from hyperslab._dataset_views import FieldsView, StringView, TypeView, split_fields
+from hyperslab._errors import CoverageError
+from hyperslab._history import History
+from hyperslab._iteration import chunk_slices, rows_read_ahead
+from hyperslab._policy import OnGap, OnOverlap, Policy, check_choices, core_options
+from hyperslab._ranks.methods import RankMethods
+from hyperslab._reading import explain, read_node
+from hyperslab._selection import box_slices, select
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    PlainRequest = tuple[_core.Table, np.dtype[Any], _core.ReadOptions]
+
+
+def _storage_property(name: str, doc: str) -> Any:
+    def get(self: Dataset) -> Any:
+        self._file._check_open()
+        return self._node.storage_property(name)
+
+    return property(get, doc=doc)
+
+
+class Dataset(RankMethods):
+    """An array in a file, as in h5py. Indexing is NumPy's, and checks that the cells were written.
+
+    >>> E = f["fields/E"]
+    >>> E[0, :, ::2]                   # slices, steps, lists and masks
+    >>> E.read(..., on_gap="mask")     # the long form
+    >>> E.history[:, 10, 20, 30]       # over all steps
+    >>> print(E.coverage())
+    """
+
+    __module__ = "hyperslab"
+    _plain: PlainRequest | None = None
+
+    @property
+    def shape(self) -> Any:
+        """A tuple. None for a BP local array, which has only `blocks`, and for an empty dataset."""
+        return self._node.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the cells."""
+        return self._node.dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape or ())
+
+    @property
+    def size(self) -> Any:
+        """The number of cells; None without a shape."""
+        return None if self.shape is None else math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the whole array in memory."""
+        return (self.size or 0) * self.dtype.itemsize
+
+    chunks = _storage_property("chunks", "The shape of the blocks if they form a grid, else None.")
+    compression = _storage_property("compression", "The compressor's name, or None.")
+    compression_opts = _storage_property("compression_opts", "The compressor's settings in HDF5.")
+    shuffle = _storage_property("shuffle", "Whether HDF5's shuffle filter is on.")
+    fletcher32 = _storage_property("fletcher32", "Whether HDF5's checksums are on.")
+    scaleoffset = _storage_property("scaleoffset", "The setting of HDF5's scale-offset filter.")
+    maxshape = _storage_property("maxshape", "How far it can be resized; None is unlimited.")
+    fillvalue = _storage_property("fillvalue", "What gaps read as, unless a read says otherwise.")
+    external = _storage_property("external", "HDF5's external files, or None.")
+    is_virtual = _storage_property("is_virtual", "Whether it is an HDF5 virtual dataset.")
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """The steps of the file that hold this dataset."""
+        self._file._check_open()
+        return self._node.steps()
+
+    @property
+    def history(self) -> History:
+        """The dataset with a leading axis over `steps`: ``dataset.history[t, ...]``."""
+        return History(self)
+
+    @property
+    def blocks(self) -> Blocks:
+        """The stored blocks, as a lazy sequence of `Block`."""
+        self._file._check_open()
+        return Blocks(self)
+
+    def _require_shape(self) -> tuple[int, ...]:
+        if self._node.shape is None:
+            raise TypeError(
+                f"{self._label} has no shape. Read a local array through its blocks: "
+                "dataset.blocks[i].read()"
+            )
+        return self._node.shape
+
+    def _policy(self, on_gap: str | None, on_overlap: str | None, fill_value: Any) -> Policy:
+        file = self._file
+        file._check_open()
+        check_choices(on_gap, on_overlap)
+        on_gap = on_gap or file._on_gap or self._node.default_on_gap()
+        return Policy(on_gap, on_overlap or file._on_overlap, fill_value, file._threads)
+
+    def _options(
+        self, on_gap: str | None = None, on_overlap: str | None = None, fill_value: Any = None
+    ) -> _core.ReadOptions:
+        return self._policy(on_gap, on_overlap, fill_value).options(self.dtype)
+
+    def _plain_request(
+        self, on_gap: str | None = None, on_overlap: str | None = None, fill_value: Any = None
+    ) -> PlainRequest | None:
+        """What the core needs to finish a read on its own, if it can."""
+        node, file = self._node, self._file
+        file._check_open()
+        if node.shape is None or not node.native:
+            return None
+        gap = on_gap or file._on_gap or node.default_on_gap()
+        if gap == "mask":
+            return None
+        if on_gap is on_overlap is fill_value is None:
+            return node.table(), node.dtype, core_options(gap, file._on_overlap, b"", file._threads)
+        return node.table(), node.dtype, self._options(on_gap, on_overlap, fill_value)
+
+    def __getitem__(self, sel: Any) -> Any:
+        request = self._plain
+        if request is None:
+            request = self._plain_request()
+            if self._node.immutable:
+                self._plain = request
+        if request is not None:
+            try:
+                result = _core.read_basic(*request, sel)
+            except CoverageError as error:
+                explain(error, self, sel)
+                raise
+            if result is not None:
+                return result
+        return self.read(sel)
+
+    def read(
+        self,
+        sel: Any = ...,
+        *,
+        out: NDArray[Any] | None = None,
+        on_gap: OnGap | None = None,
+        on_overlap: OnOverlap | None = None,
+        fill_value: Any = None,
+    ) -> Any:
+        """Read any NumPy index, or a `Box`.
+
+        Args:
+            out: An array of the result's shape to read into, and to return.
+            on_gap: For selected cells that nobody wrote: ``"raise"`` a `CoverageError`, ``"warn"``
+                and fill, ``"fill"`` silently, or ``"mask"`` them. By default as the file says.
+            on_overlap: Where blocks disagree: ``"warn"``, ``"raise"``, or ``"last"``, which does
+                not compare. The later block always wins.
+            fill_value: For the gaps. By default the dataset's own, else 0.
+
+        >>> dataset.read(np.s_[0, ::2], on_gap="fill", fill_value=np.nan)
+        """
+        policy = self._policy(on_gap, on_overlap, fill_value)
+        if self.shape is None or type(sel).__name__ == "RegionReference":
+            if (original := self._node.h5py_object()) is not None:
+                return original[sel]
+            self._require_shape()
+        sel, fields = split_fields(sel, self.dtype)
+        if fields:
+            records = self.read(sel, on_gap=on_gap, on_overlap=on_overlap, fill_value=fill_value)
+            return FieldsView(self, fields[0] if len(fields) == 1 else fields).convert(records, out)
+        try:
+            return read_node(self._node, sel, out, policy)
+        except CoverageError as error:
+            explain(error, self, sel)
+            raise
+
+    def read_direct(self, dest: NDArray[Any], source_sel: Any = None, dest_sel: Any = None) -> None:
+        """``dest[dest_sel] = self[source_sel]``, without a copy where the shapes and types agree."""
+        source_sel = ... if source_sel is None else source_sel
+        dest_sel = ... if dest_sel is None else dest_sel
+        source, target = select(source_sel, self._require_shape()), select(dest_sel, dest.shape)
+        if source.shape == target.shape and not target.has_lists and not target.scalar:
+            self.read(source_sel, out=dest[dest_sel])
+            return
+        values = self[source_sel]
+        try:
+            dest[dest_sel] = values
+        except ValueError as error:
+            raise TypeError(f"cannot broadcast {source.shape} to {target.shape}") from error
+
+    def coverage(self, sel: Any = ...) -> Coverage:
+        """Which cells of an index or a `Box` were written how often, from metadata alone.
+
+        >>> dataset.coverage(np.s_[:, 100:200]).complete
+        True
+        """
+        self._file._check_open()
+        return find_coverage(self._node.table(), select(sel, self._require_shape()), self)
+
+    def astype(self, dtype: DTypeLike) -> TypeView:
+        """A view whose reads have another type: ``dataset.astype("f8")[:10]``."""
+        return TypeView(self, np.dtype(dtype))
+
+    def asstr(self, encoding: str | None = None, errors: str = "strict") -> StringView:
+        """A view that reads strings as `str` instead of `bytes`: ``dataset.asstr()[()]``."""
+        return StringView(self, encoding, errors)
+
+    def fields(self, names: str | Sequence[str]) -> FieldsView:
+        """A view of some fields of a record type: ``dataset.fields("x")[:10]``."""
+        return FieldsView(self, names)
+
+    def iter_chunks(self, sel: Any = None) -> Iterator[tuple[slice, ...]]:
+        """The slices of each chunk or BP block, cut to the slices `sel` if they are given."""
+        return chunk_slices(self, ... if sel is None else sel)
+
+    def len(self) -> int:
+        """The length of the first axis."""
+        if not self.shape:
+            raise TypeError(f"{self._label} has no length, since it has no axes")
+        length: int = self.shape[0]
+        return length
+
+    __len__ = len
+
+    def __iter__(self) -> Iterator[Any]:
+        return rows_read_ahead(self, self.len())
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a dataset is in a file, so an array of it is always a copy")
+        self._require_shape()
+        values = self[...]
+        if np.ma.is_masked(values):
+            # A plain array would drop the mask and show the gaps as data.
+            self.read(on_gap="raise")
+        return np.asarray(values, dtype)
+
+    def __setitem__(self, sel: Any, values: Any) -> None:
+        self._file._check_open()
+        if isinstance(sel, Box):
+            sel = box_slices(sel, self._require_shape())[:-1]
+        self._node.write(sel, values)
+
+    def write_direct(
+        self, source: NDArray[Any], source_sel: Any = None, dest_sel: Any = None
+    ) -> None:
+        """``self[dest_sel] = source[source_sel]``."""
+        values = source if source_sel is None else source[source_sel]
+        self[... if dest_sel is None else dest_sel] = values
+
+    def resize(self, size: Any, axis: int | None = None) -> None:
+        """Change the shape, or with `axis` the length of one axis, within `maxshape`."""
+        self._file._check_open()
+        if axis is not None:
+            if not 0 <= axis < self.ndim:
+                raise ValueError(f"{self._label} has no axis {axis}")
+            size = (*self.shape[:axis], int(size), *self.shape[axis + 1 :])
+        self._node.resize(tuple(size))
+
+    def flush(self) -> None:
+        """Flush the file."""
+        self._file.flush()
+
+    def __repr__(self) -> str:
+        if not self:
+            return "<closed hyperslab.Dataset>"
+        shape = "no shape" if self.shape is None else f"shape {self.shape}"
+        step = ""
+        if self._node.step is not None and self._file._store.step_count > 1:
+            step = f", step {self._node.step}"
+            if self._step is None:
+                step += f" (first of {len(self.steps)})"
+        return f"<hyperslab.Dataset {self._name!r}: {shape}, type {self.dtype}{step}>"
+
+    def _repr_html_(self) -> str:
+        from hyperslab._html import dataset_html
+
+        return dataset_html(self)

@@ -1,0 +1,61 @@
+"""Opening a path as the `Store` of its format."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from hyperslab import _core, _ranks
+from hyperslab._errors import CorruptFileError
+from hyperslab._formats import foreign
+from hyperslab._formats.base import OpenRequest, Store
+from hyperslab._formats.detect import detect
+
+_READERS = {"bp": "bp", "bp3": "bp", "bp4": "bp", "bp5": "bp", "hdf5": "hdf5", "npy": "npy", "npz": "npy"}
+_H5PY_OPTIONS = frozenset(
+    "driver libver userblock_size swmr rdcc_nslots rdcc_nbytes rdcc_w0 track_order track_times "
+    "fs_strategy fs_persist fs_threshold fs_page_size page_buf_size min_meta_keep min_raw_keep "
+    "locking alignment_threshold alignment_interval meta_block_size".split()
+)
+
+
+def open_store(
+    name: Any,
+    mode: str,
+    format: str | None,
+    comm: Any,
+    on_gap: str | None,
+    on_overlap: str,
+    h5py_options: Mapping[str, Any],
+) -> Store:
+    if format is not None and format not in _READERS:
+        raise ValueError(f"format must be one of {', '.join(_READERS)}, not {format!r}")
+    own_driver = h5py_options.get("driver") not in (None, "sec2", "stdio")
+    if not own_driver and (unknown := h5py_options.keys() - _H5PY_OPTIONS):
+        raise TypeError(f"File() got an unexpected keyword argument {min(unknown)!r}")
+
+    file_object = name if hasattr(name, "read") and hasattr(name, "seek") else None
+    text = os.fsdecode(name) if file_object is None else repr(name)
+    path = "" if file_object is not None else os.path.join(os.getcwd(), os.path.expanduser(text))
+    wanted = format
+    if file_object is not None or own_driver:
+        # The bytes are not a file that the core could read, so h5py does everything.
+        module, format = "hyperslab._writing", "hdf5"
+    elif mode == "r":
+        path, format = _ranks.on_root(comm, lambda: detect(text, path, wanted))
+        module = f"hyperslab._formats.{_READERS[format]}"
+    else:
+        module, path = "hyperslab._writing", path.rstrip("/")
+
+    storage = _core.Storage(text)
+    request = OpenRequest(
+        text, path, mode, format or "", storage, comm, on_gap, on_overlap, h5py_options, file_object
+    )
+    store: Store = import_module(module).open_store(request)
+    if mode == "r" and wanted is not None and not store.format.startswith(wanted):
+        store.close()
+        raise CorruptFileError(f"{text} is a {store.format} file, not {wanted}")
+    foreign.register(store)
+    return store

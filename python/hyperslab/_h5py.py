@@ -1,0 +1,41 @@
+"""The real h5py, even where `hyperslab run` has put hyperslab in its place."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+#: h5py's own helpers and value classes, which ported scripts find under the same names.
+BORROWED_NAMES = frozenset(
+    {
+        "Datatype",
+        "Empty",
+        "ExternalLink",
+        "HardLink",
+        "MultiBlockSlice",
+        "Reference",
+        "RegionReference",
+        "SoftLink",
+        "VirtualLayout",
+        "VirtualSource",
+        "check_dtype",
+        "check_enum_dtype",
+        "check_ref_dtype",
+        "check_string_dtype",
+        "check_vlen_dtype",
+        "enum_dtype",
+        "opaque_dtype",
+        "ref_dtype",
+        "regionref_dtype",
+        "special_dtype",
+        "string_dtype",
+        "vlen_dtype",
+    }
+)
+
+
+@cache
+def h5py() -> Any:
+    """The module. `hyperslab run` calls this before it replaces ``sys.modules["h5py"]``."""
+    return import_module("h5py")

@@ -1,0 +1,124 @@
+"""One dataset over its steps."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab import _core
+from hyperslab._policy import OnGap, OnOverlap, Policy
+from hyperslab._reading import deliver, read_node
+from hyperslab._selection import Selection, coordinates, select
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from hyperslab._dataset import Dataset
+
+
+class History:
+    """A dataset with a leading axis over its `steps`. `Dataset.history` makes it.
+
+    >>> dataset.history[:, 10, 20]  # one cell in every step
+    >>> dataset.history[-1]         # the whole array in the last step that holds it
+
+    Where the shape changes between steps, an index must pick the same cells in all that it reads.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+
+    def __len__(self) -> int:
+        return len(self._dataset.steps)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of steps, then the dataset's own shape."""
+        return (len(self), *self._dataset._require_shape())
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._dataset.dtype
+
+    def __getitem__(self, sel: Any) -> Any:
+        return self.read(sel)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self.read(), dtype)
+
+    def read(
+        self,
+        sel: Any = ...,
+        *,
+        on_gap: OnGap | None = None,
+        on_overlap: OnOverlap | None = None,
+        fill_value: Any = None,
+    ) -> Any:
+        """The long form of indexing, with the options of `Dataset.read`."""
+        dataset = self._dataset
+        policy = dataset._policy(on_gap, on_overlap, fill_value)
+        dataset._require_shape()
+        steps = np.array(dataset.steps)
+        named = list(dict.fromkeys(steps[_step_index(sel)].ravel().tolist()))
+        tables = dict(zip(named, dataset._node.tables(named), strict=True))
+        selection = self._select(sel, len(steps), tables)
+        if selection.paired or not dataset._node.native:
+            return self._read_step_by_step(selection, steps, policy)
+
+        picked = [tables[step] for step in steps[coordinates(selection.axes[0])].tolist()]
+        read = _core.StackedRead(picked, selection.axes[1:], policy.options(self.dtype))
+        return deliver(read, self.dtype, selection, None, policy, stacked=True)
+
+    def _select(self, sel: Any, step_count: int, tables: dict[int, _core.Table]) -> Selection:
+        kinds = {(table.shape, table.dtype): step for step, table in tables.items()}
+        if not kinds:
+            return select(sel, self.shape)
+        (shape, dtype), step = kinds.popitem()
+        selection = select(sel, (step_count, *shape))
+        for (other_shape, other_dtype), other_step in kinds.items():
+            other = select(sel, (step_count, *other_shape))
+            if (other.shape, other_dtype) != (selection.shape, dtype) or not all(
+                map(np.array_equal, other.axes, selection.axes)
+            ):
+                raise ValueError(
+                    f"{self._dataset._label} is {other_dtype} of shape {other_shape} at step "
+                    f"{other_step} but {dtype} of shape {shape} at step {step}: pick cells that "
+                    "all steps have, or read each step through File.steps"
+                )
+        return selection
+
+    def _read_step_by_step(self, selection: Selection, steps: NDArray[Any], policy: Policy) -> Any:
+        """For points and for strings: every selected cell is named by its coordinates."""
+        result = np.empty(selection.shape, self.dtype)
+        missing = np.zeros(selection.shape, bool)
+        if result.size:
+            values, masked = selection.view(result), selection.view(missing)
+            unpaired = [a for a in range(len(selection.axes)) if a not in selection.paired]
+            grids = []
+            for axis, picks in enumerate(selection.axes):
+                along = [1] * values.ndim
+                along[unpaired.index(axis) - len(unpaired) if axis in unpaired else 0] = -1
+                grids.append(np.broadcast_to(coordinates(picks).reshape(along), values.shape))
+            for place in np.unique(grids[0]):
+                here = grids[0] == place
+                node = self._dataset._node.at_step(int(steps[place]))
+                cells = read_node(node, (*(grid[here] for grid in grids[1:]), ...), None, policy)
+                values[here], masked[here] = np.ma.getdata(cells), np.ma.getmaskarray(cells)
+        if policy.on_gap == "mask":
+            return selection.finish(np.ma.MaskedArray(result, missing, shrink=False))
+        return selection.finish(result)
+
+    def __repr__(self) -> str:
+        return f"<history of {self._dataset.name!r} over {len(self)} steps>"
+
+
+def _step_index(sel: Any) -> Any:
+    """An index of at least the steps that `sel` picks, found before their shapes are known."""
+    first = sel[0] if isinstance(sel, tuple) and sel else sel
+    if isinstance(first, slice):
+        return first
+    picks = np.asarray(first)
+    if picks.dtype.kind in "iu" or (picks.dtype == bool and picks.ndim == 1):
+        return picks[None] if picks.ndim == 0 else picks
+    return slice(None)

@@ -1,0 +1,87 @@
+"""What groups and datasets have in common."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from hyperslab._attrs import AttributeManager
+from hyperslab._formats.base import Node
+
+if TYPE_CHECKING:
+    from hyperslab._file import File
+    from hyperslab._group import Group
+
+NodeType = TypeVar("NodeType", bound=Node, covariant=True)
+
+
+class Object(Generic[NodeType]):
+    """A node of an open file, as seen by one path in one step (None: the union of all)."""
+
+    def __init__(self, file: File, step: int | None, name: str, node: NodeType) -> None:
+        self._file = file
+        self._step = step
+        self._name = name
+        self._node = node
+
+    @property
+    def name(self) -> str:
+        """The absolute path in the file."""
+        return self._name
+
+    @property
+    def file(self) -> File:
+        """The open file."""
+        return self._file
+
+    @property
+    def parent(self) -> Group:
+        """The group that holds this one, in the same step."""
+        parent: Group = self._root()[self._name.rpartition("/")[0] or "/"]
+        return parent
+
+    @property
+    def attrs(self) -> AttributeManager:
+        """The attributes, as a mapping."""
+        return AttributeManager(self)
+
+    @property
+    def _label(self) -> str:
+        return f"{self.file.filename}: {self._name}"
+
+    def _root(self) -> Group:
+        return self.file._root_at(self._step)
+
+    def _identity(self) -> object:
+        identity = self._node.identity()
+        return id(self._node.store), (self._step, self._name) if identity is None else identity
+
+    def __bool__(self) -> bool:
+        return not self.file._closed
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Object):
+            return NotImplemented
+        return self is other or self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _find_again, (self.file, self._step, self._name)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            # What only HDF5 has, such as `dims`, `ref` and `id`, comes from h5py's own object.
+            if not name.startswith("_") and not hasattr(type(self), name):
+                self.file._check_open()
+                if (original := self._h5py_object()) is not None:
+                    return getattr(original, name)
+            return object.__getattribute__(self, name)
+
+    def _h5py_object(self) -> Any:
+        return self._node.h5py_object()
+
+
+def _find_again(file: File, step: int | None, name: str) -> Any:
+    return file._root_at(step)[name]

@@ -1,0 +1,49 @@
+"""What a read does about gaps and overlaps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from hyperslab import _core
+
+OnGap: TypeAlias = Literal["raise", "warn", "fill", "mask"]
+OnOverlap: TypeAlias = Literal["warn", "raise", "last"]
+
+
+def check_choices(on_gap: object, on_overlap: object) -> None:
+    for name, value, choices in (
+        ("on_gap", on_gap, get_args(OnGap)),
+        ("on_overlap", on_overlap, get_args(OnOverlap)),
+    ):
+        if value is not None and value not in choices:
+            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+@lru_cache(maxsize=64)
+def core_options(on_gap: str, on_overlap: str, fill: bytes, threads: int) -> _core.ReadOptions:
+    return _core.ReadOptions(on_gap, on_overlap, fill, threads)
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """The options of one read, with every default resolved."""
+
+    on_gap: str
+    on_overlap: str
+    #: None: the dataset's own.
+    fill_value: Any
+    threads: int
+
+    def options(self, dtype: np.dtype[Any]) -> _core.ReadOptions:
+        """For the core, to which "mask" is "fill"."""
+        fill = b""
+        if self.fill_value is not None and not dtype.hasobject:
+            cell = np.array(self.fill_value, dtype)
+            if cell.shape:
+                raise ValueError(f"fill_value must be one value, not an array of shape {cell.shape}")
+            fill = cell.tobytes()
+        return core_options(self.on_gap, self.on_overlap, fill, self.threads)
