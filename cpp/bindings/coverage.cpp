@@ -56,7 +56,8 @@ void bind_coverage(py::module_ core) {
             Selection selection = to_selection(axes);
             return without_gil([&] { return find_coverage(table, std::move(selection)); });
         }))
-        .def_property_readonly("table", [](const Coverage& c) { return to_handle(c.state().table); })
+        .def_property_readonly("table",
+                               [](const Coverage& c) { return to_handle(c.state().table); })
         .def_property_readonly("selected_cells", &Coverage::selected_cells)
         .def_property_readonly("missing_cells", &Coverage::missing_cells)
         .def_property_readonly("overlap_cells", &Coverage::overlap_cells)

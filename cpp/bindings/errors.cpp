@@ -25,7 +25,8 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
     } catch (const UnsupportedError& error) {
         raise(error_class("UnsupportedError")(to_message(error.what())));
     } catch (const SystemError& error) {
-        raise(py::handle(PyExc_OSError)(error.code(), to_message(error.what()), to_str(error.path())));
+        raise(py::handle(PyExc_OSError)(error.code(), to_message(error.what()),
+                                        to_str(error.path())));
     } catch (const Error& error) {
         raise(error_class("Error")(to_message(error.what())));
     } catch (const std::invalid_argument& error) {

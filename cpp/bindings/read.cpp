@@ -30,7 +30,8 @@ void check_cell_size(const BlockTable& table, const py::dtype& dtype) {
 void warn_briefly(Warnings warnings) {
     constexpr std::size_t shown = 4;
     if (warnings.size() > shown) {
-        warnings[shown - 1] += concat("\n", warnings.size() - shown, " more warnings are not shown.");
+        warnings[shown - 1] +=
+            concat("\n", warnings.size() - shown, " more warnings are not shown.");
         warnings.resize(shown);
     }
     warn(warnings);
@@ -54,7 +55,8 @@ struct BasicIndex {
             if (item == Py_Ellipsis) {
                 if (std::exchange(has_ellipsis, true)) return false;
                 keep_whole(extents, count - 1 - i);
-            } else if (selection.rank() == extents.size() || !add(item, extents[selection.rank()])) {
+            } else if (selection.rank() == extents.size() ||
+                       !add(item, extents[selection.rank()])) {
                 PyErr_Clear();
                 return false;
             }

@@ -60,10 +60,12 @@ std::string codec_of(const BlockTable& table, std::size_t block) {
     const auto named_in_payload = [](const Filter& filter) {
         return filter.id == FilterId::adios_operator && filter.name.empty();
     };
-    return with_context([&] { return table.label(block); }, [&] {
-        const bool needs_head = std::ranges::any_of(table.codecs[codec], named_in_payload);
-        return codec_name(table.codecs[codec], needs_head ? read_head(table, block) : Bytes());
-    });
+    return with_context(
+        [&] { return table.label(block); },
+        [&] {
+            const bool needs_head = std::ranges::any_of(table.codecs[codec], named_in_payload);
+            return codec_name(table.codecs[codec], needs_head ? read_head(table, block) : Bytes());
+        });
 }
 
 py::object min_max_of(const BlockTable& table, std::size_t block) {
@@ -92,8 +94,9 @@ py::dict extents_of(const BlockTable& table) {
 
 bool decode_in_python(const BlockTable& table, std::size_t block, MutableBytesView out) {
     const py::gil_scoped_acquire acquired;
-    const py::object cells = py::module_::import("hyperslab._formats.foreign")
-                                 .attr("decode_block")(py::cast(&table, py::return_value_policy::reference), block);
+    const py::object cells =
+        py::module_::import("hyperslab._formats.foreign")
+            .attr("decode_block")(py::cast(&table, py::return_value_policy::reference), block);
     if (cells.is_none()) return false;
     const py::array array = py::array::ensure(cells, py::array::c_style);
     if (!array || static_cast<std::size_t>(array.nbytes()) != out.size()) {
@@ -107,9 +110,11 @@ bool decode_in_python(const BlockTable& table, std::size_t block, MutableBytesVi
 
 void bind_table(py::module_ core) {
     py::class_<Storage, std::shared_ptr<Storage>>(core, "Storage")
-        .def(py::init([](const py::str& name) { return std::make_shared<Storage>(from_str(name)); }))
+        .def(
+            py::init([](const py::str& name) { return std::make_shared<Storage>(from_str(name)); }))
         .def_property_readonly("id", &Storage::id)
-        .def_property_readonly("name", [](const Storage& storage) { return to_str(storage.name()); })
+        .def_property_readonly("name",
+                               [](const Storage& storage) { return to_str(storage.name()); })
         .def("counters", counters_of)
         .def("check_open", &Storage::check_open)
         .def("check_unchanged", &Storage::check_unchanged)
@@ -141,7 +146,8 @@ void bind_table(py::module_ core) {
                  record_of(table, block);
                  return to_tuple(table.boxes[block].box().count);
              })
-        .def("writer", [](Table table, std::size_t block) { return record_of(table, block).writer; })
+        .def("writer",
+             [](Table table, std::size_t block) { return record_of(table, block).writer; })
         .def("stored_bytes",
              [](Table table, std::size_t block) { return record_of(table, block).stored_bytes; })
         .def("codec", codec_of)

@@ -30,7 +30,14 @@ from hyperslab._h5py import h5py as _real_h5py
 
 if _TYPE_CHECKING:
     from hyperslab import fn, openpmd
-    from hyperslab._pipeline import Batch, BatchIterator, DataNode, Pipeline, SampleInfo, pipeline_def
+    from hyperslab._pipeline import (
+        Batch,
+        BatchIterator,
+        DataNode,
+        Pipeline,
+        SampleInfo,
+        pipeline_def,
+    )
 
 __version__ = "0.1.0"
 

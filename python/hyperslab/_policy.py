@@ -20,7 +20,9 @@ def check_choices(on_gap: object, on_overlap: object) -> None:
         ("on_overlap", on_overlap, get_args(OnOverlap)),
     ):
         if value is not None and value not in choices:
-            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+            raise ValueError(
+                f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}"
+            )
 
 
 @lru_cache(maxsize=64)
@@ -44,6 +46,8 @@ class Policy:
         if self.fill_value is not None and not dtype.hasobject:
             cell = np.array(self.fill_value, dtype)
             if cell.shape:
-                raise ValueError(f"fill_value must be one value, not an array of shape {cell.shape}")
+                raise ValueError(
+                    f"fill_value must be one value, not an array of shape {cell.shape}"
+                )
             fill = cell.tobytes()
         return core_options(self.on_gap, self.on_overlap, fill, self.threads)

@@ -233,7 +233,9 @@ class _Builder:
         order += [axis for axis in range(len(self.axes)) if axis not in order]
         if 0 in shape:
             self.axes = [(0, 0, 1)] * len(self.axes)
-        return Selection(self.axes, shape, order, tuple(self.reversed), () if 0 in shape else paired)
+        return Selection(
+            self.axes, shape, order, tuple(self.reversed), () if 0 in shape else paired
+        )
 
     def _place_arrays(self, common: tuple[int, ...]) -> tuple[list[int], tuple[int, ...]]:
         """Fill in their axes. Returns those with several picks in the result's order, and which of

@@ -31,8 +31,8 @@ Box intersection(const Box& a, const Box& b) {
 std::string to_string(const Box& box) {
     std::string text = "[";
     for (std::size_t axis = 0; axis < box.rank(); ++axis) {
-        text += concat(axis == 0 ? "" : ", ", box.start[axis], ":",
-                       box.start[axis] + box.count[axis]);
+        text +=
+            concat(axis == 0 ? "" : ", ", box.start[axis], ":", box.start[axis] + box.count[axis]);
     }
     return text + (box.rank() == 0 ? "()]" : "]");
 }

@@ -22,7 +22,8 @@ void BoxMerger::join(std::size_t first, std::size_t axis, std::optional<Index> c
     const auto compare_faces = [&](std::size_t a, std::size_t b) {
         std::strong_ordering order = labels_[a] <=> labels_[b];
         for (std::size_t i = 0; i < 2 * rank && std::is_eq(order); ++i) {
-            if (i != axis && i != rank + axis) order = boxes_.corners(a)[i] <=> boxes_.corners(b)[i];
+            if (i != axis && i != rank + axis)
+                order = boxes_.corners(a)[i] <=> boxes_.corners(b)[i];
         }
         return order;
     };

@@ -161,7 +161,8 @@ bool equal_cells(const std::byte* from, const std::byte* to, CopyAxes axes,
     const CopyAxis& inner = loops.axes[loops.rank - 1];
     const auto equal_row = [&](const std::byte* a, const std::byte* b) {
         for (Index i = 0; i < inner.count; ++i) {
-            if (std::memcmp(a + inner.from.offset(i), b + inner.to.offset(i), loops.run_bytes) != 0) {
+            if (std::memcmp(a + inner.from.offset(i), b + inner.to.offset(i), loops.run_bytes) !=
+                0) {
                 return false;
             }
         }

@@ -103,7 +103,8 @@ class Partitioner {
             while (first < last && !wanted(boxes_[last - 1])) --last;
             if (first == last) return first;
             --last;
-            std::swap_ranges(boxes_.corners(first), boxes_.corners(first + 1), boxes_.corners(last));
+            std::swap_ranges(boxes_.corners(first), boxes_.corners(first + 1),
+                             boxes_.corners(last));
             std::swap(places_[first++], places_[last]);
         }
     }

@@ -61,7 +61,8 @@ PickView::Copy PickView::pair_with(const PickView& from, BoxView picks) const {
                            enter(axes_[axis], copy.to)};
         // Scattered writes cost more than scattered reads, so the loops follow the target.
         for (std::size_t i = axis;
-             i > 0 && std::abs(copy.axes[i - 1].to.stride) < std::abs(copy.axes[i].to.stride); --i) {
+             i > 0 && std::abs(copy.axes[i - 1].to.stride) < std::abs(copy.axes[i].to.stride);
+             --i) {
             std::swap(copy.axes[i - 1], copy.axes[i]);
         }
     }

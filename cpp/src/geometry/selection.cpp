@@ -25,7 +25,8 @@ AxisSelection AxisSelection::list(ExtentsView coordinates) {
     if (coordinates.empty()) return range(0, 0);
     const auto [lowest, highest] = std::ranges::minmax(coordinates);
     if (lowest < 0 || highest > max_extent) {
-        throw std::out_of_range(concat("index ", lowest < 0 ? lowest : highest, " is out of range"));
+        throw std::out_of_range(
+            concat("index ", lowest < 0 ? lowest : highest, " is out of range"));
     }
     const auto count = static_cast<Index>(coordinates.size());
     const Index step = count > 1 ? coordinates[1] - coordinates[0] : 1;

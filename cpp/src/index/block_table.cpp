@@ -47,7 +47,8 @@ void BlockTable::add(ExtentsView start, ExtentsView count, BlockRecord record) {
         box.hi(axis) = start[axis] + count[axis];
         overflow |= __builtin_mul_overflow(bytes, count[axis], &bytes);
     }
-    if (!box.view().empty() && (overflow || bytes > max_extent)) refuse("claims an impossible size");
+    if (!box.view().empty() && (overflow || bytes > max_extent))
+        refuse("claims an impossible size");
     if (record.codec == BlockRecord::plain) {
         record.stored_bytes = static_cast<std::uint64_t>(box.view().size()) * type.size_bytes;
     }
@@ -85,7 +86,8 @@ std::string BlockTable::block_label(std::size_t block) const {
 void BlockTable::check_readable() const {
     storage->check_open();
     if (outline) {
-        throw std::invalid_argument(concat(label(), ": only the places of its blocks are known here"));
+        throw std::invalid_argument(
+            concat(label(), ": only the places of its blocks are known here"));
     }
 }
 

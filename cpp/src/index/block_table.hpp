@@ -24,7 +24,7 @@ struct BlockRecord {
     std::uint64_t offset = 0;
     /// `BlockTable::add` works it out for a plain block.
     std::uint64_t stored_bytes = 0;
-    std::uint32_t source = 0;    ///< a place in `BlockTable::sources`
+    std::uint32_t source = 0;     ///< a place in `BlockTable::sources`
     std::uint32_t codec = plain;  ///< a place in `BlockTable::codecs`
     std::int32_t writer = unknown_writer;
 };

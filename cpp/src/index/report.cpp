@@ -18,7 +18,8 @@ std::string list_blocks(const BlockTable& table, const std::vector<std::size_t>&
     for (std::size_t i = 0; i < std::min(blocks.size(), blocks_shown); ++i) {
         text += concat(i == 0 ? "" : ", ", describe_block(table, blocks[i]));
     }
-    if (blocks.size() > blocks_shown) text += concat(" and ", blocks.size() - blocks_shown, " more");
+    if (blocks.size() > blocks_shown)
+        text += concat(" and ", blocks.size() - blocks_shown, " more");
     return text;
 }
 

@@ -36,8 +36,9 @@ std::uint64_t skip_threshold_of(int descriptor) {
         0xFE534D42,  // SMB2
     };
     struct statfs system{};
-    const bool remote = fstatfs(descriptor, &system) == 0 &&
-                        std::ranges::count(remote_types, static_cast<std::uint32_t>(system.f_type)) > 0;
+    const bool remote =
+        fstatfs(descriptor, &system) == 0 &&
+        std::ranges::count(remote_types, static_cast<std::uint32_t>(system.f_type)) > 0;
     return remote ? std::uint64_t{1} << 20 : 4096;
 }
 

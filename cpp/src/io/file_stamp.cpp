@@ -7,8 +7,9 @@ namespace {
 
 FileStamp from_status(const struct stat& status) {
     // Unsigned, since a file can carry any date.
-    const std::uint64_t modified_ns = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1000000000 +
-                                      static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+    const std::uint64_t modified_ns =
+        static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1000000000 +
+        static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
     return {status.st_dev,
             status.st_ino,
             static_cast<std::uint64_t>(status.st_size),

@@ -66,7 +66,8 @@ void Storage::check_unchanged() {
     if (now && *now != before) {
         if (!watch->harmless || !watch->harmless(before, *now)) {
             throw CorruptFileError(concat(
-                name_, now->size_bytes < before.size_bytes ? " was truncated or" : " was changed or",
+                name_,
+                now->size_bytes < before.size_bytes ? " was truncated or" : " was changed or",
                 " replaced while it was open; open it again"));
         }
         lock.lock();

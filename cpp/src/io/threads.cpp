@@ -100,7 +100,8 @@ class Pool {
    private:
     void grow(std::size_t wanted) {
         try {
-            while (!stopped_ && workers_.size() < wanted) workers_.emplace_back([this] { serve(); });
+            while (!stopped_ && workers_.size() < wanted)
+                workers_.emplace_back([this] { serve(); });
         } catch (const std::system_error&) {
             return;  // At the limit of threads: those that exist do the work.
         }

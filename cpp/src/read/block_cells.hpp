@@ -30,7 +30,8 @@ class BlockCells {
     [[nodiscard]] std::byte* direct(const PickView& target, BoxView picks) const;
 
     /// Calls `request(window)` for boxes that together are `picks`, each worth one request: none
-    /// spans an unpicked stretch above `skip_bytes`, or more than `max_bytes` unless it is one cell.
+    /// spans an unpicked stretch above `skip_bytes`, or more than `max_bytes` unless it is one
+    /// cell.
     template <class Request>
     void for_each_window(BoxView picks, Index skip_bytes, Index max_bytes,
                          const Request& request) const {

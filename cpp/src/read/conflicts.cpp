@@ -17,14 +17,17 @@ void load(const Coverage::State& state, std::size_t block, BoxView picks, std::b
     const BlockTable& table = *state.table;
     const PickView target = PickView::packed(memory, picks, table.type.size_bytes);
     Fetcher fetcher(table, state.selection);
-    with_context([&] { return table.label(block); }, [&] {
-        const BlockRecord& record = table.blocks[block];
-        if (record.codec == BlockRecord::plain) return fetcher.gather(block, picks, target);
-        table.sources[record.source]->require(record.offset, record.stored_bytes);
-        const BlockCells cells(table, block, state.selection);
-        const auto decoded = fetcher.cached(block, true);
-        target.copy_from(cells.view(decoded->data() + cells.first_byte(picks), picks), picks);
-    });
+    with_context([&] { return table.label(block); },
+                 [&] {
+                     const BlockRecord& record = table.blocks[block];
+                     if (record.codec == BlockRecord::plain)
+                         return fetcher.gather(block, picks, target);
+                     table.sources[record.source]->require(record.offset, record.stored_bytes);
+                     const BlockCells cells(table, block, state.selection);
+                     const auto decoded = fetcher.cached(block, true);
+                     target.copy_from(cells.view(decoded->data() + cells.first_byte(picks), picks),
+                                      picks);
+                 });
 }
 
 /// One byte per cell: 1 where some block differs from the first.

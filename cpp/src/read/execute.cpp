@@ -79,7 +79,8 @@ class Execution {
             run_coded(task, piece, picks, fetcher);
         } else if (is_staged(table_, piece)) {
             const Scratch memory(static_cast<std::size_t>(picks.size()) * cell_bytes);
-            const auto staged = PickView::packed(memory.data(), picks, cell_bytes, table_.column_major);
+            const auto staged =
+                PickView::packed(memory.data(), picks, cell_bytes, table_.column_major);
             fetcher.gather(piece.block, picks, staged);
             deliver(task, piece, picks, staged);
         } else {

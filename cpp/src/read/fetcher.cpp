@@ -51,8 +51,9 @@ void Fetcher::gather(std::size_t block, BoxView picks, const PickView& target) {
 
     const auto skip_bytes = static_cast<Index>(source.skip_threshold_bytes());
     const Index max_bytes = std::max(window_bytes, 4 * skip_bytes);
-    const Scratch memory(std::max(table_.type.size_bytes, static_cast<std::size_t>(std::min(
-                                                              max_bytes, cells.span_bytes(picks)))));
+    const Scratch memory(
+        std::max(table_.type.size_bytes,
+                 static_cast<std::size_t>(std::min(max_bytes, cells.span_bytes(picks)))));
     cells.for_each_window(picks, skip_bytes, max_bytes, [&](BoxView window) {
         if (std::byte* direct = cells.direct(target, window)) return load(window, direct);
         load(window, memory.data());
@@ -64,7 +65,8 @@ void Fetcher::decode(std::size_t block, MutableBytesView out) {
     const BlockRecord& record = table_.blocks[block];
     const Source& source = *table_.sources[record.source];
     if (batch_bytes_ > 0) {
-        return decode_block(table_, block, {in_batch(source, record.offset), record.stored_bytes}, out);
+        return decode_block(table_, block, {in_batch(source, record.offset), record.stored_bytes},
+                            out);
     }
     const Scratch stored(record.stored_bytes);
     request(source, record.offset, stored.view());
@@ -74,7 +76,8 @@ void Fetcher::decode(std::size_t block, MutableBytesView out) {
 std::shared_ptr<const Buffer> Fetcher::cached(std::size_t block, bool add) {
     const BlockRecord& record = table_.blocks[block];
     const auto& source = table_.sources[record.source];
-    const BlockCache::Key key{source, record.offset, record.stored_bytes, table_.decoded_bytes(block)};
+    const BlockCache::Key key{source, record.offset, record.stored_bytes,
+                              table_.decoded_bytes(block)};
     Storage& storage = *table_.storage;
     if (auto found = storage.cache().find(key)) {
         ++storage.counters().cache_hits;

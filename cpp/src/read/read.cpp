@@ -45,9 +45,8 @@ void require_blocks(const Plan& plan) {
             plan.shares(static_cast<std::size_t>(contested++ - state.contested.begin())).empty()) {
             continue;
         }
-        with_context(
-            [&] { return table.label(state.blocks[place]); },
-            [&] { require_block(plan, place); });
+        with_context([&] { return table.label(state.blocks[place]); },
+                     [&] { require_block(plan, place); });
     }
 }
 
@@ -73,7 +72,8 @@ Bytes fill_cell(const BlockTable& table, const ReadOptions& options) {
 }
 
 const char* gap_advice(OnGap on_gap) {
-    if (on_gap == OnGap::raise) return "\nTo read it anyway, pass on_gap=\"fill\", \"warn\" or \"mask\".";
+    if (on_gap == OnGap::raise)
+        return "\nTo read it anyway, pass on_gap=\"fill\", \"warn\" or \"mask\".";
     return "\nThe gaps read as the fill value. Pass on_gap=\"fill\" if that is meant, or \"mask\" "
            "or \"raise\".";
 }
@@ -89,7 +89,8 @@ Read::Read(TablePtr table, Selection selection, ReadOptions options)
     : plan_(std::move(table), std::move(selection), options.on_overlap),
       options_(std::move(options)) {
     plan_.table().check_readable();
-    if (options_.on_gap == OnGap::raise) static_cast<void>(judge_gaps(plan_.coverage(), OnGap::raise));
+    if (options_.on_gap == OnGap::raise)
+        static_cast<void>(judge_gaps(plan_.coverage(), OnGap::raise));
     require_blocks(plan_);
 }
 
@@ -103,9 +104,10 @@ Warnings Read::into(const ArrayView& out, int threads) const {
     Warnings warnings = judge_gaps(coverage, options_.on_gap);
     if (!disagreement) return warnings;
     if (options_.on_overlap == OnOverlap::raise) {
-        throw CoverageError(concat(describe(plan_, *disagreement),
-                                   "\nTo let the later block win, pass on_overlap=\"last\" or \"warn\"."),
-                            coverage);
+        throw CoverageError(
+            concat(describe(plan_, *disagreement),
+                   "\nTo let the later block win, pass on_overlap=\"last\" or \"warn\"."),
+            coverage);
     }
     warnings.push_back(concat(describe(plan_, *disagreement),
                               "\nThe later block wins. Pass on_overlap=\"last\" if that is meant, "

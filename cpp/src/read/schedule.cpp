@@ -85,8 +85,9 @@ class Scheduler {
             const auto buffers = static_cast<double>(std::min<std::size_t>(
                 2, std::max<std::size_t>(1, table_.codecs[record.codec].size())));
             work += request_work + work_per_decoded_byte * decoded_bytes;
-            max_scratch_bytes_ = std::max(max_scratch_bytes_, static_cast<double>(record.stored_bytes) +
-                                                                  buffers * decoded_bytes);
+            max_scratch_bytes_ =
+                std::max(max_scratch_bytes_,
+                         static_cast<double>(record.stored_bytes) + buffers * decoded_bytes);
             if (partly_used(table_, block, state_.boxes[place])) {
                 ++partly_used_blocks;
                 cached_bytes_ += decoded_bytes;
@@ -148,8 +149,9 @@ class Scheduler {
             }
         }
         const auto first_byte = static_cast<std::uint64_t>(cells.first_byte(box));
-        add_piece(piece, box, table_.blocks[piece.block].offset + first_byte,
-                  table_.swap_unit_bytes == 0 ? static_cast<std::uint64_t>(cells.span_bytes(box)) : 0);
+        add_piece(
+            piece, box, table_.blocks[piece.block].offset + first_byte,
+            table_.swap_unit_bytes == 0 ? static_cast<std::uint64_t>(cells.span_bytes(box)) : 0);
     }
 
     /// Small pieces that follow each other in a file share a task. `size_bytes` 0 keeps it apart.
@@ -164,8 +166,8 @@ class Scheduler {
             Task& batch = schedule_.tasks.back();
             const std::uint32_t source = table_.blocks[piece.block].source;
             const std::uint64_t end = batch.offset + batch.size_bytes;
-            if (source == table_.blocks[schedule_.pieces[place - 1].block].source && offset >= end &&
-                offset + size_bytes - batch.offset <= max_batch_bytes &&
+            if (source == table_.blocks[schedule_.pieces[place - 1].block].source &&
+                offset >= end && offset + size_bytes - batch.offset <= max_batch_bytes &&
                 offset - end <= table_.sources[source]->skip_threshold_bytes()) {
                 batch.size_bytes = offset + size_bytes - batch.offset;
                 ++batch.end_piece;
@@ -217,7 +219,8 @@ Schedule::Schedule(const Plan& plan, int max_threads) : boxes(plan.table().rank(
 bool partly_used(const BlockTable& table, std::size_t block, BoxView picks) {
     const BoxView box = table.boxes[block];
     for (std::size_t axis = 0; axis < box.rank(); ++axis) {
-        if (picks.count(axis) < std::min(box.hi(axis), table.shape[axis]) - box.lo(axis)) return true;
+        if (picks.count(axis) < std::min(box.hi(axis), table.shape[axis]) - box.lo(axis))
+            return true;
     }
     return false;
 }

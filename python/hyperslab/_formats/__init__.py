@@ -13,11 +13,17 @@ from hyperslab._formats import foreign
 from hyperslab._formats.base import OpenRequest, Store
 from hyperslab._formats.detect import detect
 
-_READERS = {"bp": "bp", "bp3": "bp", "bp4": "bp", "bp5": "bp", "hdf5": "hdf5", "npy": "npy", "npz": "npy"}
+_READERS = {
+    "bp": "bp",
+    "bp3": "bp",
+    "bp4": "bp",
+    "bp5": "bp",
+    "hdf5": "hdf5",
+    "npy": "npy",
+    "npz": "npy",
+}
 _H5PY_OPTIONS = frozenset(
-    "driver libver userblock_size swmr rdcc_nslots rdcc_nbytes rdcc_w0 track_order track_times "
-    "fs_strategy fs_persist fs_threshold fs_page_size page_buf_size min_meta_keep min_raw_keep "
-    "locking alignment_threshold alignment_interval meta_block_size".split()
+    ["driver", "libver", "userblock_size", "swmr", "rdcc_nslots", "rdcc_nbytes", "rdcc_w0", "track_order", "track_times", "fs_strategy", "fs_persist", "fs_threshold", "fs_page_size", "page_buf_size", "min_meta_keep", "min_raw_keep", "locking", "alignment_threshold", "alignment_interval", "meta_block_size"]
 )
 
 

@@ -79,7 +79,7 @@ class Store(ABC):
         self.storage.close()
 
 
-class Node(ABC):  # noqa: B024
+class Node(ABC):
     __slots__ = ()
     store: Store
 
