@@ -1,0 +1,113 @@
+#include "format/bp/catalog.hpp"
+
+#include <algorithm>
+
+#include "hyperslab/error.hpp"
+
+namespace hyperslab::bp {
+namespace {
+
+constexpr auto step_of = &std::pair<Step, AttributeValue>::first;
+
+}  // namespace
+
+std::optional<Step> Variable::step_in(StepView view) const {
+    if (steps.empty()) return std::nullopt;
+    if (!view) return steps.front();
+    return std::ranges::binary_search(steps, *view) ? view : std::nullopt;
+}
+
+const AttributeValue* Attribute::value_in(StepView view) const {
+    if (values.empty()) return nullptr;
+    if (!view) return &values.front().second;
+    const auto later = std::ranges::upper_bound(values, *view, {}, step_of);
+    return later == values.begin() ? nullptr : &std::prev(later)->second;
+}
+
+bool Catalog::is_variable(const NameTree::Node& node, StepView view) const {
+    return node.variable && variables_[*node.variable].step_in(view);
+}
+
+bool Catalog::is_group(const NameTree::Node& node, StepView view) const {
+    if (!is_variable(node, std::nullopt)) {
+        for (const auto& [name, attribute] : node.attributes) {
+            if (attributes_[attribute].value_in(view) != nullptr) return true;
+        }
+    }
+    return std::ranges::any_of(node.children, [&](const auto& child) {
+        return is_variable(*child.second, view) || is_group(*child.second, view);
+    });
+}
+
+std::vector<std::string> Catalog::members(const NameTree::Node& node, StepView view) const {
+    std::vector<std::string> names;
+    for (const auto& [name, child] : node.children) {
+        if (is_variable(*child, view)) {
+            names.push_back(name);
+            for (const std::string& below : members(*child, view)) {
+                names.push_back(concat(name, "/", below));
+            }
+        } else if (is_group(*child, view)) {
+            names.push_back(name);
+        }
+    }
+    return names;
+}
+
+Id Catalog::variable_id(std::string_view name) {
+    if (const auto known = variable_ids_.find(name); known != variable_ids_.end()) {
+        return known->second;
+    }
+    const auto id = static_cast<Id>(variables_.size());
+    names_.add_variable(name, id);
+    variables_.push_back({std::string(name), {}});
+    variable_ids_.emplace(variables_.back().name, id);
+    return id;
+}
+
+void Catalog::add_step(Id variable, Step step) {
+    std::vector<Step>& steps = variables_[variable].steps;
+    if (steps.empty() || steps.back() < step) {
+        steps.push_back(step);
+    } else if (steps.back() != step) {
+        const auto place = std::ranges::lower_bound(steps, step);
+        if (*place != step) steps.insert(place, step);
+    }
+}
+
+void Catalog::set_attribute(std::string_view name, Step step, AttributeValue value) {
+    auto known = attribute_ids_.find(name);
+    if (known == attribute_ids_.end()) {
+        const auto id = static_cast<Id>(attributes_.size());
+        names_.add_attribute(name, id);
+        attributes_.push_back({std::string(name), {}});
+        known = attribute_ids_.emplace(attributes_.back().name, id).first;
+    }
+    auto& values = attributes_[known->second].values;
+    const auto later = std::ranges::upper_bound(values, step, {}, step_of);
+    if (later != values.begin()) {
+        auto& [since, current] = *std::prev(later);
+        if (since == step) {
+            current = std::move(value);
+            return;
+        }
+        if (current == value) return;
+    }
+    values.emplace(later, step, std::move(value));
+}
+
+void Catalog::cut_to(Step step_count) {
+    step_count_ = step_count;
+    for (Variable& variable : variables_) {
+        auto& steps = variable.steps;
+        steps.erase(std::ranges::lower_bound(steps, step_count), steps.end());
+    }
+    for (Attribute& attribute : attributes_) {
+        auto& values = attribute.values;
+        values.erase(std::ranges::lower_bound(values, step_count, {}, step_of), values.end());
+    }
+}
+
+void Catalog::extend_to(Step step_count) { step_count_ = std::max(step_count_, step_count); }
+
+}  // namespace hyperslab::bp

@@ -1,0 +1,44 @@
+// A variable's type and shape in one step, worked out from its blocks.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "format/bp/stored_block.hpp"
+
+namespace hyperslab::bp {
+
+struct Description {
+    Kind kind = Kind::global_array;
+    /// Strings are text of the length of the longest.
+    DataType type;
+    /// Of a struct, if the dataset describes it.
+    std::vector<Member> members;
+    /// In C order. Zeros for a local array.
+    Extents shape;
+    /// Of a joined array.
+    std::size_t joined_axis = 0;
+};
+
+/// Copies the numbers of a block's axes, in C order. Throws CorruptFileError past `max_extent`.
+void to_extents(const Axes& axes, const StoredBlock& block, Index* extents);
+
+class Describer {
+   public:
+    /// Returns whether later blocks can change the result.
+    bool add(const StoredBlock& block);
+    /// Throws CorruptFileError if there was no block.
+    Description finish() &&;
+
+   private:
+    void add_joined(const StoredBlock& block);
+
+    Description result_;
+    Index blocks_ = 0;
+    Index joined_cells_ = 0;
+};
+
+/// Throws UnsupportedError if the block is of another kind, type or rank than its variable.
+void check_agreement(const Description& description, const StoredBlock& block);
+
+}  // namespace hyperslab::bp

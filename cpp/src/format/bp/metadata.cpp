@@ -1,0 +1,171 @@
+#include "format/bp/metadata.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "format/bp/header.hpp"
+#include "io/cursor.hpp"
+
+namespace hyperslab::bp {
+namespace {
+
+/// Up to here, reading md.0 in one go beats a small read per writer, step and variable.
+constexpr std::uint64_t small_records_bytes = std::uint64_t{1} << 20;
+/// How much of the end of md.0 is compared to tell a rerun from an append.
+constexpr std::uint64_t fingerprint_bytes = 16384;
+
+Buffer read_all(const DiskFile& file) { return file.read(0, file.stamp().size_bytes); }
+
+Footer read_footer(const DiskFile& file) {
+    const std::uint64_t size = file.stamp().size_bytes;
+    const std::uint64_t tail = std::min<std::uint64_t>(size, footer_bytes);
+    return parse_footer(file.read(size - tail, tail).view(), size);
+}
+
+bool holds(const DiskFile& file, std::uint64_t offset, BytesView expected) {
+    return std::ranges::equal(file.read(offset, expected.size()).view(), expected);
+}
+
+/// Whether the files of a BP4 or BP5 dataset were only appended to.
+struct FolderContinues {
+    std::string path;
+    MetadataFile index;
+    std::uint64_t fingerprint_offset = 0;
+    Bytes fingerprint;
+
+    bool operator()(const FileStamp& now) const {
+        if (index.end() == 0) return true;
+        const Header header = parse_index_header(index.bytes());
+        const Buffer current = DiskFile(path + "/md.idx", nullptr).read(0, index.end());
+        const std::size_t flag = active_flag_offset(header.version);
+        // A rerun can give the very same metadata. Nothing else rewrites a closed index.
+        const bool closed = !header.writer_active && current.view()[flag] == std::byte{0};
+        if (closed && now.size_bytes == index.end()) return false;
+        current.view()[flag] = index.bytes()[flag];
+        return std::ranges::equal(current.view(), index.bytes()) &&
+               holds(DiskFile(path + "/md.0", nullptr), fingerprint_offset, fingerprint);
+    }
+};
+
+/// Whether a BP3 file, which is written anew for each step, still lists the steps that it had.
+struct FileContinues {
+    std::string path;
+    MetadataFile records;
+    IndexOffsets offsets;
+
+    bool operator()(const FileStamp& now) const {
+        constexpr std::uint64_t counts_bytes = 16;
+        Cursor groups(records.bytes().first(offsets.variables - offsets.groups), "the index");
+        groups.skip(counts_bytes);
+        const DiskFile file(path, nullptr);
+        return now.size_bytes > records.end() &&
+               holds(file, read_footer(file).offsets.groups + counts_bytes,
+                     groups.take(groups.remaining()));
+    }
+};
+
+}  // namespace
+
+MetadataLoader::MetadataLoader(std::shared_ptr<Storage> storage, std::string path,
+                               Residence residence)
+    : storage_(std::move(storage)), path_(std::move(path)), residence_(residence) {}
+
+Metadata MetadataLoader::load() {
+    const bool folder = FileStamp::of(path_).value_or(FileStamp{}).directory;
+    const std::string watched = folder ? path_ + "/md.idx" : path_;
+    if (continues_ && !continues_(FileStamp::of(watched).value_or(FileStamp{}))) {
+        throw CorruptFileError(
+            concat(storage_->name(), " was replaced or cut back while it was open; open it again"));
+    }
+    Metadata metadata = with_context([&] { return storage_->name(); },
+                                     [&] { return folder ? load_folder() : load_file(); });
+    continues_ = [loaded = stamp_, check = std::move(continues_)](const FileStamp& now) {
+        try {
+            return now == loaded || (now.same_file(loaded) && check(now));
+        } catch (const Error&) {
+            return false;
+        }
+    };
+    storage_->watch(watched, stamp_, [check = continues_](const FileStamp&, const FileStamp& now) {
+        return check(now);
+    });
+    return metadata;
+}
+
+Metadata MetadataLoader::load_folder() {
+    // The index first: a writer extends it last, so the other files then hold all that it lists.
+    const DiskFile index(path_ + "/md.idx", storage_);
+    Metadata metadata;
+    metadata.index = MetadataFile(read_all(index));
+    FolderContinues continues{path_, metadata.index, 0, {}};
+    if (metadata.index.end() == 0) {
+        metadata.version = FileStamp::of(path_ + "/mmd.0") ? 5 : 4;
+    } else {
+        const Header header = parse_index_header(metadata.index.bytes());
+        metadata.version = header.version;
+        if (header.version == 5) {
+            metadata.descriptors = MetadataFile(read_all(DiskFile(path_ + "/mmd.0", storage_)));
+        }
+        const auto records = std::make_shared<const DiskFile>(path_ + "/md.0", storage_);
+        const std::uint64_t size = records->stamp().size_bytes;
+        metadata.records = residence_ == Residence::memory || size <= small_records_bytes
+                               ? MetadataFile(read_all(*records))
+                               : MetadataFile(records);
+        continues.fingerprint_offset = size - std::min(size, fingerprint_bytes);
+        Excerpt tail(metadata.records, "md.0", continues.fingerprint_offset,
+                     size - continues.fingerprint_offset);
+        const BytesView fingerprint = tail.all();
+        continues.fingerprint.assign(fingerprint.begin(), fingerprint.end());
+    }
+    stamp_ = index.stamp();
+    continues_ = std::move(continues);
+    return metadata;
+}
+
+Metadata MetadataLoader::load_file() {
+    const DiskFile file(path_, storage_);
+    const IndexOffsets offsets = read_footer(file).offsets;
+    Metadata metadata;
+    metadata.version = 3;
+    metadata.records = MetadataFile(
+        file.read(offsets.groups, file.stamp().size_bytes - offsets.groups), offsets.groups);
+    stamp_ = file.stamp();
+    continues_ = FileContinues{path_, metadata.records, offsets};
+    return metadata;
+}
+
+Bytes serialize(const Metadata& metadata) {
+    Bytes out;
+    const auto append = [&out](BytesView bytes) {
+        out.insert(out.end(), bytes.begin(), bytes.end());
+    };
+    const auto append_number = [&](std::uint64_t number) {
+        append(std::as_bytes(std::span(&number, 1)));
+    };
+    out.reserve(64 + metadata.index.bytes().size() + metadata.descriptors.bytes().size() +
+                metadata.records.bytes().size());
+    append_number(static_cast<std::uint64_t>(metadata.version));
+    for (const MetadataFile* file : {&metadata.index, &metadata.descriptors, &metadata.records}) {
+        if (!file->in_memory()) throw std::invalid_argument("the metadata is not in memory");
+        append_number(file->first());
+        append_number(file->bytes().size());
+        append(file->bytes());
+    }
+    return out;
+}
+
+Metadata deserialize(BytesView bytes) {
+    Cursor cursor(bytes, "serialised metadata", std::endian::native);
+    Metadata metadata;
+    metadata.version = static_cast<int>(cursor.u64());
+    for (MetadataFile* file : {&metadata.index, &metadata.descriptors, &metadata.records}) {
+        const std::uint64_t first = cursor.u64();
+        const BytesView content = cursor.take(cursor.u64());
+        Buffer buffer(content.size());
+        std::ranges::copy(content, buffer.data());
+        *file = MetadataFile(std::move(buffer), first);
+    }
+    return metadata;
+}
+
+}  // namespace hyperslab::bp

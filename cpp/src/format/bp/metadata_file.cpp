@@ -1,0 +1,92 @@
+#include "format/bp/metadata_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "format/bp/limits.hpp"
+
+namespace hyperslab::bp {
+namespace {
+
+constexpr std::uint64_t read_ahead_bytes = 2048;
+
+std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+[[noreturn]] void fail(int code, const std::string& path) {
+    throw SystemError(code, path, std::generic_category().message(code));
+}
+
+}  // namespace
+
+DiskFile::DiskFile(const std::string& path, std::shared_ptr<Storage> storage)
+    : path_(path),
+      storage_(std::move(storage)),
+      // Without O_NONBLOCK, a named pipe in a file's place would hang the call.
+      descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (descriptor_ < 0) {
+        if (errno != ENOENT) fail(errno, path);
+        throw CorruptFileError(concat("the metadata file ", base_name(path), " is missing"));
+    }
+    stamp_ = FileStamp::of(descriptor_).value_or(FileStamp{});
+    if (!stamp_.regular) {
+        ::close(descriptor_);
+        throw CorruptFileError(concat(base_name(path), " is not a regular file"));
+    }
+}
+
+DiskFile::~DiskFile() { ::close(descriptor_); }
+
+Buffer DiskFile::read(std::uint64_t offset, std::uint64_t size_bytes) const {
+    if (size_bytes > max_resident_bytes) {
+        throw UnsupportedError(concat(base_name(path_), " needs ", size_bytes,
+                                      " bytes in memory at once; the limit is ",
+                                      max_resident_bytes));
+    }
+    Buffer buffer(size_bytes);
+    for (std::uint64_t done = 0; done < size_bytes;) {
+        const ssize_t got = ::pread(descriptor_, buffer.data() + done, size_bytes - done,
+                                    static_cast<off_t>(offset + done));
+        if (got == 0) {
+            throw CorruptFileError(concat(base_name(path_), " shrank while it was being read"));
+        }
+        if (got < 0 && errno != EINTR) fail(errno, path_);
+        if (got > 0) done += static_cast<std::uint64_t>(got);
+    }
+    if (storage_) storage_->counters().metadata_bytes += size_bytes;
+    return buffer;
+}
+
+MetadataFile::MetadataFile(Buffer bytes, std::uint64_t first)
+    : bytes_(std::make_shared<Buffer>(std::move(bytes))),
+      first_(first),
+      end_(first + bytes_->size()) {}
+
+MetadataFile::MetadataFile(std::shared_ptr<const DiskFile> file)
+    : disk_(std::move(file)), end_(disk_->stamp().size_bytes) {}
+
+Excerpt::Excerpt(const MetadataFile& file, std::string_view name, std::uint64_t offset,
+                 std::uint64_t size_bytes)
+    : disk_(file.disk_.get()), name_(name), offset_(offset), size_(size_bytes) {
+    if (offset < file.first() || offset > file.end() || size_bytes > file.end() - offset) {
+        throw CutShortError(concat(name, " is truncated: it has ", file.end(), " bytes, but ",
+                                   size_bytes, " are expected at offset ", offset));
+    }
+    if (file.in_memory()) held_ = file.bytes().subspan(offset - file.first(), size_bytes);
+}
+
+BytesView Excerpt::fetch(std::uint64_t offset, std::uint64_t size_bytes) {
+    if (offset > size_ || size_bytes > size_ - offset) {
+        throw CorruptFileError(concat(name_, " is damaged: ", size_bytes, " bytes at offset ",
+                                      offset, " lie outside a structure of ", size_, " bytes"));
+    }
+    const std::uint64_t wanted = std::min(size_bytes + read_ahead_bytes, size_ - offset);
+    held_ = pages_.emplace_back(disk_->read(offset_ + offset, wanted)).view();
+    held_offset_ = offset;
+    return held_.first(size_bytes);
+}
+
+}  // namespace hyperslab::bp

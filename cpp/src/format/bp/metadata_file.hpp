@@ -1,0 +1,97 @@
+// The bytes of one metadata file, in memory or still on disk.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hyperslab/error.hpp"
+#include "io/buffer.hpp"
+#include "io/file_stamp.hpp"
+#include "io/storage.hpp"
+
+namespace hyperslab::bp {
+
+/// A metadata file ends too early. Beside a running writer, the rest may still arrive.
+class CutShortError : public CorruptFileError {
+   public:
+    using CorruptFileError::CorruptFileError;
+};
+
+/// An open file of a dataset. Its reads count as metadata. Thread-safe.
+class DiskFile {
+   public:
+    /// Throws CorruptFileError if the file is missing, and SystemError if it cannot be opened.
+    /// `storage` may be null.
+    DiskFile(const std::string& path, std::shared_ptr<Storage> storage);
+    DiskFile(const DiskFile&) = delete;
+    DiskFile& operator=(const DiskFile&) = delete;
+    ~DiskFile();
+
+    /// As of opening.
+    [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
+    [[nodiscard]] Buffer read(std::uint64_t offset, std::uint64_t size_bytes) const;
+
+   private:
+    std::string path_;
+    std::shared_ptr<Storage> storage_;
+    int descriptor_;
+    FileStamp stamp_;
+};
+
+/// Copies share their bytes.
+class MetadataFile {
+   public:
+    MetadataFile() = default;
+    /// In memory: the file from offset `first` to its end.
+    explicit MetadataFile(Buffer bytes, std::uint64_t first = 0);
+    /// Read as needed.
+    explicit MetadataFile(std::shared_ptr<const DiskFile> file);
+
+    /// The size of the whole file.
+    [[nodiscard]] std::uint64_t end() const { return end_; }
+    [[nodiscard]] std::uint64_t first() const { return first_; }
+    [[nodiscard]] bool in_memory() const { return disk_ == nullptr; }
+    /// Empty unless `in_memory`.
+    [[nodiscard]] BytesView bytes() const { return bytes_ ? bytes_->view() : BytesView{}; }
+
+   private:
+    friend class Excerpt;
+    std::shared_ptr<const Buffer> bytes_;
+    std::shared_ptr<const DiskFile> disk_;
+    std::uint64_t first_ = 0;
+    std::uint64_t end_ = 0;
+};
+
+/// A stretch of a metadata file, for one thread. The bytes that it hands out live as long as it.
+class Excerpt {
+   public:
+    /// Throws CutShortError if the file ends before the stretch does. `name` is for messages.
+    Excerpt(const MetadataFile& file, std::string_view name, std::uint64_t offset,
+            std::uint64_t size_bytes);
+
+    [[nodiscard]] std::uint64_t size() const { return size_; }
+    /// `offset` counts from the start of the stretch. Throws CorruptFileError past its end.
+    BytesView bytes(std::uint64_t offset, std::uint64_t size_bytes) {
+        const std::uint64_t skip = offset - held_offset_;
+        if (offset < held_offset_ || skip > held_.size() || size_bytes > held_.size() - skip) {
+            return fetch(offset, size_bytes);
+        }
+        return held_.subspan(skip, size_bytes);
+    }
+    BytesView all() { return bytes(0, size_); }
+
+   private:
+    BytesView fetch(std::uint64_t offset, std::uint64_t size_bytes);
+
+    const DiskFile* disk_;
+    std::string_view name_;
+    std::uint64_t offset_;
+    std::uint64_t size_;
+    BytesView held_;
+    std::uint64_t held_offset_ = 0;
+    std::vector<Buffer> pages_;
+};
+
+}  // namespace hyperslab::bp

@@ -1,0 +1,73 @@
+"""openPMD-api's bookkeeping in BP, undone so that a series looks as it does in HDF5."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab._formats.bp.conventions import Conventions, join
+
+if TYPE_CHECKING:
+    from hyperslab._core.bp import Reader
+
+_INTERNAL = "__openPMD_internal"
+_GROUP_TABLE = "__openPMD_groups"
+_BOOLEANS = "__is_boolean__"
+_RETIRED_SCHEMA = 20210209
+
+# BP4 cannot tell an array of one number from a single value. The standard makes these arrays.
+_ARRAYS = frozenset({"shape", "position", "gridSpacing", "gridGlobalOffset"})
+
+
+class OpenPmdConventions(Conventions):
+    hidden = frozenset({_INTERNAL, _GROUP_TABLE, _BOOLEANS})
+
+    def __init__(self, reader: Reader) -> None:
+        super().__init__(reader)
+        self._has_group_table = reader.is_group(_GROUP_TABLE, None)
+        self._arrays_are_marked = reader.status()[0] == 5
+        self._variable_based = self.attribute("iterationEncoding", None) == b"variableBased"
+
+    def has_group(self, path: str, step: int | None) -> bool:
+        # The table has the latest step that wrote the group; attributes linger after that.
+        written = self.attribute(join(_GROUP_TABLE, path), step) if self._has_group_table else None
+        if written is None:
+            return super().has_group(path, step)
+        return step is None or bool(np.all(written == step))
+
+    def members(self, path: str, step: int | None) -> list[str]:
+        names = super().members(path, step)
+        if not self._has_group_table:
+            return names
+        return [
+            name
+            for name in sorted({*names, *super().attributes(join(_GROUP_TABLE, path), step)})
+            if self.variable(join(path, name), step) is not None
+            or self.has_group(join(path, name), step)
+        ]
+
+    def attributes(self, path: str, step: int | None) -> dict[str, Any]:
+        values = super().attributes(path, step)
+        if path == "data" and not self._variable_based:
+            values.pop("snapshot", None)
+        for name in super().attributes(join(_BOOLEANS, path), step):
+            if name in values and values[name].dtype == np.uint8:
+                values[name] = values[name] != 0
+        for name, value in values.items():
+            if value.dtype.kind == "S":
+                if value.ndim:  # HDF5 has room for the terminator.
+                    values[name] = value.astype(f"S{value.itemsize + 1}")
+            elif name in _ARRAYS and not self._arrays_are_marked:
+                values[name] = np.atleast_1d(value)
+        return values
+
+
+def openpmd_conventions(reader: Reader) -> Conventions | None:
+    """The conventions of a dataset that openPMD-api wrote, else None."""
+    # The retired layout keeps attributes in variables, and is shown as it is stored.
+    if np.array_equal(reader.attribute(_INTERNAL, "openPMD2_adios2_schema", None), _RETIRED_SCHEMA):
+        return None
+    if reader.is_group(_INTERNAL, None) or reader.attribute("", "openPMD", None) is not None:
+        return OpenPmdConventions(reader)
+    return None
