@@ -1,0 +1,299 @@
+"""The commands' options and help. Nothing heavy is imported here, so that help comes at once."""
+
+from __future__ import annotations
+
+import re
+from argparse import (
+    REMAINDER,
+    ArgumentParser,
+    ArgumentTypeError,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
+from collections.abc import Callable
+from inspect import cleandoc
+from typing import NoReturn
+
+from hyperslab import __version__
+from hyperslab._text import printable
+
+_OVERVIEW = """\
+examples:
+  hyperslab check 'run/sim_%T.bp'             is every cell there?
+  hyperslab ls -a sim.bp                      the tree, with attributes
+  hyperslab dump sim.bp 'fields/E[0, :4, :4]'
+  hyperslab plot sim.bp fields/E -o E.png
+  hyperslab convert sim.bp sim.h5
+
+'hyperslab COMMAND --help' says more. The exit status is 0 for success, 1 when check
+finds a fault in the data, and 2 for a wrong call or an unreadable file."""
+
+# Such as -3: and -1e-9, which argparse would take for options.
+_NEGATIVE = re.compile(r"-(inf|[\d.]([-+\d.:,e\[\] ]|None)*)")
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"hyperslab: error: {printable(message)} (see '{self.prog} --help')\n")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text.strip()!r} is not a positive integer")
+    return int(text)
+
+
+def _add_file(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a BP, HDF5, .npy or .npz file")
+
+
+def _add_step(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--step", type=int, metavar="N", help=f"this step alone; -1 is the last (default: {default})"
+    )
+
+
+def _add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+
+def _add_cells(parser: ArgumentParser, default: str = "the file's only dataset") -> None:
+    _add_file(parser)
+    parser.add_argument(
+        "dataset", nargs="?", metavar="DATASET", help=f"its path in the file (default: {default})"
+    )
+    parser.add_argument(
+        "selection",
+        nargs="?",
+        metavar="SELECTION",
+        help="an index as in NumPy, such as '0, :, ::2'; it may also follow DATASET in brackets",
+    )
+    parser.add_argument("-s", "--select", metavar="SELECTION", help="the same, as an option")
+    _add_step(parser, "the first that holds the dataset")
+
+
+def _add_policy(parser: ArgumentParser, choices: list[str], default: str) -> None:
+    parser.add_argument(
+        "--on-gap", choices=choices, help=f"for cells that nobody wrote (default: {default})"
+    )
+    parser.add_argument(
+        "--fill-value", metavar="VALUE", help="fill gaps with this value, such as 0 or nan"
+    )
+    parser.add_argument(
+        "--on-overlap",
+        choices=["warn", "raise", "last"],
+        default="warn",
+        help="where blocks disagree; the later one always wins (default: warn)",
+    )
+
+
+def _add_output(parser: ArgumentParser, what: str, *, required: bool = False) -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", required=required, help=what)
+
+
+def _add_force(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-f", "--force", "--overwrite", action="store_true", help="replace OUT if it exists"
+    )
+
+
+def _add_progress(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--progress", action="store_true", help="show progress even if stderr is no terminal"
+    )
+
+
+def _ls(parser: ArgumentParser) -> None:
+    _add_file(parser)
+    parser.add_argument("name", nargs="?", default="/", metavar="NAME", help="a group or dataset")
+    parser.add_argument("-a", "--attrs", action="store_true", help="show attributes")
+    parser.add_argument("-b", "--blocks", action="store_true", help="show blocks")
+    _add_step(parser, "each name at the first step that holds it")
+    _add_json(parser)
+
+
+def _check(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="files, globs, or patterns with %%T for a number"
+    )
+    parser.add_argument(
+        "--deep",
+        action="store_true",
+        help="also decode every block, compare overlaps and check the recorded minima and maxima",
+    )
+    parser.add_argument(
+        "--strict", action="store_true", help="count gaps under a declared fill value as faults"
+    )
+    _add_datasets(parser)
+    _add_step(parser, "all")
+    parser.add_argument("-v", "--verbose", action="store_true", help="shorten no list")
+    _add_json(parser)
+    _add_progress(parser)
+
+
+def _add_datasets(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-d",
+        "--dataset",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="only this dataset or group; may be a glob, and may be repeated",
+    )
+
+
+def _stats(parser: ArgumentParser) -> None:
+    _add_cells(parser, "all numeric datasets")
+    _add_policy(parser, ["raise", "warn", "fill", "mask"], "mask, which leaves them out")
+    _add_json(parser)
+
+
+def _dump(parser: ArgumentParser) -> None:
+    _add_cells(parser)
+    parser.add_argument(
+        "--block", type=int, metavar="N", help="one stored block, as for a local array"
+    )
+    parser.add_argument(
+        "--format", choices=["text", "csv", "npy"], help="(default: by OUT's suffix, else text)"
+    )
+    _add_output(parser, "write to this file instead of the standard output")
+    _add_force(parser)
+    _add_policy(parser, ["raise", "warn", "fill", "mask"], "raise for BP, warn for HDF5")
+
+
+def _plot(parser: ArgumentParser) -> None:
+    _add_cells(parser)
+    _add_output(parser, "the picture: .png, .pdf or .svg", required=True)
+    parser.add_argument("--cmap", default="viridis", help="a colour map of matplotlib")
+    parser.add_argument("--vmin", type=float, help="the lower end of the scale")
+    parser.add_argument("--vmax", type=float, help="the upper end of the scale")
+    parser.add_argument("--log", action="store_true", help="use a logarithmic scale")
+    parser.add_argument("--transpose", action="store_true", help="swap the picture's axes")
+    parser.add_argument(
+        "--no-values", action="store_true", help="draw the coverage alone, and read no data"
+    )
+    parser.add_argument("--no-blocks", action="store_true", help="leave out the block outlines")
+    parser.add_argument("--dpi", type=_positive, default=130, help="pixels per inch")
+
+
+def _view(parser: ArgumentParser) -> None:
+    _add_file(parser)
+    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: a free one)")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def _convert(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="IN", help="a BP, HDF5, .npy or .npz file")
+    parser.add_argument("output", metavar="OUT", help="the new file")
+    parser.add_argument(
+        "--format", choices=["bp5", "bp4", "hdf5", "npy", "npz"], help="(default: by OUT's suffix)"
+    )
+    _add_force(parser)
+    _add_datasets(parser)
+    _add_step(parser, "all")
+    parser.add_argument(
+        "--compression", metavar="NAME", help="compress arrays, with gzip for example"
+    )
+    _add_policy(
+        parser, ["raise", "warn", "fill", "keep"], "raise, unless a fill value is declared"
+    )
+    _add_progress(parser)
+
+
+def _run(parser: ArgumentParser) -> None:
+    parser.add_argument("-m", dest="module", action="store_true", help="SCRIPT names a module")
+    parser.add_argument("target", metavar="SCRIPT", help="a Python script")
+    rest = parser.add_argument("args", nargs=REMAINDER, metavar="ARGS", help="passed to it")
+    rest.required = False
+
+
+#: Per command: what adds its options, a summary, and examples.
+_COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None] | None, str, str]] = {
+    "ls": (
+        _ls,
+        "list groups and datasets with their types, shapes, steps and codecs",
+        """hyperslab ls sim.bp
+        hyperslab ls --attrs --blocks --step 3 sim.bp fields/E""",
+    ),
+    "check": (
+        _check,
+        "find unwritten cells, misplaced blocks, lost subfiles and unfinished writers",
+        """hyperslab check sim.bp
+        hyperslab check --json 'diags/sim_%T.bp' > report.json
+        mpirun -n 16 hyperslab check --deep sim.bp""",
+    ),
+    "stats": (
+        _stats,
+        "print the count, minimum, maximum, mean and deviation, in bounded memory",
+        """hyperslab stats sim.bp
+        hyperslab stats --step -1 sim.bp 'fields/E[:, 100:200]'
+        mpirun -n 16 hyperslab stats --json sim.bp fields""",
+    ),
+    "dump": (
+        _dump,
+        "print a selection as text, or save it as CSV or .npy",
+        """hyperslab dump sim.bp 'fields/E[0, :4, ::2]'
+        hyperslab dump sim.bp fields/E 0 --on-gap mask -o plane.csv
+        hyperslab dump sim.bp particles/x --block 3 -o x.npy""",
+    ),
+    "plot": (
+        _plot,
+        "draw a slice with its blocks, gaps and overlaps",
+        """hyperslab plot sim.bp fields/E -o E.png
+        hyperslab plot sim.bp 'fields/rho[:, 64, :]' --log -o rho.pdf""",
+    ),
+    "view": (
+        _view,
+        "browse a file on a local web page",
+        """hyperslab view sim.bp
+        hyperslab view --port 8765 sim.bp    # after ssh -L 8765:127.0.0.1:8765 cluster""",
+    ),
+    "convert": (
+        _convert,
+        "copy a file into another format, with its attributes, in bounded memory",
+        """hyperslab convert sim.bp sim.h5      # several steps become /step0, /step1, ...
+        hyperslab convert --step -1 -d fields/E --fill-value nan sim.bp E.npy
+        mpirun -n 16 hyperslab convert big.h5 big.bp""",
+    ),
+    "run": (
+        _run,
+        "run a Python script in which 'import h5py' gives hyperslab",
+        """hyperslab run analyse.py sim.bp
+        hyperslab run -m openpmd_validator.check_h5 -i sim_0.bp""",
+    ),
+    "demo": (None, "show what hyperslab does, on small files that it writes", "hyperslab demo"),
+}
+
+
+def parse(words: list[str]) -> Namespace:
+    parser = _Parser(
+        prog="hyperslab",
+        description="See, check and convert ADIOS2 BP, HDF5 and NumPy files.",
+        epilog=_OVERVIEW,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"hyperslab {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, (add_options, summary, examples) in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog="\n  ".join(["examples:", *cleandoc(examples).splitlines()]),
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        command.set_defaults(command=name)
+        if add_options:
+            add_options(command)
+
+    if not words or words[0] not in _COMMANDS:
+        return parser.parse_args(words)
+    command = commands.choices[words[0]]
+    if words[0] == "run":
+        options = command.parse_args(words[1:])
+        # argparse drops a "--", which the script may need.
+        options.args = words[words.index(options.target, 1) + 1 :]
+        return options
+    return command.parse_intermixed_args(
+        [f" {word}" if _NEGATIVE.fullmatch(word) else word for word in words[1:]]
+    )
