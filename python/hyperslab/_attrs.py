@@ -64,7 +64,8 @@ class AttributeManager(MutableMapping[str, Any]):
 
     def get(self, name: str | bytes, default: Any = None) -> Any:
         """The attribute's value, or `default` if there is none."""
-        return self[name] if name in self else default
+        node, last = self._locate(name)
+        return _fresh(attributes[last]) if last in (attributes := node.attributes()) else default
 
     def __contains__(self, name: object) -> bool:
         node, last = self._locate(_paths.as_text(name))

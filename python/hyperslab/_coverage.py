@@ -110,7 +110,7 @@ class Coverage:
         return [Overlap(*overlap) for overlap in self._found.overlaps()]
 
     def blocks_beside(self, gap: Box) -> list[int]:
-        """The places in `Dataset.blocks` of those that border on a gap, the longest border first."""
+        """The numbers of the blocks that border on a gap, the longest border first."""
         return self._found.blocks_beside(gap)
 
     def mask(self) -> NDArray[np.uint8]:

@@ -101,6 +101,11 @@ class Dataset(RankMethods):
         self._file._check_open()
         return Blocks(self)
 
+    @property
+    def on_gap(self) -> str:
+        """What a read does about gaps unless told otherwise: the file's choice, or the format's."""
+        return self._file._on_gap or self._node.default_on_gap()
+
     def _require_shape(self) -> tuple[int, ...]:
         if self._node.shape is None:
             raise TypeError(
@@ -113,8 +118,8 @@ class Dataset(RankMethods):
         file = self._file
         file._check_open()
         check_choices(on_gap, on_overlap)
-        on_gap = on_gap or file._on_gap or self._node.default_on_gap()
-        return Policy(on_gap, on_overlap or file._on_overlap, fill_value, file._threads)
+        on_overlap = on_overlap or file._on_overlap
+        return Policy(on_gap or self.on_gap, on_overlap, fill_value, file._threads)
 
     def _options(
         self, on_gap: str | None = None, on_overlap: str | None = None, fill_value: Any = None
@@ -129,7 +134,7 @@ class Dataset(RankMethods):
         file._check_open()
         if node.shape is None or not node.native:
             return None
-        gap = on_gap or file._on_gap or node.default_on_gap()
+        gap = on_gap or self.on_gap
         if gap == "mask":
             return None
         if on_gap is on_overlap is fill_value is None:
@@ -189,7 +194,7 @@ class Dataset(RankMethods):
             raise
 
     def read_direct(self, dest: NDArray[Any], source_sel: Any = None, dest_sel: Any = None) -> None:
-        """``dest[dest_sel] = self[source_sel]``, without a copy where the shapes and types agree."""
+        """``dest[dest_sel] = self[source_sel]``, without a copy if shapes and types agree."""
         source_sel = ... if source_sel is None else source_sel
         dest_sel = ... if dest_sel is None else dest_sel
         source, target = select(source_sel, self._require_shape()), select(dest_sel, dest.shape)

@@ -22,9 +22,12 @@ _READERS = {
     "npy": "npy",
     "npz": "npy",
 }
-_H5PY_OPTIONS = frozenset(
-    ["driver", "libver", "userblock_size", "swmr", "rdcc_nslots", "rdcc_nbytes", "rdcc_w0", "track_order", "track_times", "fs_strategy", "fs_persist", "fs_threshold", "fs_page_size", "page_buf_size", "min_meta_keep", "min_raw_keep", "locking", "alignment_threshold", "alignment_interval", "meta_block_size"]
-)
+_H5PY_OPTIONS = {
+    *("driver", "libver", "userblock_size", "swmr", "locking", "track_order", "track_times"),
+    *("rdcc_nslots", "rdcc_nbytes", "rdcc_w0", "page_buf_size", "min_meta_keep", "min_raw_keep"),
+    *("fs_strategy", "fs_persist", "fs_threshold", "fs_page_size", "meta_block_size"),
+    *("alignment_threshold", "alignment_interval"),
+}
 
 
 def open_store(
