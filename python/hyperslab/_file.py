@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Self, overload
 
 from hyperslab import _core, _formats, _ranks
-from hyperslab._errors import CorruptFileError, Error
+from hyperslab._errors import CorruptFileError, Error, warn
 from hyperslab._group import Group
 from hyperslab._policy import OnGap, OnOverlap, check_choices
 
@@ -82,6 +82,9 @@ class File(Group):
             self._store.close()
             raise
         self._closed = False
+        if self.damage and step is None and (comm is None or comm.rank == 0):
+            kept = f"only the first {self._store.step_count} steps can be read"
+            warn(f"{self.filename}: {kept}: {self.damage}", RuntimeWarning)
 
     @property
     def file(self) -> File:
@@ -179,7 +182,7 @@ class File(Group):
             return step % store.step_count
         message = f"{store.name} has no step {step}: it has {store.step_count} finished steps"
         if store.damage:
-            raise _LostStepError(f"{message} before its metadata breaks off. {store.damage}")
+            raise _LostStepError(f"{message} before its metadata breaks off: {store.damage}")
         unclosed = ", and its writer is still running or was killed" if store.writer_active else ""
         raise _NoStepError(message + unclosed)
 

@@ -183,7 +183,11 @@ def test_blocks(f):
         assert_same(block.read(), FIELD[block.box.slices])
         assert (block.stored_bytes, block.codec) == (3 * 4 * 5 * 4, None)
         if f.format != "hdf5":
-            assert (block.min, block.max, block.writer) == (block.read().min(), block.read().max(), 0)
+            assert (block.min, block.max, block.writer) == (
+                block.read().min(),
+                block.read().max(),
+                0,
+            )
     assert blocks.touching(np.s_[4, :, 0]) == [blocks[4], blocks[-2]]
     assert blocks.layout()[0].tolist() == [list(block.box.start) for block in blocks]
 

@@ -20,7 +20,7 @@ def sha256(array):
 
 
 def check_readable(f, case):
-    dataset = f[case["dataset"]]
+    dataset = f[case["dataset"] or "data"]
     window = case["selection"]
     sel = ... if window is None else hs.Box(window["start"], window["count"])
     assert list(dataset.shape) == case["shape"]
@@ -57,7 +57,7 @@ def test_outcome(case):
 
     try:
         with hs.File(path, step=case["step"]) as f:
-            values = f[case["dataset"]][...]
+            values = f[case["dataset"] or "data"][...]
     except (hs.Error, KeyError) as error:
         message = str(error)
     else:
@@ -80,4 +80,6 @@ def test_the_message_names_the_writers_beside_each_gap(name):
         coverage = raised.value.coverage
         block = dataset.blocks[coverage.blocks_beside(coverage.gaps[0])[0]]
         assert f"gap {coverage.gaps[0]}" in str(raised.value)
-        assert f"block {block.number} (writer rank {block.writer}) at {block.box}" in str(raised.value)
+        assert f"block {block.number} (writer rank {block.writer}) at {block.box}" in str(
+            raised.value
+        )

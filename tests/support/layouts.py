@@ -40,7 +40,9 @@ def tiled(array, tile):
     """`array` as a grid of blocks, for `write_steps`."""
     grid = np.ndindex(*(-(-n // t) for n, t in zip(array.shape, tile, strict=True)))
     starts = [tuple(int(i * t) for i, t in zip(place, tile, strict=True)) for place in grid]
-    return array.shape, [(start, array[tuple(map(slice, start, np.add(start, tile)))]) for start in starts]
+    return array.shape, [
+        (start, array[tuple(map(slice, start, np.add(start, tile)))]) for start in starts
+    ]
 
 
 @dataclass
