@@ -1,6 +1,7 @@
 // Storage and Table: an open file's shared state, and an array's blocks.
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "convert.hpp"
 #include "read/decode_block.hpp"
@@ -92,6 +93,24 @@ py::dict extents_of(const BlockTable& table) {
     return extents;
 }
 
+/// The blocks whose bytes are not there, by their file, or by the cause where they have none.
+py::dict lost_blocks(const BlockTable& table) {
+    std::map<std::string, std::vector<std::size_t>> lost;
+    for (std::size_t block = 0; block < table.blocks.size() && !table.outline; ++block) {
+        if (table.boxes[block].empty()) continue;
+        const BlockRecord& record = table.blocks[block];
+        const Source& source = *table.sources[record.source];
+        try {
+            source.require(record.offset, record.stored_bytes);
+        } catch (const CorruptFileError& error) {
+            lost[source.path().empty() ? error.what() : source.path()].push_back(block);
+        }
+    }
+    py::dict by_file;
+    for (const auto& [file, blocks] : lost) by_file[to_str(file)] = blocks;
+    return by_file;
+}
+
 bool decode_in_python(const BlockTable& table, std::size_t block, MutableBytesView out) {
     const py::gil_scoped_acquire acquired;
     const py::object cells =
@@ -154,6 +173,7 @@ void bind_table(py::module_ core) {
         .def("min_max", min_max_of)
         .def("outline", outline_of)
         .def("extents", extents_of)
+        .def("lost", lost_blocks)
         .def("find",
              [](Table table, const py::sequence& axes) {
                  const Selection selection = to_selection(axes);

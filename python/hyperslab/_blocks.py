@@ -143,6 +143,10 @@ class Blocks(Sequence[Block]):
         """The files that hold the blocks, and the size in bytes that each must have at least."""
         return self._table.extents()
 
+    def lost(self) -> dict[str, list[int]]:
+        """The numbers of the blocks that lie in a missing or short file, by file. Reads no data."""
+        return self._table.lost()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Blocks, (self._dataset,)
 

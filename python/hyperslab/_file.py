@@ -53,38 +53,39 @@ class File(Group):
         format: str | None = None,
         **h5py_options: Any,
     ) -> None:
-        if mode not in _MODES:
-            raise ValueError(f"mode must be one of r, r+, w, x, w- or a, not {mode!r}")
-        check_choices(on_gap, on_overlap)
-        if threads is not None and operator.index(threads) < 1:
-            raise ValueError(f"threads must be at least 1, not {threads}")
-        if step is not None and mode != "r":
-            raise ValueError("step= is for reading; a writer ends its steps with end_step()")
         if h5py_options.get("driver") == "mpio":
             del h5py_options["driver"]
             h5py_options.pop("info", None)
             comm = _ranks.world() if comm is None else comm
+        with _ranks.together(comm) as same:
+            shared_threads = _ranks.shared_threads(comm)
+            _check_arguments(mode, step, threads)
+            check_choices(on_gap, on_overlap)
+            _formats.check_options(format, h5py_options)
+            same.update(call="File", name=_formats.name_of(name), mode=mode, step=step)
+            same.update(format=format)
 
         self._comm = comm
         self._on_gap = on_gap if mode == "r" else on_gap or "fill"
         self._on_overlap = on_overlap or "warn"
         self._given_threads = threads
-        self._threads = min(threads or _ranks.shared_threads(comm), 1 << 16)
+        self._threads = min(threads or shared_threads, 1 << 16)
         self._store = _formats.open_store(
             name, _MODES[mode], format, comm, on_gap, self._on_overlap, h5py_options
         )
         try:
-            # No reference to itself, so that dropping the last one frees the file at once.
-            self._step = None if step is None else self._check_step(step)
-            self._name = "/"
-            self._node = self._store.root(self._step)
+            with _ranks.together(comm):
+                # No `_file`: without a reference to itself, a dropped file is freed at once.
+                self._step = None if step is None else self._check_step(step)
+                self._name = "/"
+                self._node = self._store.root(self._step)
+                if self.damage and step is None and (comm is None or comm.rank == 0):
+                    kept = f"only the first {self._store.step_count} steps can be read"
+                    warn(f"{self.filename}: {kept}: {self.damage}", RuntimeWarning)
         except BaseException:
             self._store.close()
             raise
         self._closed = False
-        if self.damage and step is None and (comm is None or comm.rank == 0):
-            kept = f"only the first {self._store.step_count} steps can be read"
-            warn(f"{self.filename}: {kept}: {self.damage}", RuntimeWarning)
 
     @property
     def file(self) -> File:
@@ -146,7 +147,9 @@ class File(Group):
 
     def refresh(self) -> None:
         """Pick up the steps that a running writer has finished since. Collective with `comm`."""
-        self._check_open()
+        with _ranks.together(self._comm) as same:
+            self._check_open()
+            same.update(call="refresh")
         self._store.refresh()
         self._node = self._store.root(self._step)
 
@@ -206,6 +209,15 @@ class File(Group):
             return "<closed hyperslab.File>"
         details = f"{self.format}, mode {self.mode}{self._describe_step()}"
         return f"<hyperslab.File {self.filename!r} ({details})>"
+
+
+def _check_arguments(mode: str, step: int | None, threads: int | None) -> None:
+    if mode not in _MODES:
+        raise ValueError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}")
+    if threads is not None and operator.index(threads) < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+    if step is not None and mode != "r":
+        raise ValueError("step= is for reading; a writer ends its steps with end_step()")
 
 
 def _reopen(path: str, step: int | None, threads: int | None, options: dict[str, Any]) -> File:

@@ -51,11 +51,10 @@ class ShareFinder final : public PartitionVisitor {
 
 }  // namespace
 
-Plan::Plan(TablePtr table, Selection selection, OnOverlap on_overlap)
-    : coverage_(find_coverage(std::move(table), std::move(selection))) {
+Plan::Plan(Coverage coverage, OnOverlap on_overlap) : coverage_(std::move(coverage)) {
     if (state().contested.empty()) return;
     ShareFinder finder(state(), on_overlap != OnOverlap::last);
-    partition(this->selection().space().view(), state().contested_boxes(), finder);
+    partition(selection().space().view(), state().contested_boxes(), finder);
 
     share_boxes_ = std::move(finder.boxes);
     first_share_.resize(state().contested.size() + 1);

@@ -20,7 +20,9 @@ struct Share {
 class Plan {
    public:
     /// Throws as `Coverage::State` does. Under `OnOverlap::last` hidden cells get no share.
-    Plan(TablePtr table, Selection selection, OnOverlap on_overlap);
+    Plan(TablePtr table, Selection selection, OnOverlap on_overlap)
+        : Plan(find_coverage(std::move(table), std::move(selection)), on_overlap) {}
+    Plan(Coverage coverage, OnOverlap on_overlap);
 
     [[nodiscard]] const Coverage& coverage() const { return coverage_; }
     [[nodiscard]] const Coverage::State& state() const { return coverage_.state(); }

@@ -7,7 +7,6 @@
 #include "io/threads.hpp"
 #include "read/block_cells.hpp"
 #include "read/decode_block.hpp"
-#include "read/execute.hpp"
 
 namespace hyperslab {
 namespace {
@@ -85,6 +84,19 @@ Warnings judge_gaps(const Coverage& coverage, OnGap on_gap) {
     return {message};
 }
 
+Warnings judge_overlaps(const Plan& plan, const std::optional<Disagreement>& found,
+                        OnOverlap on_overlap) {
+    if (!found) return {};
+    if (on_overlap == OnOverlap::raise) {
+        throw CoverageError(
+            describe(plan, *found) +
+                "\nTo let the later block win, pass on_overlap=\"last\" or \"warn\".",
+            plan.coverage());
+    }
+    return {describe(plan, *found) +
+            "\nThe later block wins. Pass on_overlap=\"last\" if that is meant, or \"raise\"."};
+}
+
 Read::Read(TablePtr table, Selection selection, ReadOptions options)
     : plan_(std::move(table), std::move(selection), options.on_overlap),
       options_(std::move(options)) {
@@ -102,16 +114,9 @@ Warnings Read::into(const ArrayView& out, int threads) const {
     plan_.table().storage->check_unchanged();
 
     Warnings warnings = judge_gaps(coverage, options_.on_gap);
-    if (!disagreement) return warnings;
-    if (options_.on_overlap == OnOverlap::raise) {
-        throw CoverageError(
-            concat(describe(plan_, *disagreement),
-                   "\nTo let the later block win, pass on_overlap=\"last\" or \"warn\"."),
-            coverage);
+    for (std::string& warning : judge_overlaps(plan_, disagreement, options_.on_overlap)) {
+        warnings.push_back(std::move(warning));
     }
-    warnings.push_back(concat(describe(plan_, *disagreement),
-                              "\nThe later block wins. Pass on_overlap=\"last\" if that is meant, "
-                              "or \"raise\"."));
     return warnings;
 }
 

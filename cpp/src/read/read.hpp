@@ -7,7 +7,7 @@
 #include "hyperslab/coverage.hpp"
 #include "hyperslab/options.hpp"
 #include "index/block_table.hpp"
-#include "read/plan.hpp"
+#include "read/execute.hpp"
 
 namespace hyperslab {
 
@@ -37,6 +37,10 @@ Bytes fill_cell(const BlockTable& table, const ReadOptions& options);
 const char* gap_advice(OnGap on_gap);
 /// Does what `on_gap` asks about the missing cells, if any: throws, or returns a warning.
 [[nodiscard]] Warnings judge_gaps(const Coverage& coverage, OnGap on_gap);
+
+/// The same for `on_overlap` and what `execute` found.
+[[nodiscard]] Warnings judge_overlaps(const Plan& plan, const std::optional<Disagreement>& found,
+                                      OnOverlap on_overlap);
 
 /// Plans and reads in one call.
 [[nodiscard]] Warnings read(TablePtr table, Selection selection, const ArrayView& out,

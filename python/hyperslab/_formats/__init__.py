@@ -30,6 +30,25 @@ _H5PY_OPTIONS = {
 }
 
 
+def _is_file_object(name: Any) -> bool:
+    return hasattr(name, "read") and hasattr(name, "seek")
+
+
+def _has_own_driver(h5py_options: Mapping[str, Any]) -> bool:
+    return h5py_options.get("driver") not in (None, "sec2", "stdio")
+
+
+def name_of(name: Any) -> str:
+    return repr(name) if _is_file_object(name) else os.fsdecode(name)
+
+
+def check_options(format: str | None, h5py_options: Mapping[str, Any]) -> None:
+    if format is not None and format not in _READERS:
+        raise ValueError(f"format must be one of {', '.join(_READERS)}, not {format!r}")
+    if not _has_own_driver(h5py_options) and (unknown := h5py_options.keys() - _H5PY_OPTIONS):
+        raise TypeError(f"File() got an unexpected keyword argument {min(unknown)!r}")
+
+
 def open_store(
     name: Any,
     mode: str,
@@ -39,17 +58,13 @@ def open_store(
     on_overlap: str,
     h5py_options: Mapping[str, Any],
 ) -> Store:
-    if format is not None and format not in _READERS:
-        raise ValueError(f"format must be one of {', '.join(_READERS)}, not {format!r}")
-    own_driver = h5py_options.get("driver") not in (None, "sec2", "stdio")
-    if not own_driver and (unknown := h5py_options.keys() - _H5PY_OPTIONS):
-        raise TypeError(f"File() got an unexpected keyword argument {min(unknown)!r}")
-
-    file_object = name if hasattr(name, "read") and hasattr(name, "seek") else None
-    text = os.fsdecode(name) if file_object is None else repr(name)
-    path = "" if file_object is not None else os.path.join(os.getcwd(), os.path.expanduser(text))
+    file_object = name if _is_file_object(name) else None
+    text = name_of(name)
+    path = "" if file_object is not None else os.path.expanduser(text)
+    if file_object is None and not os.path.isabs(path):
+        path = os.path.join(os.getcwd(), path)
     wanted = format
-    if file_object is not None or own_driver:
+    if file_object is not None or _has_own_driver(h5py_options):
         # The bytes are not a file that the core could read, so h5py does everything.
         module, format = "hyperslab._writing", "hdf5"
     elif mode == "r":
