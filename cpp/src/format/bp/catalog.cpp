@@ -59,8 +59,7 @@ Id Catalog::variable_id(std::string_view name) {
         return known->second;
     }
     const auto id = static_cast<Id>(variables_.size());
-    names_.add_variable(name, id);
-    variables_.push_back({std::string(name), {}});
+    variables_.push_back({std::string(name), names_.add_variable(name, id), {}});
     variable_ids_.emplace(variables_.back().name, id);
     return id;
 }

@@ -20,6 +20,8 @@ using StepView = std::optional<Step>;
 struct Variable {
     /// As the writer spelled it.
     std::string name;
+    /// Its absolute path in the tree of names.
+    std::string path;
     /// Rising. Empty if only an unreadable step mentions the variable.
     std::vector<Step> steps;
 

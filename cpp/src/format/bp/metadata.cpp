@@ -135,21 +135,22 @@ Metadata MetadataLoader::load_file() {
 }
 
 Bytes serialize(const Metadata& metadata) {
-    Bytes out;
-    const auto append = [&out](BytesView bytes) {
-        out.insert(out.end(), bytes.begin(), bytes.end());
-    };
-    const auto append_number = [&](std::uint64_t number) {
-        append(std::as_bytes(std::span(&number, 1)));
-    };
-    out.reserve(64 + metadata.index.bytes().size() + metadata.descriptors.bytes().size() +
-                metadata.records.bytes().size());
-    append_number(static_cast<std::uint64_t>(metadata.version));
-    for (const MetadataFile* file : {&metadata.index, &metadata.descriptors, &metadata.records}) {
+    const auto files = {&metadata.index, &metadata.descriptors, &metadata.records};
+    std::size_t size_bytes = 8;
+    for (const MetadataFile* file : files) {
         if (!file->in_memory()) throw std::invalid_argument("the metadata is not in memory");
+        size_bytes += 16 + file->bytes().size();
+    }
+    Bytes out(size_bytes);
+    std::byte* next = out.data();
+    const auto append_number = [&next](std::uint64_t number) {
+        next = std::ranges::copy(std::as_bytes(std::span(&number, 1)), next).out;
+    };
+    append_number(static_cast<std::uint64_t>(metadata.version));
+    for (const MetadataFile* file : files) {
         append_number(file->first());
         append_number(file->bytes().size());
-        append(file->bytes());
+        next = std::ranges::copy(file->bytes(), next).out;
     }
     return out;
 }

@@ -30,11 +30,21 @@ const NameTree::Node* NameTree::find(std::string_view path) const {
     return node;
 }
 
-void NameTree::add_variable(std::string_view name, Id variable) {
+std::string NameTree::add_variable(std::string_view name, Id variable) {
     const auto [parent, part] = parent_of(name);
     Node* node = part.empty() ? nullptr : &child(*parent, part);
-    while (node == nullptr || node->variable) node = &child(*parent, alias(*parent, part));
+    std::string last(part);
+    while (node == nullptr || node->variable) {
+        last = alias(*parent, part);
+        node = &child(*parent, last);
+    }
     node->variable = variable;
+
+    std::string path = "/";
+    for (auto above = next_part(name); above.data() != part.data(); above = next_part(name)) {
+        path.append(above).push_back('/');
+    }
+    return path + last;
 }
 
 void NameTree::add_attribute(std::string_view name, Id attribute) {

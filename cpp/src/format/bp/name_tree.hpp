@@ -31,8 +31,8 @@ class NameTree {
     /// Null if no name starts with this path. Nodes live as long as the tree.
     [[nodiscard]] const Node* find(std::string_view path) const;
 
-    /// Both throw UnsupportedError for a name beyond the limits.
-    void add_variable(std::string_view name, Id variable);
+    /// Both throw UnsupportedError for a name beyond the limits. Returns the absolute path.
+    std::string add_variable(std::string_view name, Id variable);
     void add_attribute(std::string_view name, Id attribute);
 
    private:

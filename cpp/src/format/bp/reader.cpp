@@ -5,10 +5,6 @@
 namespace hyperslab::bp {
 namespace {
 
-std::string absolute_name(const std::string& name) {
-    return name.starts_with('/') ? name : '/' + name;
-}
-
 /// Like `with_context`, but leaves alone the errors of a table, which have the label already.
 template <class Label, class Work>
 auto with_label(const Label& label, const Work& work) {
@@ -91,9 +87,8 @@ TablePtr Reader::build(Id variable, Step step, bool every_value) const {
         return storage_->file(subfile_path(subfile));
     };
     const auto fill = [&] {
-        auto table = std::make_shared<BlockTable>(
-            storage_, absolute_name(catalog_.variables()[variable].name), description.type,
-            description.shape);
+        auto table = std::make_shared<BlockTable>(storage_, catalog_.variables()[variable].path,
+                                                  description.type, description.shape);
         table->step = step;
         TableBuilder builder(*table, description, header_.order, subfile_source);
         if (every_value && description.kind == Kind::global_value) table->local = true;
@@ -108,8 +103,7 @@ TablePtr Reader::build(Id variable, Step step, bool every_value) const {
 }
 
 std::string Reader::label(Id variable, Step step) const {
-    return concat(storage_->name(), ": ", absolute_name(catalog_.variables()[variable].name),
-                  " at step ", step);
+    return concat(storage_->name(), ": ", catalog_.variables()[variable].path, " at step ", step);
 }
 
 std::string Reader::subfile_path(std::uint64_t subfile) const {

@@ -10,10 +10,18 @@ import numpy as np
 from hyperslab._core import bp
 from hyperslab._formats.base import DatasetNode, GroupNode, Node
 from hyperslab._formats.bp.conventions import join
+from hyperslab._policy import Policy
+from hyperslab._reading import read_table
+from hyperslab._selection import select
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from hyperslab._core import Table
     from hyperslab._formats.bp.store import BpStore
+
+# What h5py has for strings of variable length.
+_STRING = np.dtype(object, metadata={"vlen": bytes})
 
 
 class BpGroup(GroupNode):
@@ -50,6 +58,13 @@ def _struct_dtype(members: list[tuple[str, np.dtype[Any], int, int]], size: int)
     return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
 
 
+def _read_strings(table: Table) -> NDArray[Any]:
+    """The table has them padded to one length."""
+    everything = select(..., table.shape)
+    padded = read_table(table, table.dtype, everything, None, Policy("raise", "last", None, 1))
+    return np.asarray(padded).astype(_STRING)
+
+
 class BpDataset(DatasetNode):
     """Its blocks are not looked at before its shape, type or table is asked for."""
 
@@ -70,16 +85,33 @@ class BpDataset(DatasetNode):
         self.shape, stored, members = self.store.reader.describe(self._variable, self.step)
         if members:
             stored = _struct_dtype(members, stored.itemsize)
+        elif stored.kind == "S":
+            stored = _STRING
         self.dtype = self.store.conventions.dtype(self._path, self._view, stored)
         return getattr(self, name)
+
+    @property
+    def native(self) -> bool:  # type: ignore[override]
+        return not self.dtype.hasobject
+
+    def read_foreign(self, key: Any) -> Any:
+        return _read_strings(self.table())[key]
+
+    def read_foreign_block(self, block: int) -> NDArray[Any]:
+        return _read_strings(self.listed_blocks().single_block(block))
 
     def attributes(self) -> Mapping[str, Any]:
         return self.store.conventions.attributes(self._path, self._view)
 
     def table(self) -> Table:
         if self._table is None:
-            (self._table,) = self.tables([self.step])
+            self._table = self.store.table(self._variable, self.step)
         return self._table
+
+    def listed_blocks(self) -> Table:
+        if self.shape != ():
+            return self.table()
+        return self.store.reader.all_blocks(self._variable, self.step)
 
     def storage_property(self, name: str) -> Any:
         if name == "chunks":
