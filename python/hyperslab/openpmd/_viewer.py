@@ -1,0 +1,118 @@
+"""openPMD-viewer, reading through hyperslab.
+
+The viewer's h5py backend needs only h5py's interface. A private copy of it is given hyperslab's
+classes, so the viewer's own code interprets the data, and other users of the viewer see no change.
+"""
+
+from __future__ import annotations
+
+import errno
+import functools
+import importlib.util
+import os
+import re
+import sys
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from hyperslab import Dataset, Group
+from hyperslab._extras import require
+from hyperslab.openpmd._layouts import ANY_SUFFIX, Layout, open_layout
+
+_BACKEND = "openpmd_viewer.openpmd_timeseries.data_reader.h5py_reader"
+
+
+class _IterationFile:
+    """One iteration of any encoding, as the file with ``/data/<n>`` that the backend expects."""
+
+    def __init__(self, layout: Layout, number: int) -> None:
+        root, self._group = layout.locate(number)
+        self.attrs = root.attrs
+
+    def __getitem__(self, path: str) -> Any:
+        below = path.strip("/").split("/")[2:]
+        return self._group["/".join(below)] if below else self._group
+
+    def close(self) -> None:
+        """The layout decides when to close files."""
+
+
+@functools.cache
+def _backend() -> Any:
+    original = importlib.import_module(_BACKEND)
+    name = f"{_BACKEND}_for_hyperslab"
+    spec = importlib.util.spec_from_file_location(name, original.__file__)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"cannot load {_BACKEND} from {original.__file__}")
+    backend = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(backend)
+    classes = SimpleNamespace(File=lambda file, mode: file, Group=Group, Dataset=Dataset)
+    for module_name, module in list(sys.modules.items()):
+        if module_name.startswith(f"{name}."):
+            vars(module)["h5py"] = classes
+    return backend
+
+
+class _DataReader:
+    """In place of the viewer's `DataReader`."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    def list_iterations(self, path: str) -> Any:
+        if not self._layout.numbers:
+            raise ValueError(f"{path} holds no iteration")
+        return np.array(self._layout.numbers)
+
+    def __getattr__(self, name: str) -> Any:
+        """Each of the backend's functions takes a file, then the arguments of the method."""
+        function = getattr(_backend(), name)
+
+        def call(iteration: int, *args: Any, **kwargs: Any) -> Any:
+            file = _IterationFile(self._layout, int(iteration))
+            return function(file, iteration, *args, **kwargs)
+
+        return call
+
+
+def _series_in(path: str) -> str:
+    """For a folder of output, the one series in it. Any other path names a series itself."""
+    if not os.path.isdir(path) or os.path.exists(os.path.join(path, "md.idx")):
+        return path
+    names = [name for name in os.listdir(path) if re.fullmatch(rf".*\.{ANY_SUFFIX}", name)]
+    if not names:
+        raise FileNotFoundError(errno.ENOENT, "No BP or HDF5 file is in the folder", path)
+    patterns = {re.sub(r"\d+(?=\D*\.\w+$)", "%T", name) for name in names}
+    if len(patterns) > 1:
+        raise ValueError(f"{path} holds several series; name one of {sorted(patterns)}")
+    return os.path.join(path, names[0] if len(names) == 1 else patterns.pop())
+
+
+def time_series(
+    path: str | os.PathLike[str],
+    check_all_files: bool = True,
+    *,
+    on_gap: str | None = None,
+    on_overlap: str = "warn",
+    threads: int | None = None,
+    viewer_class: type | None = None,
+) -> Any:
+    """openPMD-viewer's `OpenPMDTimeSeries`, with hyperslab as its reader.
+
+    `path` is a folder of output, one file, or a pattern as for `Series`. `viewer_class` can be a
+    subclass, such as the viewer's `LpaDiagnostics`. The other options are `hyperslab.File`'s::
+
+        series = time_series("diags")
+        Ey, info = series.get_field("E", "y", iteration=100)
+        x, w = series.get_particle(["x", "w"], species="electrons", iteration=100)
+    """
+    viewer = require("openpmd_viewer", "openpmd-viewer", "hyperslab.openpmd.time_series")
+    options = {"comm": None, "on_gap": on_gap, "on_overlap": on_overlap, "threads": threads}
+    name = os.path.expanduser(os.fsdecode(path))
+    reader = _DataReader(open_layout(_series_in(name), options))
+    base = viewer_class or viewer.OpenPMDTimeSeries
+    # The constructor assigns a reader of its own and uses it at once; this keeps ours in place.
+    fixed = property(lambda self: reader, lambda self, ignored: None)
+    return type(base.__name__, (base,), {"data_reader": fixed})(name, check_all_files, "h5py")
