@@ -111,7 +111,7 @@ class Blocks(Sequence[Block]):
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
-        self._table = dataset._node.table()
+        self._table = dataset._node.listed_blocks()
 
     def __len__(self) -> int:
         return len(self._table)

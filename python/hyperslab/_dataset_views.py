@@ -47,8 +47,20 @@ class _View(ABC):
         return np.asarray(self.convert(self._dataset.__array__(copy=copy)), dtype)
 
 
+def cast_clipped(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """`array` in another type. As in HDF5, numbers beyond an integer type's range are clipped."""
+    if dtype.kind not in "iu" or array.dtype.kind not in "iuf" or np.can_cast(array.dtype, dtype):
+        return array.astype(dtype, copy=False)
+    limits = np.iinfo(dtype)
+    with np.errstate(invalid="ignore", over="ignore"):
+        converted = array.astype(dtype)
+        converted[array >= limits.max] = limits.max
+        converted[array <= limits.min] = limits.min
+    return converted
+
+
 class TypeView(_View):
-    """Reads in another type. As in HDF5, numbers beyond an integer type's range are clipped."""
+    """Reads in another type."""
 
     def __init__(self, dataset: Dataset, dtype: np.dtype[Any]) -> None:
         super().__init__(dataset)
@@ -60,16 +72,10 @@ class TypeView(_View):
             converted = np.zeros_like(array, self.dtype)
             for name in set(self.dtype.names) & set(array.dtype.names):
                 converted[name] = array[name]
-        elif self.dtype.kind in "iu" and array.dtype.kind in "iuf":
-            limits = np.iinfo(self.dtype)
-            with np.errstate(invalid="ignore", over="ignore"):
-                converted = array.astype(self.dtype)
-                converted[array >= limits.max] = limits.max
-                converted[array <= limits.min] = limits.min
         elif self.dtype.kind == "T" and array.dtype.kind == "O":
             converted = np.asarray(StringView(self._dataset, None, "strict").convert(array), "T")
         else:
-            converted = array.astype(self.dtype, copy=False)
+            converted = cast_clipped(array, self.dtype)
         return converted if isinstance(values, np.ndarray) else converted[()]
 
 

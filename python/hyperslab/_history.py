@@ -67,11 +67,13 @@ class History:
             return self._read_step_by_step(selection, steps, policy)
 
         picked = [tables[step] for step in steps[coordinates(selection.axes[0])].tolist()]
-        read = _core.StackedRead(picked, selection.axes[1:], policy.options(self.dtype))
-        return deliver(read, self.dtype, selection, None, policy, stacked=True)
+        dtype = dataset._node.at_step(named[0]).dtype if named else self.dtype
+        read = _core.StackedRead(picked, selection.axes[1:], policy.options(dtype))
+        return deliver(read, dtype, selection, None, policy, stacked=True)
 
     def _select(self, sel: Any, step_count: int, tables: dict[int, _core.Table]) -> Selection:
-        kinds = {(table.shape, table.dtype): step for step, table in tables.items()}
+        native = self._dataset._node.native  # the others' tables have no meaningful type
+        kinds = {(t.shape, t.dtype if native else self.dtype): step for step, t in tables.items()}
         if not kinds:
             return select(sel, self.shape)
         (shape, dtype), step = kinds.popitem()

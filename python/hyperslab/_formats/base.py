@@ -160,6 +160,10 @@ class DatasetNode(Node):
     def table(self) -> _core.Table:
         """The blocks. Built at the first call, and kept."""
 
+    def listed_blocks(self) -> _core.Table:
+        """What `Dataset.blocks` shows, where a file has blocks that reading ignores."""
+        return self.table()
+
     def shared_table(self, comm: Any) -> _core.Table:
         """`table`, as a collective call, so that one rank can read the index for all."""
         return self.table()
