@@ -1,0 +1,102 @@
+"""The files of the layout benchmark, written by h5py and adios2."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+FORMATS = ("hdf5", "bp")
+#: Two big datasets; a dataset per sample; a group per sample.
+LAYOUTS = ("arrays", "datasets", "groups")
+CODECS = ("none", "gzip", "lzf", "bzip2", "blosc")
+PARTS = ("input", "label")
+CHUNK_ROWS = 32
+
+Samples = dict[str, NDArray[Any]]
+
+
+class Unavailable(Exception):
+    """The installed writer cannot make this file."""
+
+
+def make_samples(count: int) -> Samples:
+    """Like scanned digits: 784 pixels, a fifth of them inked, and a label."""
+    rng = np.random.default_rng(1)
+    ink = rng.random((count, 784), dtype="f4") < 0.2
+    pixels = (rng.integers(0, 256, (count, 784), dtype="u1") * ink).astype("f4") / 255
+    return {"input": pixels, "label": rng.integers(0, 10, (count, 1))}
+
+
+def member(layout: str, number: int) -> str:
+    """A sample's path below its part's group. Listings come in the samples' order."""
+    return f"sample{number:08}" + ("/values" if layout == "groups" else "")
+
+
+def _arrays(layout: str, samples: Samples) -> Iterator[tuple[str, NDArray[Any]]]:
+    for part, rows in samples.items():
+        if layout == "arrays":
+            yield f"raw/{part}", rows
+        else:
+            yield from ((f"raw/{part}/{member(layout, i)}", row) for i, row in enumerate(rows))
+
+
+def _chunk_shape(array: NDArray[Any]) -> tuple[int, ...]:
+    return array.shape if array.ndim == 1 else (min(CHUNK_ROWS, len(array)), *array.shape[1:])
+
+
+def hdf5_filter(codec: str) -> dict[str, Any]:
+    """The arguments of `create_dataset`. The call also lets h5py read the codec."""
+    if codec in ("none", "gzip", "lzf"):
+        return {} if codec == "none" else {"compression": codec}
+    try:
+        import hdf5plugin
+    except ImportError:
+        raise Unavailable("h5py needs hdf5plugin") from None
+    return dict(hdf5plugin.BZip2() if codec == "bzip2" else hdf5plugin.Blosc())
+
+
+def _write_hdf5(path: Path, layout: str, codec: str, samples: Samples) -> None:
+    options = hdf5_filter(codec)
+    with h5py.File(path, "w") as file:
+        for name, array in _arrays(layout, samples):
+            chunks = _chunk_shape(array) if options else None
+            file.create_dataset(name, data=array, chunks=chunks, **options)
+
+
+def _write_bp(path: Path, layout: str, codec: str, samples: Samples) -> None:
+    try:
+        import adios2
+    except ImportError:
+        raise Unavailable("adios2 is not installed") from None
+    operations = None
+    if codec != "none":
+        operations = [(codec, {})]
+        try:
+            adios2.Adios().define_operator("probe", codec)
+        except (ValueError, RuntimeError):
+            raise Unavailable("this adios2 lacks the codec") from None
+    with adios2.Stream(str(path), "w") as stream:
+        for name, array in _arrays(layout, samples):
+            rows = _chunk_shape(array)[0] if operations else len(array)
+            for first in range(0, len(array), rows):
+                block = array[first : first + rows]
+                start = [first] + [0] * (array.ndim - 1)
+                stream.write(name, block, array.shape, start, block.shape, operations)
+
+
+def ensure_file(folder: Path, format: str, layout: str, codec: str, samples: Samples) -> Path:
+    """The file, which is written unless an earlier run finished it."""
+    path = folder / f"{layout}-{codec}.{'h5' if format == 'hdf5' else 'bp'}"
+    if not path.exists():
+        unfinished = path.with_name(f"unfinished{path.suffix}")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        (_write_hdf5 if format == "hdf5" else _write_bp)(unfinished, layout, codec, samples)
+        os.replace(unfinished, path)
+    return path

@@ -1,0 +1,184 @@
+#include "format/hdf5/blocks.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "hyperslab/error.hpp"
+
+namespace hyperslab::hdf5 {
+namespace {
+
+/// External storage: segments of several files, read as one.
+class JoinedSource final : public Source {
+   public:
+    explicit JoinedSource(std::vector<Segment> segments) : segments_(std::move(segments)) {}
+
+    void read(std::uint64_t offset, MutableBytesView out) const override {
+        for_each_part(offset, out.size(), [&out](const Segment& part) {
+            part.file->read(part.offset, out.first(part.size_bytes));
+            out = out.subspan(part.size_bytes);
+        });
+    }
+    void require(std::uint64_t offset, std::uint64_t size_bytes) const override {
+        for_each_part(offset, size_bytes, [](const Segment& part) {
+            part.file->require(part.offset, part.size_bytes);
+        });
+    }
+    [[nodiscard]] std::uint64_t size_bytes() const override {
+        std::uint64_t total = 0;
+        for (const Segment& segment : segments_) total += segment.size_bytes;
+        return total;
+    }
+    [[nodiscard]] const std::string& path() const override { return segments_[0].file->path(); }
+    [[nodiscard]] std::uint64_t skip_threshold_bytes() const override {
+        // What lies between two selected cells may belong to a file that is missing.
+        return segments_.size() == 1 ? segments_[0].file->skip_threshold_bytes() : 0;
+    }
+
+   private:
+    template <class Visit>
+    void for_each_part(std::uint64_t offset, std::uint64_t size_bytes, const Visit& visit) const {
+        for (const Segment& segment : segments_) {
+            const std::uint64_t skipped = std::min(offset, segment.size_bytes);
+            const std::uint64_t length = std::min(size_bytes, segment.size_bytes - skipped);
+            if (length > 0) visit(Segment{segment.file, segment.offset + skipped, length});
+            offset -= skipped;
+            size_bytes -= length;
+        }
+        if (size_bytes > 0) throw CorruptFileError("its external storage is too short");
+    }
+
+    std::vector<Segment> segments_;
+};
+
+class LostSource final : public Source {
+   public:
+    explicit LostSource(std::string message) : message_(std::move(message)) {}
+
+    void read(std::uint64_t offset, MutableBytesView out) const override {
+        require(offset, out.size());
+    }
+    void require(std::uint64_t /*offset*/, std::uint64_t /*size_bytes*/) const override {
+        throw CorruptFileError(message_);
+    }
+    [[nodiscard]] std::uint64_t size_bytes() const override { return 0; }
+    [[nodiscard]] const std::string& path() const override { return no_path_; }
+    [[nodiscard]] std::uint64_t skip_threshold_bytes() const override { return 0; }
+
+   private:
+    std::string message_;
+    std::string no_path_;
+};
+
+std::uint32_t add_source(BlockTable& table, std::shared_ptr<const Source> source) {
+    table.sources.push_back(std::move(source));
+    return static_cast<std::uint32_t>(table.sources.size() - 1);
+}
+
+std::uint32_t add_codec(BlockTable& table, Codec codec) {
+    if (codec.empty()) return BlockRecord::plain;
+    table.codecs.push_back(std::move(codec));
+    return static_cast<std::uint32_t>(table.codecs.size() - 1);
+}
+
+/// The record of a block that has no stored bytes. The cache tells blocks apart by their source.
+BlockRecord unstored(BlockTable& table, std::uint32_t codec) {
+    return {.source = add_source(table, memory_source({})), .codec = codec};
+}
+
+/// A set bit in the mask means that the writer skipped that filter.
+Codec applied_filters(const Codec& filters, std::uint64_t mask) {
+    Codec codec;
+    for (std::size_t i = 0; i < filters.size(); ++i) {
+        if ((mask >> i & 1) == 0) codec.push_back(filters[i]);
+    }
+    if ((mask & foreign_chunk) != 0) codec.push_back({FilterId::foreign, {}, "h5py"});
+    return codec;
+}
+
+}  // namespace
+
+std::shared_ptr<BlockTable> new_table(std::shared_ptr<Storage> storage, std::string name,
+                                      DataType type, Extents shape, Bytes fill_value) {
+    auto table =
+        std::make_shared<BlockTable>(std::move(storage), std::move(name), type, std::move(shape));
+    ++table->storage->counters().tables_built;
+    table->exact = false;
+    table->fill_value = std::move(fill_value);
+    return table;
+}
+
+void add_contiguous(BlockTable& table, std::shared_ptr<const Source> file, std::uint64_t offset) {
+    static constexpr Index origin[max_rank] = {};
+    table.add({origin, table.rank()}, table.shape,
+              {.offset = offset, .source = add_source(table, std::move(file))});
+}
+
+void add_external(BlockTable& table, std::vector<Segment> segments) {
+    if (segments.empty()) throw std::invalid_argument("external storage without a segment");
+    add_contiguous(table, std::make_shared<JoinedSource>(std::move(segments)), 0);
+}
+
+void add_chunks(BlockTable& table, std::shared_ptr<const Source> file, ExtentsView chunk_shape,
+                const Codec& filters, std::span<const std::uint64_t> index) {
+    const std::size_t rank = table.rank();
+    const std::size_t stride = rank + numbers_after_coordinates;
+    if (chunk_shape.size() != rank || index.size() % stride != 0 || filters.size() > 32 ||
+        std::ranges::any_of(chunk_shape, [](Index extent) { return extent <= 0; })) {
+        throw CorruptFileError(
+            concat(table.name, " cannot have chunks of ", to_string(chunk_shape)));
+    }
+    table.padded_edges = true;
+    table.boxes.reserve(index.size() / stride);
+    table.blocks.reserve(index.size() / stride);
+    const std::uint32_t source = add_source(table, std::move(file));
+    const std::uint64_t known_bits = foreign_chunk | ((std::uint64_t{1} << filters.size()) - 1);
+    std::map<std::uint64_t, std::uint32_t> codec_of_mask;
+
+    const auto damaged = [&table](const std::string& fault) {
+        return CorruptFileError(concat("the chunk index of ", table.name, " is damaged: ", fault));
+    };
+
+    Extents start(rank);
+    for (; !index.empty(); index = index.subspan(stride)) {
+        bool inside = true;
+        for (std::size_t axis = 0; axis < rank; ++axis) {
+            start[axis] = static_cast<Index>(index[axis]);
+            if (start[axis] < 0 || start[axis] % chunk_shape[axis] != 0) {
+                throw damaged("a chunk is off the grid");
+            }
+            inside = inside && start[axis] < table.shape[axis];
+        }
+        // A writer that stopped may have indexed chunks for a shape that it never recorded.
+        if (!inside) continue;
+
+        const std::uint64_t stored_bytes = index[rank + 1];
+        const std::uint64_t mask = index[rank + 2] & known_bits;
+        const auto [codec, is_new] = codec_of_mask.try_emplace(mask);
+        if (is_new) {
+            if (codec_of_mask.size() > max_filter_masks) throw damaged("too many filter masks");
+            codec->second = add_codec(table, applied_filters(filters, mask));
+        }
+        if (stored_bytes == 0 && (mask & foreign_chunk) != 0) {
+            table.add(start, chunk_shape, unstored(table, codec->second));
+            continue;
+        }
+        table.add(start, chunk_shape, {index[rank], stored_bytes, source, codec->second});
+        if (stored_bytes == 0 || table.blocks.back().stored_bytes != stored_bytes) {
+            throw damaged(
+                concat("the chunk at ", to_string(start), " claims ", stored_bytes, " bytes"));
+        }
+    }
+}
+
+void add_foreign(BlockTable& table, const Box& box, const std::string& kind) {
+    table.add(box.start, box.count,
+              unstored(table, add_codec(table, {{FilterId::foreign, {}, kind}})));
+}
+
+void add_lost(BlockTable& table, const Box& box, std::string message) {
+    table.add(box.start, box.count,
+              {.source = add_source(table, std::make_shared<LostSource>(std::move(message)))});
+}
+
+}  // namespace hyperslab::hdf5

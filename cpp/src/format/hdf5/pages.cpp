@@ -1,0 +1,85 @@
+#include "format/hdf5/pages.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "hyperslab/error.hpp"
+
+namespace hyperslab::hdf5 {
+
+Pages::Pages(std::shared_ptr<Storage> storage, std::shared_ptr<const Source> file,
+             std::uint64_t file_bytes, const Snapshot& known)
+    : storage_(std::move(storage)),
+      file_(std::move(file)),
+      file_bytes_(file_bytes),
+      sets_(std::min(max_sets, std::bit_ceil(file_bytes / page_bytes / Set().size() + 1))) {
+    for (const auto& [number, bytes] : known) {
+        if (bytes.size() != length_of(number))
+            throw std::invalid_argument("a page of another file");
+        Slot& slot = slot_for(number);
+        std::ranges::copy(bytes, slot.bytes.data());
+        slot.number = number;
+    }
+}
+
+std::uint64_t Pages::length_of(std::uint64_t number) const {
+    return std::min(page_bytes, file_bytes_ - number * page_bytes);
+}
+
+Pages::Slot& Pages::slot_for(std::uint64_t number) {
+    Set& set = sets_[number & (sets_.size() - 1)];
+    auto slot = std::ranges::find(set, number, &Slot::number);
+    if (slot == set.end()) {
+        slot = std::ranges::min_element(set, {}, &Slot::last_use);
+        slot->number = no_page;
+        if (slot->bytes.size() == 0) slot->bytes = Buffer(page_bytes);
+    }
+    slot->last_use = ++clock_;
+    return *slot;
+}
+
+const std::byte* Pages::page(std::uint64_t number) {
+    Slot& slot = slot_for(number);
+    if (slot.number == no_page) {
+        const std::uint64_t length = length_of(number);
+        storage_->check_unchanged();
+        file_->read(number * page_bytes, slot.bytes.view().first(length));
+        storage_->counters().metadata_bytes += length;
+        ++pages_read_;
+        slot.number = number;
+    }
+    return slot.bytes.data();
+}
+
+BytesView Pages::view(std::uint64_t offset, std::uint64_t size_bytes) {
+    if (offset > file_bytes_ || size_bytes > file_bytes_ - offset) {
+        throw CorruptFileError(concat("the file is truncated or damaged: it has ", file_bytes_,
+                                      " bytes, but its metadata points to ", size_bytes,
+                                      " bytes at offset ", offset));
+    }
+    if (size_bytes == 0) return {};
+    if (offset % page_bytes + size_bytes <= page_bytes) {
+        return {page(offset / page_bytes) + offset % page_bytes, size_bytes};
+    }
+    joined_.clear();
+    for (const std::uint64_t end = offset + size_bytes; offset < end;) {
+        const std::uint64_t length = std::min(end - offset, page_bytes - offset % page_bytes);
+        const std::byte* first = page(offset / page_bytes) + offset % page_bytes;
+        joined_.insert(joined_.end(), first, first + length);
+        offset += length;
+    }
+    return joined_;
+}
+
+Pages::Snapshot Pages::snapshot() const {
+    Snapshot held;
+    for (const Set& set : sets_) {
+        for (const Slot& slot : set) {
+            if (slot.number == no_page) continue;
+            held[slot.number].assign(slot.bytes.data(), slot.bytes.data() + length_of(slot.number));
+        }
+    }
+    return held;
+}
+
+}  // namespace hyperslab::hdf5

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "io/buffer.hpp"
+#include "io/source.hpp"
+#include "io/storage.hpp"
+
+namespace hyperslab::hdf5 {
+
+/// A bounded cache over a file's metadata, which HDF5 scatters among the data in pieces of a few
+/// hundred bytes. Mapping the file would crash the process if the file shrank. Not thread-safe.
+class Pages {
+   public:
+    static constexpr std::uint64_t page_bytes = 4096;
+    /// Pages by their number.
+    using Snapshot = std::map<std::uint64_t, Bytes>;
+
+    /// `known` is what another process has read of the same file.
+    Pages(std::shared_ptr<Storage> storage, std::shared_ptr<const Source> file,
+          std::uint64_t file_bytes, const Snapshot& known = {});
+
+    /// Valid until the next call. Throws CorruptFileError past the end of the file.
+    BytesView view(std::uint64_t offset, std::uint64_t size_bytes);
+
+    [[nodiscard]] const std::shared_ptr<Storage>& storage() const { return storage_; }
+    [[nodiscard]] const std::shared_ptr<const Source>& file() const { return file_; }
+    [[nodiscard]] std::uint64_t file_bytes() const { return file_bytes_; }
+    [[nodiscard]] std::uint64_t pages_read() const { return pages_read_; }
+    [[nodiscard]] Snapshot snapshot() const;
+
+   private:
+    static constexpr std::uint64_t no_page = UINT64_MAX;
+    struct Slot {
+        std::uint64_t number = no_page;
+        std::uint64_t last_use = 0;
+        Buffer bytes;
+    };
+    using Set = std::array<Slot, 4>;
+    static constexpr std::uint64_t max_sets = 256;
+
+    [[nodiscard]] std::uint64_t length_of(std::uint64_t number) const;
+    /// The slot that holds the page, or else an emptied one for it.
+    Slot& slot_for(std::uint64_t number);
+    const std::byte* page(std::uint64_t number);
+
+    std::shared_ptr<Storage> storage_;
+    std::shared_ptr<const Source> file_;
+    std::uint64_t file_bytes_;
+    std::vector<Set> sets_;
+    std::uint64_t clock_ = 0;
+    std::uint64_t pages_read_ = 0;
+    Bytes joined_;
+};
+
+}  // namespace hyperslab::hdf5

@@ -1,0 +1,56 @@
+// Finds groups, datasets and chunks in the structures that h5py writes by default, at a small
+// fraction of the HDF5 library's cost per object. It declines everything else.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/hdf5/blocks.hpp"
+#include "format/hdf5/object_header.hpp"
+
+namespace hyperslab::hdf5 {
+
+/// Not thread-safe. Damage throws CorruptFileError, whose message does not name the file.
+class Walker {
+   public:
+    explicit Walker(Pages pages) : metadata_(std::move(pages)) {}
+    Walker(const Walker&) = delete;
+    Walker& operator=(const Walker&) = delete;
+
+    [[nodiscard]] const Metadata& metadata() const { return metadata_; }
+
+    /// What a relative path leads to from the object at `start`: empty if nothing, and an unknown
+    /// object if the walker cannot tell.
+    std::optional<Object> find(Address start, std::string_view path);
+    std::vector<Link> links(Address group);
+    DatasetHeader dataset(Address address);
+    ChunkIndex chunk_index(const DatasetHeader& dataset);
+    /// `index` is the dataset's `chunk_index`.
+    TablePtr table(DatasetHeader dataset, std::string name, std::span<const std::uint64_t> index);
+
+    /// Reads groups and headers, nearest to the root first, until about `page_limit` pages are
+    /// held. Damage is passed over: it is reported to whoever asks for the damaged object.
+    void read_ahead(std::uint64_t page_limit);
+
+   private:
+    /// A group on the last path, and the name that led to it. Paths in a loop mostly start alike.
+    struct Step {
+        std::string name;
+        SymbolTable group;
+    };
+
+    void list_chunks(Address address, int parent_level, std::size_t rank, ChunkIndex& index);
+
+    Metadata metadata_;
+    Address trail_start_ = no_address;
+    std::vector<Step> trail_;
+};
+
+/// Opens the file at an absolute path, and makes `storage` refuse reads once that file changes.
+std::unique_ptr<Walker> open_walker(const std::shared_ptr<Storage>& storage,
+                                    const std::string& path, const Pages::Snapshot& known = {});
+
+}  // namespace hyperslab::hdf5

@@ -1,0 +1,67 @@
+"""Calling h5py: its names, its errors, its locks and its plugins."""
+
+from __future__ import annotations
+
+import functools
+import os
+from importlib import import_module
+from types import TracebackType
+from typing import Any
+
+from hyperslab._errors import CorruptFileError, Error
+from hyperslab._h5py import h5py
+
+
+def encode(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+def decode(name: str | bytes) -> str:
+    return name if isinstance(name, str) else name.decode("utf-8", "surrogateescape")
+
+
+class explained:
+    """A context in which HDF5's failures become errors that say what was being read."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        # h5py picks among these by HDF5's error code, and damage can produce any of them.
+        failures = (OSError, RuntimeError, KeyError, ValueError, OverflowError)
+        if isinstance(error, failures) and not isinstance(error, Error):
+            raise CorruptFileError(f"{self._label}: HDF5 cannot read it: {error}") from error
+
+
+def open_file(path: str, **options: Any) -> Any:
+    """An h5py.File for reading, even beside a writer in another process."""
+    _hold_lock_over_fork()
+    try:
+        return h5py().File(path, "r", **options)
+    except BlockingIOError:
+        # Not the first choice: HDF5 refuses to open a file twice with different locking.
+        return h5py().File(path, "r", **{**options, "locking": False})
+
+
+@functools.cache
+def _hold_lock_over_fork() -> None:
+    """Else a child inherits h5py's lock from a thread that it does not have, and hangs."""
+    lock = h5py()._objects.phil
+    os.register_at_fork(
+        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+    )
+
+
+@functools.cache
+def load_plugins() -> bool:
+    """Give HDF5 the filters of hdf5plugin, and say whether that package is installed."""
+    try:
+        import_module("hdf5plugin")
+    except ImportError:
+        return False
+    return True

@@ -1,0 +1,187 @@
+"""Datasets that h5py finds. The core reads their cells too, unless HDF5 must convert them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from hyperslab import _core
+from hyperslab._errors import CorruptFileError, UnsupportedError
+from hyperslab._formats.base import DatasetNode
+from hyperslab._formats.hdf5 import layouts
+from hyperslab._formats.hdf5.gaps import on_gap_default
+from hyperslab._formats.hdf5.h5py_calls import load_plugins
+from hyperslab._formats.hdf5.h5py_indexing import read_with_numpy_key
+from hyperslab._formats.hdf5.h5py_node import H5pyNode
+from hyperslab._formats.hdf5.sharing import share
+from hyperslab._formats.hdf5.virtual import Virtual
+from hyperslab._h5py import h5py
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from hyperslab._formats.hdf5.h5py_store import H5pyStore
+
+T = TypeVar("T")
+
+
+class H5pyDataset(H5pyNode, DatasetNode):
+    def __init__(self, store: H5pyStore, identifier: Any, path: str) -> None:
+        super().__init__(store, identifier, path)
+        self.immutable = not store.live
+        self._shape = identifier.shape
+        self._stored_type = identifier.get_type()
+        self._type_fault: str | None = None
+        try:
+            self.dtype = self._stored_type.dtype
+        except (TypeError, ValueError) as error:
+            # The dataset can still be listed, as in h5py.
+            self.dtype = np.dtype((np.void, self._stored_type.get_size()))
+            self._type_fault = str(error)
+        self._creation = identifier.get_create_plist()
+        self._kept_layout: layouts.Layout | None = None
+        self._table: _core.Table | None = None
+        self._native: bool | None = None
+
+    def _make_object(self) -> Any:
+        return h5py().Dataset(self.id, readonly=self.immutable)
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:  # type: ignore[override]
+        shape: tuple[int, ...] | None = self._shape if self.immutable else self.id.shape
+        return shape
+
+    @property
+    def native(self) -> bool:  # type: ignore[override]
+        if self._native is None:
+            with self.reading():
+                self._native = self._has_plain_cells() and self._layout().suits_core()
+        return self._native
+
+    def _has_plain_cells(self) -> bool:
+        dtype = self.dtype
+        odd = self._shape is None or self._type_fault or dtype.hasobject or dtype.subdtype
+        return self.immutable and not odd and dtype.itemsize > 0
+
+    def _needs_no_conversion(self) -> bool:
+        """The cells on disk are those of the NumPy type, bit for bit."""
+        return self._has_plain_cells() and bool(
+            self._stored_type == h5py().h5t.py_create(self.dtype, logical=True)
+        )
+
+    def _layout(self) -> layouts.Layout:
+        if self._kept_layout is not None and self.immutable:
+            return self._kept_layout
+        with self.reading():
+            h5d = h5py().h5d
+            kind = self._creation.get_layout()
+            place = layouts.Place(
+                self.id,
+                self._creation,
+                self.file_path(),
+                self.shape,
+                direct=self._needs_no_conversion(),
+                live=self.store.live,
+            )
+            if kind == h5d.CHUNKED:
+                layout: layouts.Layout = layouts.Chunked(place)
+            elif kind == h5d.VIRTUAL:
+                layout = Virtual(place)
+            elif self._creation.get_external_count():
+                layout = layouts.External(place)
+            else:
+                layout = layouts.Whole(place)
+        self._kept_layout = layout
+        return layout
+
+    def table(self) -> _core.Table:
+        return self.shared_table(None)
+
+    def shared_table(self, comm: Any) -> _core.Table:
+        layout = self._layout()
+        needed = self._table is None or not self.immutable
+
+        def read_index() -> Any:
+            with self.reading():
+                return layout.index()
+
+        index = share(comm, needed, read_index)
+        if self._table is None or needed:
+            dtype, fill = self.dtype, b""
+            if dtype.hasobject or dtype.subdtype:
+                dtype = np.dtype((np.void, dtype.itemsize))
+            elif self._declares_fill() and not self._type_fault:
+                fill = np.array(self.storage_property("fillvalue"), dtype).tobytes()
+            shape = (0,) if self.shape is None else self.shape
+            table = _core.hdf5.new_table(self.store.storage, self.path, dtype, shape, fill)
+            if math.prod(shape):
+                layout.add_blocks(table, index)
+            self._table = table
+        return self._table
+
+    def _declares_fill(self) -> bool:
+        return bool(self._creation.fill_value_defined() == h5py().h5d.FILL_VALUE_USER_DEFINED)
+
+    def default_on_gap(self) -> str:
+        if self.store.writable:
+            return "fill"
+        with self.reading():
+            # netCDF's dimensions have one axis, and asking for a big dataset's size is slow.
+            has_storage = len(self._shape or ()) != 1 or self._layout().has_storage()
+            return on_gap_default(self, self._declares_fill(), has_storage)
+
+    def storage_property(self, name: str) -> Any:
+        with self.reading():
+            return getattr(self.h5py_object(), name)
+
+    def read_foreign(self, key: Any) -> Any:
+        dataset = self.h5py_object()
+        if self._type_fault:
+            raise UnsupportedError(f"{self.label}: NumPy has no such type: {self._type_fault}")
+        if self.shape is None:
+            return dataset[key]
+        layout = self._layout()
+        with self.reading():
+            layout.require_sources()
+        return read_with_numpy_key(
+            lambda simple_key: self._decoding(lambda: dataset[simple_key]),
+            self.shape,
+            self.dtype,
+            key,
+        )
+
+    def read_block(self, table: _core.Table, block: int) -> NDArray[Any]:
+        """All cells of a block, with zeros where it reaches past the shape."""
+        if table.only_block >= 0:
+            table, block = self.table(), table.only_block
+        start = table.box(block).start
+        cells = np.zeros(table.stored_shape(block), self.dtype)
+        layout = self._layout()
+        self._decoding(lambda: layout.read_block(block, start, cells))
+        return cells
+
+    def _decoding(self, read: Callable[[], T]) -> T:
+        """Run a read by h5py. Plugins are loaded only if it fails without them."""
+        try:
+            with self.reading():
+                return read()
+        except CorruptFileError:
+            if not self._absent_filters():
+                raise
+        if load_plugins() and not self._absent_filters():
+            with self.reading():
+                return read()
+        hint = "hdf5plugin lacks it" if load_plugins() else "try pip install hdf5plugin"
+        raise UnsupportedError(
+            f"{self.label} needs the HDF5 filter {', '.join(self._absent_filters())} ({hint}; "
+            f"HDF5 also looks for filters in HDF5_PLUGIN_PATH)"
+        )
+
+    def _absent_filters(self) -> list[str]:
+        return [
+            f"{number} {name!r}" if name else str(number)
+            for number, _, name in self._layout().absent_filters()
+        ]

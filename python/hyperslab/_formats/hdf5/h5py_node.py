@@ -1,0 +1,89 @@
+"""What all objects that h5py finds have in common."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from hyperslab._errors import UnsupportedError
+from hyperslab._formats.base import Node
+from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained
+from hyperslab._h5py import h5py
+
+if TYPE_CHECKING:
+    from hyperslab._formats.hdf5.h5py_store import H5pyStore
+
+
+class H5pyNode(Node):
+    """By itself, a committed datatype."""
+
+    store: H5pyStore
+
+    def __init__(self, store: H5pyStore, identifier: Any, path: str) -> None:
+        self.store = store
+        #: h5py's low-level identifier.
+        self.id = identifier
+        #: Absolute, and empty for the root.
+        self.path = path.rstrip("/")
+        self._object: Any = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.store.name}: {self.path or '/'}"
+
+    def reading(self) -> explained:
+        """The context of every call to h5py. Raises if the file was closed or has changed."""
+        self.store.check_usable()
+        return explained(self.label)
+
+    def file_path(self) -> str:
+        """The file that holds the object: behind an external link, not the store's."""
+        if self.id.fileno == self.store.file.id.fileno:
+            return self.store.path
+        return os.path.abspath(os.fsdecode(h5py().h5f.get_name(self.id)))
+
+    def attributes(self) -> Mapping[str, Any]:
+        return _Attributes(self)
+
+    def identity(self) -> object:
+        with self.reading():
+            return self.file_path(), h5py().h5g.get_objinfo(self.id).objno[0]
+
+    def h5py_object(self) -> Any:
+        if self._object is None:
+            with self.reading():
+                self._object = self._make_object()
+        return self._object
+
+    def _make_object(self) -> Any:
+        return h5py().Datatype(self.id)
+
+
+class _Attributes(Mapping[str, Any]):
+    """Reads each value when it is asked for, so that an unreadable one spoils no other."""
+
+    def __init__(self, node: H5pyNode) -> None:
+        self._node = node
+        self._attrs = node.h5py_object().attrs
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        with self._node.reading():
+            try:
+                return self._attrs[encode(name)]
+            except TypeError as error:
+                raise UnsupportedError(f"{self._node.label}: attribute {name}: {error}") from error
+
+    def __contains__(self, name: object) -> bool:
+        with self._node.reading():
+            return isinstance(name, str) and name != "" and encode(name) in self._attrs
+
+    def __iter__(self) -> Iterator[str]:
+        with self._node.reading():
+            return iter([decode(name) for name in self._attrs])
+
+    def __len__(self) -> int:
+        with self._node.reading():
+            return len(self._attrs)

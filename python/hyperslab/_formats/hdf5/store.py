@@ -1,0 +1,85 @@
+"""An HDF5 file that is open for reading."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hyperslab import _core
+from hyperslab._errors import CorruptFileError
+from hyperslab._formats.base import GroupNode, OpenRequest, Store
+from hyperslab._formats.hdf5.h5py_calls import explained, open_file
+from hyperslab._formats.hdf5.h5py_store import H5pyStore
+from hyperslab._formats.hdf5.walked import WalkedGroup
+from hyperslab._h5py import h5py
+from hyperslab._ranks import on_root
+
+#: How much metadata rank 0 reads for the other ranks when they open a file together: 1 MiB.
+SHARED_PAGES = 256
+
+
+class ReadStore(H5pyStore):
+    """Opens the file with h5py only once something needs it."""
+
+    def __init__(self, request: OpenRequest) -> None:
+        super().__init__(request)
+        self._options = dict(request.h5py_options)
+        self._opened: dict[str, Any] = {}
+        self.walker = self._open_walker(request.comm)
+        root, self.writer_active, swmr = self.walker.superblock()
+        if swmr:
+            self.live = self._options["swmr"] = True
+        found = None if root is None else self.walker.find(root, "")
+        if found and len(found) == 2:
+            self._root: GroupNode = WalkedGroup(self, "", *found)
+        else:
+            self._root = super().root(None)
+
+    def _open_walker(self, comm: Any) -> _core.hdf5.Walker:
+        def walker(pages: dict[int, bytes]) -> _core.hdf5.Walker:
+            return _core.hdf5.Walker(self.storage, self.path, pages)
+
+        if comm is None:
+            return walker({})
+        return walker(on_root(comm, lambda: walker({}).read_ahead(SHARED_PAGES)))
+
+    @property
+    def file(self) -> Any:
+        self.check_usable()
+        if not self._opened:
+            # Of two threads that get here, one file is kept; a lock would not survive a fork.
+            self._opened.setdefault("file", self._open_file())
+        return self._opened["file"]
+
+    def _open_file(self) -> Any:
+        try:
+            with explained(self.name):
+                return open_file(self.path, **self._options)
+        except CorruptFileError as error:
+            if not self.writer_active:
+                raise
+            raise CorruptFileError(
+                f"{self.name} is marked as open for writing: its writer is still running, or the "
+                f"file was not closed. If no writer is running, `h5clear -s` on a copy removes "
+                f"the mark. HDF5 says: {error.__cause__}"
+            ) from error
+
+    def root(self, step: int | None) -> GroupNode:
+        return self._root
+
+    def refresh(self) -> None:
+        """Show what a SWMR writer has added to the datasets that are open."""
+        if self.live:
+            library = h5py()
+            with explained(self.name):
+                for dataset in library.h5f.get_obj_ids(self.file.id, library.h5f.OBJ_DATASET):
+                    dataset.refresh()
+
+    def close(self) -> None:
+        super().close()
+        if file := self._opened.pop("file", None):
+            file.close()
+
+
+def open_store(request: OpenRequest) -> Store:
+    """Open for reading. Collective if the request has a communicator."""
+    return ReadStore(request)

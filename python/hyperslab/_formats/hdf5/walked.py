@@ -1,0 +1,122 @@
+"""The groups and datasets that the core's walker understands.
+
+Files may hold millions of these, so finding one costs one call of the core and one small object.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab import _core
+from hyperslab._formats.base import DatasetNode, GroupNode, Node
+from hyperslab._formats.hdf5.gaps import on_gap_default
+from hyperslab._formats.hdf5.sharing import share
+
+if TYPE_CHECKING:
+    from hyperslab._formats.hdf5.store import ReadStore
+
+
+class WalkedNode(Node):
+    __slots__ = ("_twin", "address", "has_attributes", "path", "store")
+    store: ReadStore
+    #: Absolute, and empty for the root.
+    path: str
+    address: int
+    has_attributes: bool
+    _twin: Any
+
+    def twin(self) -> Any:
+        """The same object as a node of h5py's, for what the walker does not read."""
+        if self._twin is None:
+            self._twin = self.store.node_at(self.path)
+        return self._twin
+
+    def attributes(self) -> Mapping[str, Any]:
+        return self.twin().attributes() if self.has_attributes else {}
+
+    def identity(self) -> object:
+        return self.store.path, self.address
+
+    def h5py_object(self) -> Any:
+        return self.twin().h5py_object()
+
+
+class WalkedGroup(WalkedNode, GroupNode):
+    __slots__ = ()
+
+    def __init__(self, store: ReadStore, path: str, address: int, has_attributes: bool) -> None:
+        self.store = store
+        self.path = path
+        self.address = address
+        self.has_attributes = has_attributes
+        self._twin = None
+
+    def names(self) -> Sequence[str]:
+        return self.store.walker.names(self.address)
+
+    def find(self, path: str) -> Node | None:
+        store = self.store
+        found = store.walker.find(self.address, path)
+        if not found:
+            return None if found is None else self.twin().find(path)
+        if len(found) == 2:
+            return WalkedGroup(store, f"{self.path}/{path}", *found)
+        return WalkedDataset(store, f"{self.path}/{path}", found)
+
+    def contains(self, path: str) -> bool:
+        found = self.store.walker.find(self.address, path)
+        return found is not None and bool(found or self.twin().contains(path))
+
+    def link(self, path: str) -> Any:
+        declined = self.store.walker.find(self.address, path) == ()
+        return self.twin().link(path) if declined else None
+
+    def dereference(self, reference: Any) -> tuple[str, Node]:
+        return self.store.dereference(reference)
+
+
+class WalkedDataset(WalkedNode, DatasetNode):
+    __slots__ = ("_chunks", "_declares_fill", "_has_storage", "_table", "dtype", "shape")
+
+    def __init__(self, store: ReadStore, path: str, found: tuple[Any, ...]) -> None:
+        self.store = store
+        self.path = path
+        (
+            self.address,
+            self.has_attributes,
+            self.shape,
+            self.dtype,
+            self._chunks,
+            self._has_storage,
+            self._declares_fill,
+        ) = found
+        self._twin = None
+        self._table: _core.Table | None = None
+
+    def table(self) -> _core.Table:
+        if self._table is None:
+            self._table = self.store.walker.table(self.address, self.path, None)
+        return self._table
+
+    def shared_table(self, comm: Any) -> _core.Table:
+        walker = self.store.walker
+        if self._chunks:
+            index = share(comm, self._table is None, lambda: walker.chunk_index(self.address))
+            if self._table is None:
+                self._table = walker.table(self.address, self.path, index)
+        return self.table()
+
+    def default_on_gap(self) -> str:
+        return on_gap_default(self, self._declares_fill, self._has_storage)
+
+    def storage_property(self, name: str) -> Any:
+        if name == "chunks":
+            return self._chunks or None
+        if name == "fillvalue" and not self._declares_fill:
+            return np.zeros((), self.dtype)[()]
+        if name in ("external", "is_virtual") or not (self._chunks or name == "fillvalue"):
+            return super().storage_property(name)
+        return self.twin().storage_property(name)
