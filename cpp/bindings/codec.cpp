@@ -4,6 +4,7 @@
 #include "codec/bzip2.hpp"
 #include "codec/deflate.hpp"
 #include "convert.hpp"
+#include "gil.hpp"
 
 namespace hyperslab::bindings {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 codec::Bzip2Result decode_with_bz2(BytesView in, MutableBytesView room) {
     using Status = codec::Bzip2Result::Status;
     // The module copies what it is given and makes; pieces keep those copies small.
-    constexpr std::size_t piece_bytes = std::size_t{4} << 20;
+    constexpr std::size_t piece_bytes = std::size_t{1} << 20;
     const py::gil_scoped_acquire gil;
     codec::Bzip2Result result{Status::unfinished};
     try {
@@ -67,7 +68,7 @@ void decode_hdf5_chunk(const Hdf5Filters& filters, const py::bytes& stored, py::
     const BlockLayout block{from_dtype(out.dtype()), count};
     const MutableBytesView cells(static_cast<std::byte*>(out.mutable_data()), out.nbytes());
     const BytesView in = view_of(stored);
-    const py::gil_scoped_release released;  // the arguments keep both buffers alive
+    const WithoutGil released;  // the arguments keep both buffers alive
     check_decoded_size(codec, in.first(std::min(in.size(), codec_head_bytes)), in.size(),
                        cells.size());
     decode(codec, block, in, cells);

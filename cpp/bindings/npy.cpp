@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "convert.hpp"
+#include "gil.hpp"
 #include "hyperslab/error.hpp"
 
 namespace hyperslab::bindings {
@@ -27,7 +28,7 @@ std::uint64_t watch(Storage& storage, const py::str& path) {
 
 std::uint64_t zip_member_offset(Storage& storage, const py::str& path, std::uint64_t offset) {
     const auto source = storage.file(from_str(path));
-    const py::gil_scoped_release released;
+    const WithoutGil released;
     storage.check_unchanged();
     return npy::zip_member_offset(*source, offset);
 }
@@ -36,7 +37,7 @@ py::tuple read_header(Storage& storage, const py::str& path, const LocationField
     const auto source = storage.file(from_str(path));
     npy::Header header;
     {
-        const py::gil_scoped_release released;
+        const WithoutGil released;
         header = npy::read_header(*source, to_location(location));
         storage.counters().metadata_bytes += header.data_offset;
     }

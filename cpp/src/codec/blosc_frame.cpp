@@ -30,7 +30,6 @@ struct FrameHeader {
     std::size_t header_bytes = 0;
     std::uint64_t decoded_bytes = 0;
     std::uint64_t chunks_bytes = 0;
-    std::size_t cell_bytes = 0;
     std::size_t chunk_bytes = 0;
 
     explicit FrameHeader(BytesView frame) {
@@ -41,8 +40,7 @@ struct FrameHeader {
         cursor.seek(29);
         decoded_bytes = packed<std::uint64_t>(cursor);
         chunks_bytes = packed<std::uint64_t>(cursor);
-        cell_bytes = packed<std::uint32_t>(cursor);
-        packed<std::uint32_t>(cursor);  // the block size
+        cursor.seek(57);
         chunk_bytes = packed<std::uint32_t>(cursor);
     }
 };
@@ -56,11 +54,10 @@ struct Tiling {
     Sizes shape{};
     Sizes tile{};
     Sizes tiles{};
+    std::uint64_t cell_bytes = 0;
     std::uint64_t array_bytes = 0;
-    std::uint64_t padded_bytes = 0;
 
-    Tiling(Cursor cursor, std::size_t cell_bytes)
-        : array_bytes(cell_bytes), padded_bytes(cell_bytes) {
+    Tiling(Cursor cursor, std::uint64_t padded_bytes) {
         cursor = cursor.part(packed<std::uint32_t>(cursor));
         cursor.skip(2);  // the start of a list, and a version
         rank = cursor.u8();
@@ -72,17 +69,25 @@ struct Tiling {
             if (packed<std::uint32_t>(cursor) != shape[axis]) several_chunks();
         }
         cursor.skip(1);
+        std::uint64_t cells = 1;
+        std::uint64_t padded_cells = 1;
         for (std::size_t axis = 0; axis < rank; ++axis) {
             tile[axis] = packed<std::uint32_t>(cursor);
             if (tile[axis] == 0 || shape[axis] == 0) damaged(name, "an axis has no cells");
             tiles[axis] = divide_up(shape[axis], tile[axis]);
-            array_bytes = times(array_bytes, shape[axis]);
-            padded_bytes = times(padded_bytes, tiles[axis] * tile[axis]);
+            cells = times(cells, shape[axis]);
+            padded_cells = times(padded_cells, tiles[axis] * tile[axis]);
         }
         // The writer's tiles are no larger than the array, so padding at most doubles an axis.
-        if (padded_bytes > times(array_bytes, std::uint64_t{1} << rank)) {
+        if (padded_cells > times(cells, std::uint64_t{1} << rank)) {
             damaged(name, "its tiles are larger than its array");
         }
+        if (padded_bytes == 0 || padded_bytes % padded_cells != 0) {
+            damaged(name, "its tiles do not add up to its size");
+        }
+        // The frame's own type size is 1 for cells over 255 bytes.
+        cell_bytes = padded_bytes / padded_cells;
+        array_bytes = cells * cell_bytes;
     }
 
     [[noreturn]] static void several_chunks() {
@@ -99,7 +104,7 @@ struct Tiling {
         return true;
     }
 
-    void untile(const std::byte* in, std::byte* out, std::size_t cell_bytes) const {
+    void untile(const std::byte* in, std::byte* out) const {
         std::size_t tile_bytes = cell_bytes;
         for (std::size_t axis = 0; axis < rank; ++axis) tile_bytes *= tile[axis];
         const std::size_t last = rank - 1;
@@ -134,7 +139,7 @@ std::optional<Tiling> find_tiling(BytesView frame, const FrameHeader& header) {
         const auto offset = packed<std::uint32_t>(cursor);
         if (layer == "b2nd" || layer == "caterva") {
             cursor.seek(offset);
-            return Tiling(cursor, header.cell_bytes);
+            return Tiling(cursor, header.decoded_bytes);
         }
     }
     return std::nullopt;
@@ -165,20 +170,16 @@ void decode_chunk(BytesView frame, const FrameHeader& header, MutableBytesView o
 
 BytesView decode_blosc_frame(BytesView in, MutableBytesView room) {
     const FrameHeader header(in);
-    if (header.cell_bytes == 0) damaged(name, "its cell size is 0");
     if (header.decoded_bytes > header.chunk_bytes) Tiling::several_chunks();
     const std::optional<Tiling> tiling = find_tiling(in, header);
     const MutableBytesView out =
         claim(name, room, tiling ? tiling->array_bytes : header.decoded_bytes);
-    if (tiling && tiling->padded_bytes != header.decoded_bytes) {
-        damaged(name, "its tiles do not add up to its size");
-    }
-    if (!tiling || (tiling->in_array_order() && tiling->padded_bytes == out.size())) {
+    if (!tiling || (tiling->in_array_order() && header.decoded_bytes == out.size())) {
         decode_chunk(in, header, out);
     } else {
         const Scratch tiled(header.decoded_bytes);
         decode_chunk(in, header, tiled.view());
-        tiling->untile(tiled.data(), out.data(), header.cell_bytes);
+        tiling->untile(tiled.data(), out.data());
     }
     return out;
 }

@@ -72,7 +72,7 @@ BytesView decode_filter(const Filter& filter, const BlockLayout& block, BytesVie
         case FilterId::raw_deflate:
             return inflate_zip_member(in, room, parameter(filter, 0), parameter(filter, 1));
         case FilterId::zip_stored:
-            return verify_zip_member(in, parameter(filter, 0), parameter(filter, 1));
+            return verify_zip_member(in, room.size(), parameter(filter, 0), parameter(filter, 1));
         case FilterId::bzip2:
             return decode_bzip2(in, room);
         case FilterId::adios_operator:

@@ -108,9 +108,11 @@ BytesView inflate_zip_member(BytesView in, MutableBytesView room, std::uint64_t 
     return decoded;
 }
 
-BytesView verify_zip_member(BytesView in, std::uint64_t skip_bytes, std::uint64_t crc) {
+BytesView verify_zip_member(BytesView in, std::size_t wanted_bytes, std::uint64_t skip_bytes,
+                            std::uint64_t crc) {
     verify_crc(0, in, crc);
-    return in.subspan(std::min<std::uint64_t>(skip_bytes, in.size()));
+    in = in.subspan(std::min<std::uint64_t>(skip_bytes, in.size()));
+    return in.first(std::min(wanted_bytes, in.size()));
 }
 
 bool use_libdeflate(const char* library_path) {

@@ -37,8 +37,9 @@ BytesView decode_zlib(BytesView in, MutableBytesView room);
 /// A member of a zip archive without its first `skip_bytes`. `crc` covers those too.
 BytesView inflate_zip_member(BytesView in, MutableBytesView room, std::uint64_t skip_bytes,
                              std::uint64_t crc);
-/// The same for a member that is not compressed.
-BytesView verify_zip_member(BytesView in, std::uint64_t skip_bytes, std::uint64_t crc);
+/// The same for a member that is not compressed, and may go on after the `wanted_bytes`.
+BytesView verify_zip_member(BytesView in, std::size_t wanted_bytes, std::uint64_t skip_bytes,
+                            std::uint64_t crc);
 
 /// Makes `decode_zlib` use the libdeflate in this shared library, which is faster than zlib-ng.
 /// Returns false, and goes back to zlib-ng, if there is none. Not while anything is being decoded.

@@ -33,8 +33,7 @@ std::optional<Filter> zip_filter(const Header& header, const Location& location)
     if (location.deflated_crc) {
         return Filter{FilterId::raw_deflate, {header.data_offset, *location.deflated_crc}, {}};
     }
-    if (location.stored_crc && location.stored_bytes <= max_verified_stored_bytes &&
-        location.stored_bytes == header.data_offset + header.data_bytes) {
+    if (location.stored_crc && location.stored_bytes <= max_verified_stored_bytes) {
         return Filter{FilterId::zip_stored, {header.data_offset, *location.stored_crc}, {}};
     }
     return std::nullopt;

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from hyperslab import _core
 from hyperslab._errors import Error
 from hyperslab._formats.base import DatasetNode, GroupNode, Node, OpenRequest, Store
@@ -132,12 +134,13 @@ class _Group(GroupNode):
 
 
 class _Dataset(DatasetNode):
-    __slots__ = ("_array", "_path", "_table", "dtype", "shape", "store")
+    __slots__ = ("_array", "_path", "_table", "dtype", "native", "shape", "store")
 
     def __init__(self, store: NumpyStore, path: str, array: Array) -> None:
         self.store = store
         self.shape = array.shape
         self.dtype = array.dtype
+        self.native = array.dtype.itemsize > 0
         self._path = path
         self._array = array
         self._table: _core.Table | None = None
@@ -157,6 +160,10 @@ class _Dataset(DatasetNode):
                     array.dtype,
                 )
         return self._table
+
+    def read_foreign(self, key: Any) -> Any:
+        """Cells of no bytes need no reading."""
+        return np.empty(self._array.shape, self.dtype)[key]
 
     def storage_property(self, name: str) -> Any:
         if name == "compression" and self._array.location.deflated_crc is not None:
