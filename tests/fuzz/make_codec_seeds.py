@@ -12,6 +12,7 @@ from pathlib import Path
 
 import hdf5plugin
 import numpy as np
+
 from support.chunks import LOSSLESS, write_chunk
 
 CELLS = (np.arange(270) // 3 % 13).astype("<f4").reshape(5, 6, 9)

@@ -33,7 +33,7 @@ LOSSLESS = {
 class Chunk:
     filters: list[tuple[int, tuple[int, ...]]]  # those that were applied, with their client data
     stored: bytes
-    cells: np.ndarray  # as h5py reads them back
+    cells: np.ndarray  # what they decode to
 
 
 def write_chunk(array, **options):
@@ -45,4 +45,6 @@ def write_chunk(array, **options):
         skipped, stored = f["a"].id.read_direct_chunk((0,) * array.ndim)
         plist = f["a"].id.get_create_plist()
         filters = [plist.get_filter(i) for i in range(plist.get_nfilters()) if not skipped >> i & 1]
-        return Chunk([(number, data) for number, _, data, _ in filters], stored, f["a"][...])
+        lossy = any(number == hdf5plugin.ZFP_ID for number, *_ in filters)
+        cells = f["a"][...] if lossy else array
+    return Chunk([(number, data) for number, _, data, _ in filters], stored, cells)
