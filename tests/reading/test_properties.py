@@ -47,7 +47,7 @@ def check_reads(dataset, model, key):
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        assert_same(dataset.read(key, on_gap="warn"), expected)
+        assert_same(dataset.read(key, on_gap="warn", on_overlap="warn"), expected)
     assert len(caught) == int(missing.any()) + disagree
 
     if missing.any() or disagree:
