@@ -105,7 +105,9 @@ def test_converted_types_take_numpy_indices(converted, name):
     with hs.File(converted) as ours, h5py.File(converted) as theirs:
         whole, shape = theirs[name][()], theirs[name].shape
         for key in [rng.random(shape) < 0.5, *(random_index(rng, shape) for _ in range(40))]:
-            assert_same(ours[name][key], whole[key])
+            places = np.arange(np.prod(shape)).reshape(shape)[key]
+            cells = whole.reshape(-1, *whole.shape[len(shape) :])
+            assert_same(ours[name][key], cells[places if np.isscalar(places) else (places, ...)])
         with pytest.raises(IndexError):
             ours[name][shape[0]]
 

@@ -26,7 +26,9 @@ def read_with_numpy_key(
     selection = select(key, shape)
     if selection.size == 0:
         return np.empty(selection.shape, dtype)
-    if all(map(_is_basic, key if isinstance(key, tuple) else (key,))):
+    # Where NumPy gives an array without axes, h5py gives a scalar.
+    agreed = selection.shape or selection.scalar or not shape
+    if agreed and all(map(_is_basic, key if isinstance(key, tuple) else (key,))):
         return read(key)
 
     simple, picks = _enclose(selection)

@@ -37,6 +37,11 @@ class H5pyNode(Node):
         self.store.check_usable()
         return explained(self.label)
 
+    def reopen(self) -> None:
+        """Find the object again, after the store has opened its file anew."""
+        self.id = self.store.node_at(self.path).id
+        self._object = None
+
     def file_path(self) -> str:
         """The file that holds the object: behind an external link, not the store's."""
         if self.id.fileno == self.store.file.id.fileno:

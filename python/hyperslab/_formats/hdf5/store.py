@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from typing import Any
+from weakref import WeakSet
 
 from hyperslab import _core
 from hyperslab._errors import CorruptFileError
 from hyperslab._formats.base import GroupNode, OpenRequest, Store
 from hyperslab._formats.hdf5.h5py_calls import explained, open_file
+from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_store import H5pyStore
 from hyperslab._formats.hdf5.walked import WalkedGroup
-from hyperslab._h5py import h5py
 from hyperslab._ranks import on_root
 
 #: How much metadata rank 0 reads for the other ranks when they open a file together: 1 MiB.
@@ -24,6 +25,7 @@ class ReadStore(H5pyStore):
         super().__init__(request)
         self._options = dict(request.h5py_options)
         self._opened: dict[str, Any] = {}
+        self._live_nodes: WeakSet[H5pyNode] = WeakSet()
         self.walker = self._open_walker(request.comm)
         root, self.writer_active, swmr = self.walker.superblock()
         if swmr:
@@ -66,18 +68,26 @@ class ReadStore(H5pyStore):
     def root(self, step: int | None) -> GroupNode:
         return self._root
 
-    def refresh(self) -> None:
-        """Show what a SWMR writer has added to the datasets that are open."""
+    def wrap(self, identifier: Any, path: str) -> H5pyNode:
+        node = super().wrap(identifier, path)
         if self.live:
-            library = h5py()
-            with explained(self.name):
-                for dataset in library.h5f.get_obj_ids(self.file.id, library.h5f.OBJ_DATASET):
-                    dataset.refresh()
+            self._live_nodes.add(node)
+        return node
+
+    def refresh(self) -> None:
+        """Show what a SWMR writer has added. HDF5's own refresh fails on what is open twice."""
+        if self.live:
+            self._close_file()
+            for node in list(self._live_nodes):
+                node.reopen()
+
+    def _close_file(self) -> None:
+        if file := self._opened.pop("file", None):
+            file.close()
 
     def close(self) -> None:
         super().close()
-        if file := self._opened.pop("file", None):
-            file.close()
+        self._close_file()
 
 
 def open_store(request: OpenRequest) -> Store:
