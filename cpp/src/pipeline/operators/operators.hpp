@@ -1,0 +1,67 @@
+// The operators that transform samples. Each comment ends with the inputs, optional ones marked "?".
+// hyperslab.fn documents what they mean.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "pipeline/numbers.hpp"
+#include "pipeline/region.hpp"
+
+namespace hyperslab::pipeline {
+
+// Cutting and padding.
+
+/// (data, start?, end?, fill?)
+Operator slice(Region region);
+/// A window whose position is a fraction of the room that it has.
+/// (data, window?, depth?, height?, width?, z?, y?, x?, fill?)
+Operator crop(OutOfBounds policy, bool truncate);
+/// The largest extent on each axis. (data)
+Summary largest_shape();
+/// Extents of -1 stand for the largest. (data, largest?, shape?, align?, fill?)
+Operator pad(Axes axes);
+
+// Rearranging.
+
+/// Flips the given axes, and the axes D, H and W, each if its flag is set.
+/// (data, flags of the axes?, depthwise?, vertical?, horizontal?)
+Operator flip(Axes axes);
+/// An empty `order` reverses the axes. Without a `layout`, the letters move with their axes. (data)
+Operator transpose(Extents order, std::optional<std::string> layout);
+/// Without a `layout`, it stays if the rank does. (data, shape?, relative shape?)
+Operator reshape(std::optional<std::string> layout);
+/// NumPy's basic indexing. `items` has a letter for each: 'i' an integer, ':' a slice, 'n' a new
+/// axis, '.' the ellipsis. (data, then an index for each 'i' and start?, stop?, step? for each ':')
+Operator subscript(std::string items);
+
+// Computing.
+
+/// (data)
+Operator cast(Number type);
+/// `symbol` is Python's operator, or "neg" or "abs". An operand that is a Python float is `weak`:
+/// it keeps its precision, but promotes as a float32. (left, right?)
+Operator arithmetic(const std::string& symbol, std::array<bool, 2> weak);
+
+struct Normalization {
+    Axes axes;
+    double epsilon = 0;
+    Index ddof = 0;
+    Number type = Number::float32;
+};
+/// (data, mean?, stddev?, scale, shift)
+Operator normalize(Normalization options);
+/// (data, stddev?)
+Summary batch_mean(Axes axes);
+/// (data, mean)
+Summary batch_stddev(Axes axes, Index ddof);
+
+// Random numbers. The shape is that of the second input, or else the first input's value.
+
+/// (shape?, like?, range, values?)
+Operator uniform(std::uint64_t seed, Number type);
+/// (shape?, like?, probability)
+Operator coin_flip(std::uint64_t seed, Number type);
+
+}  // namespace hyperslab::pipeline

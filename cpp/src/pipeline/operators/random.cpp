@@ -1,0 +1,74 @@
+#include "pipeline/random.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "hyperslab/error.hpp"
+#include "pipeline/operators/operators.hpp"
+
+namespace hyperslab::pipeline {
+namespace {
+
+/// Fills a result with `draw(random)`, from a generator that belongs to this sample alone.
+template <class Draw>
+void generate(Inputs inputs, Task& task, std::uint64_t seed, Number type, const Draw& draw) {
+    const Sample& result =
+        inputs[1] != nullptr
+            ? task.allocate_like(cell_type(type), *inputs[1])
+            : task.allocate(cell_type(type),
+                            inputs[0] != nullptr ? integers(*inputs[0], "shape") : Extents{});
+    Random random = Random(seed).branch(task.iteration).branch(task.place);
+    std::array<double, chunk_cells> chunk;
+    for (std::size_t first = 0, cells = result.cells(); first < cells; first += chunk_cells) {
+        const std::size_t count = std::min(chunk_cells, cells - first);
+        std::generate_n(chunk.begin(), count, [&] { return draw(random); });
+        convert(chunk.data(), Number::float64, result.data + first * result.cell_bytes(), type, count);
+    }
+}
+
+/// The largest value below `high` that does not round up to it in `type`.
+double last_below(double high, Number type) {
+    if (!is_real(type)) return std::ceil(high) - 1;
+    if (type == Number::float64) return std::nextafter(high, -INFINITY);
+    if (type == Number::float32) return std::nextafter(static_cast<float>(high), -INFINITY);
+    return high - std::max(std::abs(high) * 0x1p-10, 0x1p-24);
+}
+
+}  // namespace
+
+Operator uniform(std::uint64_t seed, Number type) {
+    return {[=](Inputs inputs, Task& task) {
+        if (inputs[3] != nullptr) {
+            const std::vector<double> values = reals(*inputs[3]);
+            if (values.empty()) throw std::invalid_argument("values is empty");
+            return generate(inputs, task, seed, type, [&](Random& random) {
+                return values[static_cast<std::size_t>(random.below(std::ssize(values)))];
+            });
+        }
+        const std::vector<double> range = reals(*inputs[2]);
+        if (range.size() != 2 || !(range[0] <= range[1]) || !std::isfinite(range[1] - range[0])) {
+            throw std::invalid_argument("range must be two finite numbers, the lower one first");
+        }
+        const bool whole = !is_real(type);
+        const double low = whole ? std::ceil(range[0]) : range[0];
+        const double width = (whole ? std::ceil(range[1]) : range[1]) - low;
+        const double last = std::max(low, last_below(range[1], type));
+        generate(inputs, task, seed, type, [&](Random& random) {
+            const double offset = width * random.fraction();
+            return std::min(last, low + (whole ? std::floor(offset) : offset));
+        });
+    }};
+}
+
+Operator coin_flip(std::uint64_t seed, Number type) {
+    return {[=](Inputs inputs, Task& task) {
+        const double probability = one_real(*inputs[2], "probability");
+        if (!(probability >= 0 && probability <= 1)) {
+            throw std::invalid_argument(concat("probability must be from 0 to 1, not ", probability));
+        }
+        generate(inputs, task, seed, type,
+                 [&](Random& random) { return random.fraction() < probability ? 1.0 : 0.0; });
+    }};
+}
+
+}  // namespace hyperslab::pipeline

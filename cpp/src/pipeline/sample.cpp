@@ -1,0 +1,76 @@
+#include "pipeline/sample.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "hyperslab/error.hpp"
+
+namespace hyperslab::pipeline {
+
+std::string CellType::name() const {
+    const std::size_t bits = 8 * data.size_bytes;
+    switch (data.kind) {
+        case DataType::Kind::boolean:
+            return "bool";
+        case DataType::Kind::signed_integer:
+            return concat("int", bits);
+        case DataType::Kind::unsigned_integer:
+            return concat("uint", bits);
+        case DataType::Kind::real:
+            return concat("float", bits);
+        case DataType::Kind::complex:
+            return concat("complex", bits);
+        default:
+            return descr;
+    }
+}
+
+void Sample::set_layout(const std::string& letters) {
+    if (!letters.empty() && letters.size() != rank()) {
+        throw std::invalid_argument(concat("the layout '", letters, "' needs one letter per axis, ",
+                                           "but the sample's shape is ", to_string(shape)));
+    }
+    layout = letters;
+}
+
+std::size_t checked_bytes(const CellType& type, ExtentsView shape) {
+    // As in NumPy, the extents of an empty array must not overflow either: they make its strides.
+    auto bytes = std::max<Index>(static_cast<Index>(type.data.size_bytes), 1);
+    bool possible = shape.size() <= max_rank;
+    for (const Index extent : shape) {
+        possible = possible && extent >= 0 &&
+                   !__builtin_mul_overflow(bytes, std::max<Index>(extent, 1), &bytes);
+    }
+    if (!possible) {
+        throw std::invalid_argument(concat("a sample cannot have the shape ", to_string(shape)));
+    }
+    return static_cast<std::size_t>(cell_count(shape)) * type.data.size_bytes;
+}
+
+void copy_array(const ArrayView& from, const ArrayView& to, ExtentsView shape,
+                std::size_t cell_bytes) {
+    if (cell_bytes == 0 || cell_count(shape) == 0) return;
+    std::array<CopyAxis, max_rank> axes;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        axes[axis] = {shape[axis], {from.strides[axis], nullptr}, {to.strides[axis], nullptr}};
+    }
+    copy_cells(from.data, to.data, {axes.data(), shape.size()}, cell_bytes);
+}
+
+ArrayView moved_to(ArrayView view, ExtentsView start) {
+    for (std::size_t axis = 0; axis < start.size(); ++axis) {
+        view.data += start[axis] * view.strides[axis];
+    }
+    return view;
+}
+
+ArrayView broadcast(const Sample& sample, ExtentsView shape) {
+    ArrayView view = sample.view();
+    for (std::size_t axis = 0; axis < sample.rank(); ++axis) {
+        if (sample.shape[axis] == 1) view.strides[axis] = 0;
+    }
+    view.strides.insert(view.strides.begin(), shape.size() - sample.rank(), 0);
+    return view;
+}
+
+}  // namespace hyperslab::pipeline
