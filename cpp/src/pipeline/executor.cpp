@@ -93,6 +93,8 @@ Executor::Executor(Graph graph, int threads) : state_(std::make_shared<State>())
 // In a forked child the references of the parent's threads keep the state from being destroyed.
 Executor::~Executor() { close(); }
 
+std::shared_ptr<MemoryPool> Executor::pool() const { return state_->pool; }
+
 JobPtr Executor::submit(Index iteration, std::size_t size, const std::vector<BatchPtr>& feeds) {
     state_->pool->age();
     auto job = std::make_shared<Job>(state_->graph, state_->pool, iteration, size, feeds);

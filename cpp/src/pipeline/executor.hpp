@@ -21,6 +21,9 @@ class Executor {
     Executor& operator=(const Executor&) = delete;
     ~Executor();
 
+    /// For batches that are fed in, so that their memory is recycled too.
+    [[nodiscard]] std::shared_ptr<MemoryPool> pool() const;
+
     /// The arguments are those of `Job`. Throws std::runtime_error after `close`.
     JobPtr submit(Index iteration, std::size_t size, const std::vector<BatchPtr>& feeds);
     /// Whether the job has finished, so that its outputs may be taken.

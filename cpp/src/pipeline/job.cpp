@@ -80,6 +80,13 @@ const Sample* Job::input(std::optional<Value> value, std::size_t place) const {
     return &(*batches_[*value])[graph_->values()[*value].shared ? 0 : place];
 }
 
+std::vector<const Sample*> Job::inputs_of(const Graph::Node& node, std::size_t place) const {
+    std::vector<const Sample*> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const std::optional<Value>& value : node.inputs) inputs.push_back(input(value, place));
+    return inputs;
+}
+
 void Job::run(std::size_t piece, Workspace& workspace, int threads) noexcept {
     if (piece >= failed_piece_.load(std::memory_order_relaxed)) return;
     try {
@@ -119,15 +126,9 @@ void Job::run_operators(std::size_t place, Workspace& workspace, int threads) {
 
 void Job::run_summary() {
     const Graph::Node& node = stage()->nodes.front();
-    const std::size_t width = node.inputs.size();
-    std::vector<const Sample*> table(size_ * width);
-    std::vector<Inputs> samples;
-    for (std::size_t place = 0; place < size_; ++place) {
-        for (std::size_t i = 0; i < width; ++i) {
-            table[place * width + i] = input(node.inputs[i], place);
-        }
-        samples.push_back(Inputs(table).subspan(place * width, width));
-    }
+    std::vector<std::vector<const Sample*>> table(size_);
+    for (std::size_t place = 0; place < size_; ++place) table[place] = inputs_of(node, place);
+    const std::vector<Inputs> samples(table.begin(), table.end());
     Task task(*batches_[node.results.front()], 0);
     naming(node, "", [&] { node.summary.run(samples, task); });
 }
@@ -146,6 +147,9 @@ void Job::set_call_results(const std::vector<BatchPtr>& results) noexcept {
         for (std::size_t i = 0; i < node.results.size(); ++i) {
             naming(node, "", [&] { check_size(results.at(i)); });
             batches_[node.results[i]] = results[i];
+            for (std::size_t place = 0; place < size_; ++place) {
+                inherit_source(inputs_of(node, place), (*results[i])[place]);
+            }
         }
     } catch (...) {
         fail(0, std::current_exception());

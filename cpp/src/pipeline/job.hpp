@@ -26,6 +26,7 @@ class Job {
     Job(std::shared_ptr<const Graph> graph, std::shared_ptr<MemoryPool> pool, Index iteration,
         std::size_t size, const std::vector<BatchPtr>& feeds);
 
+    [[nodiscard]] std::size_t size() const { return size_; }
     /// Null once the job has succeeded or failed.
     [[nodiscard]] const Graph::Stage* stage() const;
     /// Into how many independent pieces the stage divides. A call has none.
@@ -52,6 +53,7 @@ class Job {
     void run_operators(std::size_t place, Workspace& workspace, int threads);
     void run_summary();
     [[nodiscard]] const Sample* input(std::optional<Value> value, std::size_t place) const;
+    [[nodiscard]] std::vector<const Sample*> inputs_of(const Graph::Node& node, std::size_t place) const;
     void check_size(const BatchPtr& batch) const;
 
     std::shared_ptr<const Graph> graph_;

@@ -28,8 +28,8 @@ Operator pad(Axes axes);
 /// Flips the given axes, and the axes D, H and W, each if its flag is set.
 /// (data, flags of the axes?, depthwise?, vertical?, horizontal?)
 Operator flip(Axes axes);
-/// An empty `order` reverses the axes. Without a `layout`, the letters move with their axes. (data)
-Operator transpose(Extents order, std::optional<std::string> layout);
+/// An empty `order` reverses the axes. A `layout` replaces the letters, moved or not. (data)
+Operator transpose(Extents order, bool move_letters, std::optional<std::string> layout);
 /// Without a `layout`, it stays if the rank does. (data, shape?, relative shape?)
 Operator reshape(std::optional<std::string> layout);
 /// NumPy's basic indexing. `items` has a letter for each: 'i' an integer, ':' a slice, 'n' a new

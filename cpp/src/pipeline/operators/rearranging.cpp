@@ -115,8 +115,8 @@ Operator flip(Axes axes) {
     }};
 }
 
-Operator transpose(Extents order, std::optional<std::string> layout) {
-    return {[axes = Axes{std::move(order), {}}, layout = std::move(layout)](Inputs inputs, Task& task) {
+Operator transpose(Extents order, bool move_letters, std::optional<std::string> layout) {
+    return {[axes = Axes{std::move(order), {}}, move_letters, layout = std::move(layout)](Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
         std::vector<std::size_t> chosen = axes.resolve(data.rank(), "");
         if (axes.all()) std::ranges::reverse(chosen);
@@ -126,7 +126,7 @@ Operator transpose(Extents order, std::optional<std::string> layout) {
         }
         copy_out(data, {data.data, permuted(data.view().strides, chosen)},
                  permuted(data.shape, chosen), task);
-        task.result.set_layout(layout.value_or(permuted(data.layout, chosen)));
+        task.result.set_layout(layout.value_or(move_letters ? permuted(data.layout, chosen) : data.layout));
         task.result.unpadded = permuted(data.unpadded, chosen);
     }};
 }

@@ -1,0 +1,99 @@
+#include <cstring>
+
+#include "pipeline.hpp"
+#include "pipeline/executor.hpp"
+
+namespace hyperslab::bindings {
+namespace {
+
+using namespace pipeline;
+
+py::object numpy_format(const char* function) {
+    return py::module_::import("numpy.lib.format").attr(function);
+}
+
+/// `arrays` are in C order and in this machine's byte order.
+BatchPtr copy_batch(const std::vector<py::array>& arrays, const std::string& layout,
+                    const Executor* executor) {
+    if (arrays.empty()) throw py::value_error("a batch needs at least one sample");
+    auto batch = std::make_shared<Batch>(
+        arrays.size(), executor != nullptr ? executor->pool() : std::make_shared<MemoryPool>());
+    CellType type;
+    for (std::size_t place = 0; place < arrays.size(); ++place) {
+        const py::array& array = arrays[place];
+        if ((array.flags() & py::array::c_style) == 0) throw py::value_error("expected C order");
+        if (place == 0 || !array.dtype().is(arrays[place - 1].dtype())) {
+            type = to_cell_type(array.dtype());
+        }
+        Sample& sample =
+            batch->allocate(place, type, Extents(array.shape(), array.shape() + array.ndim()));
+        sample.set_layout(layout);
+        std::memcpy(sample.data, array.data(), sample.size_bytes());
+    }
+    batch->check_alike();
+    return batch;
+}
+
+const Sample& sample_at(const Batch& batch, std::size_t place) {
+    if (place >= batch.size()) throw py::index_error("there is no such sample");
+    return batch[place];
+}
+
+py::array view_sample(const py::object& self, std::size_t place, const py::dtype& dtype) {
+    const Sample& sample = sample_at(self.cast<const Batch&>(), place);
+    return {dtype, sample.shape, sample.data, self};
+}
+
+py::object view_dense(const py::object& self, const py::dtype& dtype) {
+    const auto& batch = self.cast<const Batch&>();
+    if (!batch.dense()) return py::none();
+    Extents shape = batch[0].shape;
+    shape.insert(shape.begin(), static_cast<Index>(batch.size()));
+    return py::array(dtype, shape, batch[0].data, self);
+}
+
+py::array shapes(const Batch& batch, bool unpadded) {
+    py::array_t<Index> table({batch.size(), batch[0].rank()});
+    Index* row = table.mutable_data();
+    for (std::size_t place = 0; place < batch.size(); ++place) {
+        const Sample& sample = batch[place];
+        const bool padded = unpadded && !sample.unpadded.empty();
+        row = std::ranges::copy(padded ? sample.unpadded : sample.shape, row).out;
+    }
+    return std::move(table);
+}
+
+}  // namespace
+
+CellType to_cell_type(const py::dtype& dtype) {
+    CellType type{from_dtype(dtype), {}};
+    if (type.data.kind == DataType::Kind::opaque || type.data.kind == DataType::Kind::text) {
+        type.descr = py::repr(numpy_format("dtype_to_descr")(dtype));
+    }
+    return type;
+}
+
+py::dtype from_cell_type(const CellType& type) {
+    if (type.descr.empty()) return to_dtype(type.data);
+    const py::object descr = py::module_::import("ast").attr("literal_eval")(type.descr);
+    py::dtype dtype = numpy_format("descr_to_dtype")(descr);
+    if (from_dtype(dtype).size_bytes != type.data.size_bytes) {
+        throw CorruptFileError(concat("the type ", type.descr, " does not fit its cells"));
+    }
+    return dtype;
+}
+
+void bind_pipeline_batch(py::module_ module) {
+    py::class_<Batch, BatchPtr>(module, "Batch")
+        .def(py::init(&copy_batch))
+        .def("__len__", &Batch::size)
+        .def("dtype", [](const Batch& batch) { return from_cell_type(batch[0].type); })
+        .def("layout", [](const Batch& batch) { return batch[0].layout; })
+        .def("source", [](const Batch& batch,
+                          std::size_t place) { return to_str(sample_at(batch, place).source); })
+        .def("shapes", shapes)
+        .def("sample", view_sample)
+        .def("dense", view_dense);
+}
+
+}  // namespace hyperslab::bindings

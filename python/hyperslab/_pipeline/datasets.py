@@ -1,0 +1,212 @@
+"""Which arrays `fn.readers.dataset` reads, and how they line up."""
+
+from __future__ import annotations
+
+import fnmatch
+import functools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab import Dataset, File, Group, _core
+from hyperslab._core import pipeline as core
+from hyperslab._errors import UnsupportedError
+from hyperslab._pipeline.arguments import (
+    AxisNumbers,
+    at_most_one,
+    one_of,
+    whole_number,
+    whole_numbers,
+)
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from hyperslab import Box
+
+    Part = tuple[_core.Table, np.dtype[Any], _core.ReadOptions, Any]
+
+
+@dataclass(frozen=True)
+class Division:
+    """The arguments that say what a sample is."""
+
+    sample: str | None
+    patch_shape: AxisNumbers | None
+    patch_axes: AxisNumbers | None
+    patch_stride: AxisNumbers | None
+    patch_edges: str
+    random_patches: int | None
+
+    def kind(self) -> str:
+        sample = self.sample or ("row" if self.patch_shape is None else "patch")
+        return one_of("sample", sample, ("row", "step", "member", "patch"))
+
+    def compile(self, seed: int) -> core.Sampling:
+        kind = self.kind()
+        if kind != "patch":
+            for name in ("patch_shape", "patch_axes", "patch_stride", "random_patches"):
+                at_most_one(**{f"sample={kind!r}": kind, name: getattr(self, name)})
+            one = [1] if kind == "row" else []
+            return core.Sampling([0] * len(one), one, one, False, kind == "row", None)
+
+        shape = [] if self.patch_shape is None else whole_numbers("patch_shape", self.patch_shape)
+        if not shape:
+            raise ValueError("sample='patch' needs a patch_shape")
+        axes = list(range(len(shape)))
+        if self.patch_axes is not None:
+            axes = whole_numbers("patch_axes", self.patch_axes)
+            shape *= len(axes) if len(shape) == 1 else 1
+        random = self.random_patches is not None
+        stride = [1] if random else shape
+        if self.patch_stride is not None:
+            stride = whole_numbers("patch_stride", self.patch_stride)
+        if len(stride) == 1:
+            stride = stride * len(shape)
+        if not len(shape) == len(axes) == len(stride):
+            raise ValueError("patch_shape, patch_axes and patch_stride must be equally long")
+        reach_edges = one_of("patch_edges", self.patch_edges, ("drop", "shift")) == "shift"
+        return core.Sampling(axes, shape, stride, reach_edges, False, seed if random else None)
+
+    def count(self, sampling: core.Sampling) -> int:
+        """The samples of an epoch."""
+        if self.random_patches is None:
+            return len(sampling)
+        return whole_number("random_patches", self.random_patches, 1)
+
+
+def _open_groups(files: Any) -> list[Group]:
+    single = isinstance(files, str | bytes | os.PathLike | Group)
+    groups = [f if isinstance(f, Group) else File(f) for f in ([files] if single else files)]
+    if not groups:
+        raise ValueError("the list of files is empty")
+    return groups
+
+
+def _where(item: Group | Dataset) -> str:
+    return f"{item.file.filename}: {item.name}"
+
+
+def _named_datasets(group: Group, names: Sequence[str]) -> list[Dataset]:
+    items = [group[name] for name in names]
+    for item in items:
+        if not isinstance(item, Dataset):
+            raise ValueError(f"{_where(item)} is a group; sample='member' reads its members")
+    return items
+
+
+def _members(
+    item: Any, parts: Sequence[str], key: tuple[str, ...], above: tuple[Group, ...]
+) -> Iterator[tuple[tuple[str, ...], Dataset]]:
+    """The datasets at or below a pattern, each with the names that the pattern left open."""
+    if isinstance(item, Dataset):
+        if not parts:
+            yield key, item
+    elif isinstance(item, Group) and (parts or item not in above):
+        part = parts[0] if parts else "*"
+        if not set(part) & set("*?["):
+            if part in item:
+                yield from _members(item[part], parts[1:], key, (*above, item))
+            return
+        for name in fnmatch.filter(item, part):
+            yield from _members(item[name], parts[1:], (*key, name), (*above, item))
+
+
+def _paired_members(group: Group, patterns: Sequence[str]) -> Iterable[Sequence[Dataset]]:
+    """The members that each pattern finds, paired by their order."""
+    found = []
+    for pattern in patterns:
+        start = group["/"] if pattern.startswith("/") else group
+        members = dict(_members(start, [p for p in pattern.split("/") if p], (), ()))
+        if not members:
+            raise ValueError(f"{_where(group)} has no dataset at or below {pattern!r}")
+        found.append(members)
+    first = [key[:1] for key in found[0]]
+    for pattern, members in zip(patterns[1:], found[1:], strict=True):
+        problem = f"{_where(group)}: the members of {patterns[0]!r} and {pattern!r} do not pair up"
+        if len(members) != len(first):
+            raise ValueError(f"{problem}: there are {len(first)} and {len(members)}")
+        # Names that have nothing in common cannot be checked; ones that have must line up.
+        names = [key[:1] for key in members]
+        if names != first and not set(names).isdisjoint(first):
+            a, b = next((a, b) for a, b in zip(first, names, strict=True) if a != b)
+            raise ValueError(f"{problem}: {'/'.join(a)!r} would go with {'/'.join(b)!r}")
+    return zip(*(members.values() for members in found), strict=True)
+
+
+def _shared_steps(datasets: Sequence[Dataset], steps: AxisNumbers | None) -> Sequence[int]:
+    first = datasets[0]
+    if steps is None and first.file.step is not None:
+        steps = first.file.step
+    if steps is None:
+        for other in datasets[1:]:
+            if other.steps != first.steps:
+                step = min(set(other.steps) ^ set(first.steps))
+                raise ValueError(
+                    f"only one of {_where(first)} and {other.name} has step {step}; "
+                    "choose the ones to read with steps="
+                )
+        return first.steps
+    chosen = whole_numbers("steps", steps)
+    for dataset in datasets:
+        if missing := set(chosen) - set(dataset.steps):
+            raise ValueError(f"{_where(dataset)} has no step {min(missing)}")
+    return chosen
+
+
+def _read_foreign(dataset: Dataset, options: dict[str, Any], box: Box) -> NDArray[Any]:
+    return np.array(dataset.read(box, **options))
+
+
+def _parts_of(
+    dataset: Dataset, steps: Sequence[int], **options: Any
+) -> list[Part]:
+    """The core's description of the dataset in each step. `options` are those of a read."""
+    node = dataset._node
+    if node.shape is None or node.dtype.hasobject:
+        what = "has no global shape" if node.shape is None else "holds cells of varying length"
+        raise UnsupportedError(f"{_where(dataset)} {what}; read it in an fn.external_source")
+    if "mask" in (options["on_gap"] or dataset.file.on_gap,):
+        raise ValueError("a batch has no mask: use on_gap='fill', or written_only=True")
+    read_options = dataset._options(options["on_gap"], options["on_overlap"], options["fill_value"])
+    foreign = None if node.native else functools.partial(_read_foreign, dataset, options)
+    return [(table, node.dtype, read_options, foreign) for table in node.tables(steps)]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The arguments that say which arrays to read, and how."""
+
+    files: Any
+    names: Sequence[str]
+    steps: AxisNumbers | None
+    written_only: bool
+    options: dict[str, Any]
+
+    def divide(self, sampling: core.Sampling, *, members: bool) -> list[list[Part]]:
+        """Add every array to `sampling`, and return them for each name."""
+        parts: list[list[Part]] = [[] for _ in self.names]
+        for datasets in self._aligned(members):
+            steps = _shared_steps(datasets, self.steps)
+            added = [_parts_of(dataset, steps, **self.options) for dataset in datasets]
+            for together in zip(*added, strict=True):
+                sampling.add([part[0] for part in together], self.written_only)
+            for own, more in zip(parts, added, strict=True):
+                own += more
+        if len(sampling) == 0:
+            if not parts[0]:
+                raise ValueError("steps is empty")
+            table = parts[0][0][0]
+            what = "sample that is fully written" if self.written_only else "sample"
+            raise ValueError(f"there is no {what}: {table.label()} has the shape {table.shape}")
+        return parts
+
+    def _aligned(self, members: bool) -> Iterator[Sequence[Dataset]]:
+        for group in _open_groups(self.files):
+            if members:
+                yield from _paired_members(group, self.names)
+            else:
+                yield _named_datasets(group, self.names)
