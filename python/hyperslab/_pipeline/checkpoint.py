@@ -7,11 +7,10 @@ If they change, or a field does, the version must too.
 from __future__ import annotations
 
 import json
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from hyperslab._errors import UnsupportedError
+from hyperslab._errors import UnsupportedError, warn
 from hyperslab._pipeline.scheduler import Progress, Scheduler
 
 _FORMAT = "hyperslab-pipeline-checkpoint"
@@ -97,8 +96,8 @@ class Checkpoint:
         scheduler.restore(self.progress)
         for source in scheduler.sources:
             if not source.resumable:
-                warnings.warn(
+                warn(
                     f"{source.label} starts from its beginning: only a callable with a parameter "
                     "can resume from a checkpoint",
-                    stacklevel=4,
+                    UserWarning,
                 )

@@ -86,15 +86,11 @@ def _open_groups(files: Any) -> list[Group]:
     return groups
 
 
-def _where(item: Group | Dataset) -> str:
-    return f"{item.file.filename}: {item.name}"
-
-
 def _named_datasets(group: Group, names: Sequence[str]) -> list[Dataset]:
     items = [group[name] for name in names]
     for item in items:
         if not isinstance(item, Dataset):
-            raise ValueError(f"{_where(item)} is a group; sample='member' reads its members")
+            raise ValueError(f"{item._label} is a group; sample='member' reads its members")
     return items
 
 
@@ -122,11 +118,11 @@ def _paired_members(group: Group, patterns: Sequence[str]) -> Iterable[Sequence[
         start = group["/"] if pattern.startswith("/") else group
         members = dict(_members(start, [p for p in pattern.split("/") if p], (), ()))
         if not members:
-            raise ValueError(f"{_where(group)} has no dataset at or below {pattern!r}")
+            raise ValueError(f"{group._label} has no dataset at or below {pattern!r}")
         found.append(members)
     first = [key[:1] for key in found[0]]
     for pattern, members in zip(patterns[1:], found[1:], strict=True):
-        problem = f"{_where(group)}: the members of {patterns[0]!r} and {pattern!r} do not pair up"
+        problem = f"{group._label}: the members of {patterns[0]!r} and {pattern!r} do not pair up"
         if len(members) != len(first):
             raise ValueError(f"{problem}: there are {len(first)} and {len(members)}")
         # Names that have nothing in common cannot be checked; ones that have must line up.
@@ -139,21 +135,20 @@ def _paired_members(group: Group, patterns: Sequence[str]) -> Iterable[Sequence[
 
 def _shared_steps(datasets: Sequence[Dataset], steps: AxisNumbers | None) -> Sequence[int]:
     first = datasets[0]
-    if steps is None and first.file.step is not None:
-        steps = first.file.step
+    steps = first._step if steps is None else steps
     if steps is None:
         for other in datasets[1:]:
             if other.steps != first.steps:
                 step = min(set(other.steps) ^ set(first.steps))
                 raise ValueError(
-                    f"only one of {_where(first)} and {other.name} has step {step}; "
+                    f"only one of {first._label} and {other.name} has step {step}; "
                     "choose the ones to read with steps="
                 )
         return first.steps
     chosen = whole_numbers("steps", steps)
     for dataset in datasets:
         if missing := set(chosen) - set(dataset.steps):
-            raise ValueError(f"{_where(dataset)} has no step {min(missing)}")
+            raise ValueError(f"{dataset._label} has no step {min(missing)}")
     return chosen
 
 
@@ -168,10 +163,10 @@ def _parts_of(
     node = dataset._node
     if node.shape is None or node.dtype.hasobject:
         what = "has no global shape" if node.shape is None else "holds cells of varying length"
-        raise UnsupportedError(f"{_where(dataset)} {what}; read it in an fn.external_source")
-    if "mask" in (options["on_gap"] or dataset.file.on_gap,):
+        raise UnsupportedError(f"{dataset._label} {what}; read it in an fn.external_source")
+    if dataset._policy(**options).on_gap == "mask":
         raise ValueError("a batch has no mask: use on_gap='fill', or written_only=True")
-    read_options = dataset._options(options["on_gap"], options["on_overlap"], options["fill_value"])
+    read_options = dataset._options(**options)
     foreign = None if node.native else functools.partial(_read_foreign, dataset, options)
     return [(table, node.dtype, read_options, foreign) for table in node.tables(steps)]
 

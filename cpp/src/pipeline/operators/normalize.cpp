@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -49,6 +50,7 @@ class Reduction {
     [[nodiscard]] const Extents& shape() const { return shape_; }
     [[nodiscard]] Statistic zeros() const { return Statistic(static_cast<std::size_t>(cell_count(shape_))); }
     [[nodiscard]] Index group_size() const { return group_size_; }
+    [[nodiscard]] const Sample& data() const { return data_; }
 
     /// Passes all cells to `visit`, and then stores them in `out` unless that is null.
     template <class Visit>
@@ -102,14 +104,6 @@ class Reduction {
             sums[run.statistic] += std::accumulate(lanes.begin(), lanes.end(), 0.0);
         });
     }
-    void add_values(Statistic& sums) const {
-        add_up(sums, [](double value, std::size_t /*place*/) { return value; });
-    }
-    void add_squares(Statistic& sums, const Statistic& mean) const {
-        add_up(sums, [&mean](double value, std::size_t place) {
-            return (value - mean[place]) * (value - mean[place]);
-        });
-    }
 
     /// An argument that broadcasts to `shape()`.
     [[nodiscard]] Statistic given(const Sample& argument, std::string_view name) const {
@@ -152,30 +146,54 @@ Reduction reduction_of(const Sample& data, const Axes& axes, Inputs statistics) 
     return {data, chosen};
 }
 
-void divide(Statistic& sums, Index count) {
+/// The sums of `term` over all samples, divided by their cells less `ddof`.
+template <class Term>
+Statistic average(std::span<const Reduction> samples, Index ddof, const Term& term) {
+    Statistic sums = samples.front().zeros();
+    Index count = -ddof;
+    for (const Reduction& sample : samples) {
+        sample.add_up(sums, term);
+        count += sample.group_size();
+    }
     for (double& sum : sums) sum = count > 0 ? sum / static_cast<double>(count) : 0;
+    return sums;
 }
 
-/// Sums over all samples of a batch, and divides by their cells less `ddof`.
-template <class Add>
-std::span<double> batch_average(std::span<const Inputs> samples, const Axes& axes, Index ddof,
-                                Task& task, const Add& add) {
-    const Reduction first = reduction_of(*samples[0][0], axes, samples[0].subspan(1));
-    Statistic sums = first.zeros();
-    Index count = -ddof;
-    for (const Inputs inputs : samples) {
-        const Reduction reduction = reduction_of(*inputs[0], axes, inputs.subspan(1));
-        if (reduction.shape() != first.shape()) {
-            throw std::invalid_argument(concat(
-                "with batch=True, the axes that are not reduced must agree, but the shapes are ",
-                to_string(samples[0][0]->shape), " and ", to_string(inputs[0]->shape)));
+Statistic mean_of(std::span<const Reduction> samples) {
+    Statistic mean = average(samples, 0, [](double value, std::size_t /*place*/) { return value; });
+    if (samples.front().data().cell_bytes() < sizeof(double)) return mean;
+    // Sums of such cells are rounded, which would give constant data a variance to divide by.
+    const Statistic error =
+        average(samples, 0, [&](double value, std::size_t place) { return value - mean[place]; });
+    std::ranges::transform(mean, error, mean.begin(), std::plus{});
+    return mean;
+}
+
+Statistic stddev_of(std::span<const Reduction> samples, const Statistic& mean, Index ddof) {
+    Statistic values = average(samples, ddof, [&mean](double value, std::size_t place) {
+        return (value - mean[place]) * (value - mean[place]);
+    });
+    for (double& value : values) value = std::sqrt(value);
+    return values;
+}
+
+/// A summary of (data, another statistic?), from `statistic(reductions, inputs)`.
+template <class Compute>
+Summary batch_statistic(Axes axes, Compute statistic) {
+    return {[axes = std::move(axes), statistic](std::span<const Inputs> samples, Task& task) {
+        std::vector<Reduction> all;
+        for (const Inputs inputs : samples) {
+            all.push_back(reduction_of(*inputs[0], axes, inputs.subspan(1)));
+            if (all.back().shape() != all.front().shape()) {
+                throw std::invalid_argument(concat(
+                    "with batch=True, the axes that are not reduced must agree, but the shapes are ",
+                    to_string(samples[0][0]->shape), " and ", to_string(inputs[0]->shape)));
+            }
         }
-        add(reduction, inputs, sums);
-        count += reduction.group_size();
-    }
-    divide(sums, count);
-    auto* out = reinterpret_cast<double*>(task.allocate(cell_type(Number::float64), first.shape()).data);
-    return {out, std::ranges::copy(sums, out).out};
+        const Statistic values = statistic(all, samples);
+        std::ranges::copy(std::as_bytes(std::span(values)),
+                          task.allocate(cell_type(Number::float64), all.front().shape()).data);
+    }};
 }
 
 }  // namespace
@@ -184,23 +202,14 @@ Operator normalize(Normalization options) {
     return {[options = std::move(options)](Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
         const Reduction reduction = reduction_of(data, options.axes, inputs.subspan(1, 2));
-        Statistic mean = inputs[1] != nullptr ? reduction.given(*inputs[1], "mean") : reduction.zeros();
-        if (inputs[1] == nullptr) {
-            reduction.add_values(mean);
-            divide(mean, reduction.group_size());
-        }
-        // It holds the variance first.
-        Statistic factor = inputs[2] != nullptr ? reduction.given(*inputs[2], "stddev") : reduction.zeros();
-        if (inputs[2] == nullptr) {
-            reduction.add_squares(factor, mean);
-            divide(factor, reduction.group_size() - options.ddof);
-        } else {
-            for (double& stddev : factor) stddev *= stddev;
-        }
+        const Statistic mean =
+            inputs[1] != nullptr ? reduction.given(*inputs[1], "mean") : mean_of({&reduction, 1});
+        Statistic factor = inputs[2] != nullptr ? reduction.given(*inputs[2], "stddev")
+                                                : stddev_of({&reduction, 1}, mean, options.ddof);
         const double scale = one_real(*inputs[3], "scale");
         const double shift = one_real(*inputs[4], "shift");
         for (double& value : factor) {
-            const double stddev = std::sqrt(value + options.epsilon);
+            const double stddev = std::sqrt(value * value + options.epsilon);
             value = stddev == 0 ? 0 : scale / stddev;
         }
 
@@ -218,20 +227,16 @@ Operator normalize(Normalization options) {
 }
 
 Summary batch_mean(Axes axes) {
-    return {[axes = std::move(axes)](std::span<const Inputs> samples, Task& task) {
-        batch_average(samples, axes, 0, task, [](const Reduction& reduction, Inputs, Statistic& sums) {
-            reduction.add_values(sums);
-        });
-    }};
+    return batch_statistic(std::move(axes), [](const auto& all, auto /*samples*/) { return mean_of(all); });
 }
 
 Summary batch_stddev(Axes axes, Index ddof) {
-    return {[axes = std::move(axes), ddof](std::span<const Inputs> samples, Task& task) {
-        const auto add = [](const Reduction& reduction, Inputs inputs, Statistic& sums) {
-            reduction.add_squares(sums, reduction.given(*inputs[1], "mean"));
-        };
-        for (double& value : batch_average(samples, axes, ddof, task, add)) value = std::sqrt(value);
-    }};
+    return batch_statistic(std::move(axes), [ddof](const auto& all, std::span<const Inputs> samples) {
+        if (samples.front()[1] != samples.back()[1]) {
+            throw std::invalid_argument("with batch=True, mean must be a constant");
+        }
+        return stddev_of(all, all.front().given(*samples.front()[1], "mean"), ddof);
+    });
 }
 
 }  // namespace hyperslab::pipeline
