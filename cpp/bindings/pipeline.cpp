@@ -80,9 +80,11 @@ void bind_pipeline(py::module_ module) {
         .def("submit", &Executor::submit, released)
         .def("wait", wait)
         .def("next_call", &Executor::next_call, released)
-        .def("answer", [](Executor& executor, const Executor::Call& call,
-                          const std::vector<BatchPtr>& results) { executor.answer(call, results); },
-             released)
+        .def(
+            "answer",
+            [](Executor& executor, const Executor::Call& call,
+               const std::vector<BatchPtr>& results) { executor.answer(call, results); },
+            released)
         .def("fail", fail_call)
         .def("close", &Executor::close, released);
     bind_order(module);

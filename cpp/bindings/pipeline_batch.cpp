@@ -52,7 +52,7 @@ py::object view_dense(const py::object& self, const py::dtype& dtype) {
     return py::array(dtype, shape, batch[0].data, self);
 }
 
-py::array shapes(const Batch& batch, bool unpadded) {
+py::array_t<Index> shapes(const Batch& batch, bool unpadded) {
     py::array_t<Index> table({batch.size(), batch[0].rank()});
     Index* row = table.mutable_data();
     for (std::size_t place = 0; place < batch.size(); ++place) {
@@ -60,7 +60,7 @@ py::array shapes(const Batch& batch, bool unpadded) {
         const bool padded = unpadded && !sample.unpadded.empty();
         row = std::ranges::copy(padded ? sample.unpadded : sample.shape, row).out;
     }
-    return std::move(table);
+    return table;
 }
 
 }  // namespace

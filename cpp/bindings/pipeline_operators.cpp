@@ -35,7 +35,8 @@ Operator make_dataset_reader(const std::shared_ptr<Sampling>& sampling,
     for (const auto& [table, dtype, options, foreign] : arguments) {
         const CellType type = to_cell_type(dtype);
         if (foreign.is_none() && type.data.size_bytes != table->type.size_bytes) {
-            throw py::value_error(concat(table->label(), ": the type does not fit the stored cells"));
+            throw py::value_error(
+                concat(table->label(), ": the type does not fit the stored cells"));
         }
         parts.push_back({table, type, options, to_box_reader(foreign, type.data.size_bytes)});
     }
@@ -47,7 +48,9 @@ void bind_readers(py::module_ module) {
         .def(py::init([](Extents axes, Extents shape, Extents stride, bool reach_edges, bool rows,
                          std::optional<std::uint64_t> random_seed) {
             return Sampling{{std::move(shape), std::move(stride), reach_edges},
-                            {std::move(axes), {}}, rows, random_seed};
+                            {std::move(axes), {}},
+                            rows,
+                            random_seed};
         }))
         .def("__len__", [](const Sampling& sampling) { return sampling.patches.size(); })
         .def("add", [](Sampling& sampling, const std::vector<TableHandle>& tables, bool written) {

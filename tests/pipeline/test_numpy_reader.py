@@ -1,10 +1,9 @@
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 from support.pipelines import assert_same, ids, numbered_files, pipeline_of, reading
+from support.processes import run_python
 
 import hyperslab as hs
 from hyperslab import fn
@@ -177,4 +176,4 @@ with hs.Pipeline(600, 4) as pipe:
     pipe.set_outputs(hs.fn.readers.numpy(file_root={str(files[0].parent)!r}))
 print(pipe.run()[0].as_array().sum())
 """
-    assert int(subprocess.check_output([sys.executable, "-c", script])) == 10 * sum(range(60))
+    assert int(run_python(script)) == 10 * sum(range(60))

@@ -56,7 +56,8 @@ struct Executor::State {
 
         // Long runs first and short ones last: few turns at the lock, and all threads end together.
         const std::size_t first = running->started;
-        const std::size_t count = std::max<std::size_t>((running->pieces - first) / thread_count, 1);
+        const std::size_t count =
+            std::max<std::size_t>((running->pieces - first) / thread_count, 1);
         const auto share =
             static_cast<int>(std::max<std::size_t>(thread_count / running->pieces / 2, 1));
         running->started += count;
@@ -124,11 +125,12 @@ std::optional<Executor::Call> Executor::next_call() {
         return state_->closed || (due != state_->queue.end() && due->pieces == 0);
     });
     if (state_->closed) return std::nullopt;
-    return Call{due->job, due->job->stage()->nodes.front().results.front(), due->job->call_inputs()};
+    return Call{due->job, due->job->stage()->nodes.front().results.front(),
+                due->job->call_inputs()};
 }
 
 void Executor::answer(const Call& call, const std::vector<BatchPtr>& results,
- const std::exception_ptr& error) {
+                      const std::exception_ptr& error) {
     std::unique_lock lock(state_->mutex);
     const auto running = state_->find(call.job);
     if (running == state_->queue.end()) return;

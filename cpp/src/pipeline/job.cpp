@@ -71,7 +71,8 @@ void Job::begin_stage() {
     if (pieces() == 0) return;
     for (const Graph::Node& node : stage()->nodes) {
         const Value value = node.results.front();
-        if (graph_->values()[value].kept) batches_[value] = std::make_shared<Batch>(pieces(), pool_);
+        if (graph_->values()[value].kept)
+            batches_[value] = std::make_shared<Batch>(pieces(), pool_);
     }
 }
 

@@ -53,7 +53,8 @@ class Job {
     void run_operators(std::size_t place, Workspace& workspace, int threads);
     void run_summary();
     [[nodiscard]] const Sample* input(std::optional<Value> value, std::size_t place) const;
-    [[nodiscard]] std::vector<const Sample*> inputs_of(const Graph::Node& node, std::size_t place) const;
+    [[nodiscard]] std::vector<const Sample*> inputs_of(const Graph::Node& node,
+                                                       std::size_t place) const;
     void check_size(const BatchPtr& batch) const;
 
     std::shared_ptr<const Graph> graph_;

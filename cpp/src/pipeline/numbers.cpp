@@ -18,11 +18,17 @@ using Kind = DataType::Kind;
 /// In the order of `Number`.
 constexpr std::array<DataType, 12> number_types{{
     {Kind::boolean, 1},
-    {Kind::signed_integer, 1}, {Kind::signed_integer, 2},
-    {Kind::signed_integer, 4}, {Kind::signed_integer, 8},
-    {Kind::unsigned_integer, 1}, {Kind::unsigned_integer, 2},
-    {Kind::unsigned_integer, 4}, {Kind::unsigned_integer, 8},
-    {Kind::real, 2}, {Kind::real, 4}, {Kind::real, 8},
+    {Kind::signed_integer, 1},
+    {Kind::signed_integer, 2},
+    {Kind::signed_integer, 4},
+    {Kind::signed_integer, 8},
+    {Kind::unsigned_integer, 1},
+    {Kind::unsigned_integer, 2},
+    {Kind::unsigned_integer, 4},
+    {Kind::unsigned_integer, 8},
+    {Kind::real, 2},
+    {Kind::real, 4},
+    {Kind::real, 8},
 }};
 
 /// A file may hold any byte where a bool belongs.
@@ -97,7 +103,8 @@ To convert_one(From value) {
     } else if constexpr (std::is_same_v<To, Flag>) {
         return {value != 0};
     } else if constexpr (std::is_same_v<To, Half>) {
-        return to_half(static_cast<std::conditional_t<std::is_same_v<From, double>, double, float>>(value));
+        return to_half(
+            static_cast<std::conditional_t<std::is_same_v<From, double>, double, float>>(value));
     } else if constexpr (std::is_floating_point_v<To>) {
         return static_cast<To>(value);
     } else if constexpr (std::is_floating_point_v<From>) {
@@ -123,8 +130,8 @@ void with_stored_type(Number number, const Work& work) {
 
 void require_single(const Sample& argument, std::string_view name) {
     if (argument.cells() != 1) {
-        throw std::invalid_argument(concat(name, " must be a single value, but has the shape ",
-                                           to_string(argument.shape)));
+        throw std::invalid_argument(
+            concat(name, " must be a single value, but has the shape ", to_string(argument.shape)));
     }
 }
 

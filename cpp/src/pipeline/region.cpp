@@ -130,7 +130,8 @@ Box Region::resolve(ExtentsView shape, const std::string& layout, const Sample* 
 void cut(const Box& box, ExtentsView shape, CellType type, const Sample* fill, Task& task,
          const BoxReader& read) {
     const bool swapped = std::exchange(type.data.swapped, false) && type.descr.empty();
-    const std::size_t unit_bytes = type.data.size_bytes / (type.data.kind == DataType::Kind::complex ? 2 : 1);
+    const std::size_t unit_bytes =
+        type.data.size_bytes / (type.data.kind == DataType::Kind::complex ? 2 : 1);
     const Sample& result = task.allocate(type, box.count);
     if (result.size_bytes() == 0) return;
     ArrayView out = result.view();

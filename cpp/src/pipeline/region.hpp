@@ -16,7 +16,8 @@ struct Axes {
 
     [[nodiscard]] bool all() const { return numbers.empty() && letters.empty(); }
     /// Throws std::invalid_argument for an axis that is absent or named twice.
-    [[nodiscard]] std::vector<std::size_t> resolve(std::size_t rank, const std::string& layout) const;
+    [[nodiscard]] std::vector<std::size_t> resolve(std::size_t rank,
+                                                   const std::string& layout) const;
 };
 
 /// Returns `values` with one entry per axis, repeating a single one.

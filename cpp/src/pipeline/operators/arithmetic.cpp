@@ -73,7 +73,8 @@ class Operand {
         } else if (sample.cells() != result.cells()) {
             data_ = expanded_.emplace(result.cells() * cell_bytes_).data();
             copy_array(broadcast(sample, result.shape),
-                       ArrayView::dense(data_, result.shape, cell_bytes_), result.shape, cell_bytes_);
+                       ArrayView::dense(data_, result.shape, cell_bytes_), result.shape,
+                       cell_bytes_);
         }
     }
 
@@ -99,8 +100,8 @@ class Operand {
 Operator cast(Number type) {
     return {[type](Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
-        convert(data.data, number_of(data.type), task.allocate_like(cell_type(type), data).data, type,
-                data.cells());
+        convert(data.data, number_of(data.type), task.allocate_like(cell_type(type), data).data,
+                type, data.cells());
     }};
 }
 
@@ -113,7 +114,8 @@ Operator arithmetic(const std::string& symbol, std::array<bool, 2> weak) {
         const bool logical_not = symbol == "~" && types.result == Number::boolean;
         const Kernel kernel = find_kernel(logical_not ? "==" : symbol, types.operands);
         if (kernel == nullptr) {
-            throw std::invalid_argument(concat("it is not defined for ", cell_type(types.result).name()));
+            throw std::invalid_argument(
+                concat("it is not defined for ", cell_type(types.result).name()));
         }
 
         Sample& result = task.allocate(cell_type(types.result), common_shape(left, right));

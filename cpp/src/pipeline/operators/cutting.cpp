@@ -20,10 +20,11 @@ Extents crop_window(Inputs inputs) {
 /// D, H and W where the layout has them, else the leading axes.
 std::vector<std::size_t> crop_axes(const Sample& data, std::size_t count) {
     if (count > data.rank()) {
-        throw std::invalid_argument(concat("the window has ", count, " axes, but the sample's shape is ",
-                                           to_string(data.shape)));
+        throw std::invalid_argument(concat(
+            "the window has ", count, " axes, but the sample's shape is ", to_string(data.shape)));
     }
-    if (count > 0 && count <= 3 && count < data.rank() && data.layout.find('W') != std::string::npos) {
+    if (count > 0 && count <= 3 && count < data.rank() &&
+        data.layout.find('W') != std::string::npos) {
         return Axes{{}, std::string("DHW").substr(3 - count)}.resolve(data.rank(), data.layout);
     }
     return Axes{}.resolve(count, "");
@@ -49,9 +50,9 @@ Operator crop(OutOfBounds policy, bool truncate) {
             const Sample* given = from_end <= 3 ? inputs[8 - from_end] : nullptr;
             const double position = given != nullptr ? one_real(*given, "a crop position") : 0.5;
             if (!(position >= 0 && position <= 1) || window[i] < 0) {
-                throw std::invalid_argument(
-                    concat("a window needs a position from 0 to 1 and an extent of at least 0, not ",
-                           position, " and ", window[i]));
+                throw std::invalid_argument(concat(
+                    "a window needs a position from 0 to 1 and an extent of at least 0, not ",
+                    position, " and ", window[i]));
             }
             const double start = position * static_cast<double>(data.shape[axes[i]] - window[i]);
             box.start[axes[i]] = truncate ? static_cast<Index>(start) : std::llround(start);

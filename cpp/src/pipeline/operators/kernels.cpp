@@ -11,8 +11,9 @@ namespace {
 
 /// A type in which the sums and products of T wrap around instead of overflowing.
 template <class T>
-using Wrapping = std::conditional_t<std::is_floating_point_v<T>, T,
-                                    std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>>;
+using Wrapping =
+    std::conditional_t<std::is_floating_point_v<T>, T,
+                       std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>>;
 
 template <class Function>
 struct Wrapped {

@@ -48,7 +48,9 @@ class Reduction {
 
     /// The sample's shape, with 1 on the reduced axes.
     [[nodiscard]] const Extents& shape() const { return shape_; }
-    [[nodiscard]] Statistic zeros() const { return Statistic(static_cast<std::size_t>(cell_count(shape_))); }
+    [[nodiscard]] Statistic zeros() const {
+        return Statistic(static_cast<std::size_t>(cell_count(shape_)));
+    }
     [[nodiscard]] Index group_size() const { return group_size_; }
     [[nodiscard]] const Sample& data() const { return data_; }
 
@@ -62,10 +64,12 @@ class Reduction {
         std::array<double, chunk_cells> chunk;
         for (std::size_t first = 0, cells = data_.cells(); first < cells; first += chunk_cells) {
             const std::size_t count = std::min(chunk_cells, cells - first);
-            convert(data_.data + first * data_.cell_bytes(), type, chunk.data(), Number::float64, count);
+            convert(data_.data + first * data_.cell_bytes(), type, chunk.data(), Number::float64,
+                    count);
             for (std::size_t done = 0; done < count;) {
                 const std::size_t length = std::min(count - done, inner.count - counters[0]);
-                visit(Run{{&chunk[done], length}, row + counters[0] * inner.stride, inner.stride == 0});
+                visit(Run{
+                    {&chunk[done], length}, row + counters[0] * inner.stride, inner.stride == 0});
                 done += length;
                 if ((counters[0] += length) < inner.count) continue;
                 counters[0] = 0;
@@ -112,13 +116,18 @@ class Reduction {
         if (argument.rank() > shape_.size() ||
             !std::equal(argument.shape.rbegin(), argument.shape.rend(), shape_.rbegin(), fits)) {
             throw std::invalid_argument(concat(name, " has the shape ", to_string(argument.shape),
-                                               ", which does not broadcast to ", to_string(shape_)));
+                                               ", which does not broadcast to ",
+                                               to_string(shape_)));
         }
-        const Sample converted{cell_type(Number::float64), argument.shape,
-                               reinterpret_cast<std::byte*>(values.data()), {}, {}, {}};
+        const Sample converted{cell_type(Number::float64),
+                               argument.shape,
+                               reinterpret_cast<std::byte*>(values.data()),
+                               {},
+                               {},
+                               {}};
         Statistic all = zeros();
-        copy_array(broadcast(converted, shape_), ArrayView::dense(all.data(), shape_, sizeof(double)),
-                   shape_, sizeof(double));
+        copy_array(broadcast(converted, shape_),
+                   ArrayView::dense(all.data(), shape_, sizeof(double)), shape_, sizeof(double));
         return all;
     }
 
@@ -185,9 +194,10 @@ Summary batch_statistic(Axes axes, Compute statistic) {
         for (const Inputs inputs : samples) {
             all.push_back(reduction_of(*inputs[0], axes, inputs.subspan(1)));
             if (all.back().shape() != all.front().shape()) {
-                throw std::invalid_argument(concat(
-                    "with batch=True, the axes that are not reduced must agree, but the shapes are ",
-                    to_string(samples[0][0]->shape), " and ", to_string(inputs[0]->shape)));
+                throw std::invalid_argument(
+                    concat("with batch=True, the axes that are not reduced must agree, but the "
+                           "shapes are ",
+                           to_string(samples[0][0]->shape), " and ", to_string(inputs[0]->shape)));
             }
         }
         const Statistic values = statistic(all, samples);
@@ -227,16 +237,18 @@ Operator normalize(Normalization options) {
 }
 
 Summary batch_mean(Axes axes) {
-    return batch_statistic(std::move(axes), [](const auto& all, auto /*samples*/) { return mean_of(all); });
+    return batch_statistic(std::move(axes),
+                           [](const auto& all, auto /*samples*/) { return mean_of(all); });
 }
 
 Summary batch_stddev(Axes axes, Index ddof) {
-    return batch_statistic(std::move(axes), [ddof](const auto& all, std::span<const Inputs> samples) {
-        if (samples.front()[1] != samples.back()[1]) {
-            throw std::invalid_argument("with batch=True, mean must be a constant");
-        }
-        return stddev_of(all, all.front().given(*samples.front()[1], "mean"), ddof);
-    });
+    return batch_statistic(
+        std::move(axes), [ddof](const auto& all, std::span<const Inputs> samples) {
+            if (samples.front()[1] != samples.back()[1]) {
+                throw std::invalid_argument("with batch=True, mean must be a constant");
+            }
+            return stddev_of(all, all.front().given(*samples.front()[1], "mean"), ddof);
+        });
 }
 
 }  // namespace hyperslab::pipeline

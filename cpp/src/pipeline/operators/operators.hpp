@@ -1,5 +1,5 @@
-// The operators that transform samples. Each comment ends with the inputs, optional ones marked "?".
-// hyperslab.fn documents what they mean.
+// The operators that transform samples. Each comment ends with the inputs, optional ones marked
+// "?". hyperslab.fn documents what they mean.
 #pragma once
 
 #include <array>

@@ -22,7 +22,8 @@ void generate(Inputs inputs, Task& task, std::uint64_t seed, Number type, const 
     for (std::size_t first = 0, cells = result.cells(); first < cells; first += chunk_cells) {
         const std::size_t count = std::min(chunk_cells, cells - first);
         std::generate_n(chunk.begin(), count, [&] { return draw(random); });
-        convert(chunk.data(), Number::float64, result.data + first * result.cell_bytes(), type, count);
+        convert(chunk.data(), Number::float64, result.data + first * result.cell_bytes(), type,
+                count);
     }
 }
 
@@ -64,7 +65,8 @@ Operator coin_flip(std::uint64_t seed, Number type) {
     return {[=](Inputs inputs, Task& task) {
         const double probability = one_real(*inputs[2], "probability");
         if (!(probability >= 0 && probability <= 1)) {
-            throw std::invalid_argument(concat("probability must be from 0 to 1, not ", probability));
+            throw std::invalid_argument(
+                concat("probability must be from 0 to 1, not ", probability));
         }
         generate(inputs, task, seed, type,
                  [&](Random& random) { return random.fraction() < probability ? 1.0 : 0.0; });

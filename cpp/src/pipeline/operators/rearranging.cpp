@@ -30,10 +30,11 @@ Extents scaled_shape(const Sample& data, const Sample& factors) {
     Extents shape;
     for (const double factor : reals(factors)) {
         const std::size_t axis = shape.size();
-        const double extent = axis < data.rank() ? factor * static_cast<double>(data.shape[axis]) : NAN;
+        const double extent =
+            axis < data.rank() ? factor * static_cast<double>(data.shape[axis]) : NAN;
         if (!(factor < 0 || extent < 0x1p60)) {
-            throw std::invalid_argument(concat("rel_shape does not fit axis ", axis, " of the shape ",
-                                               to_string(data.shape)));
+            throw std::invalid_argument(concat("rel_shape does not fit axis ", axis,
+                                               " of the shape ", to_string(data.shape)));
         }
         shape.push_back(factor < 0 ? -1 : std::llround(extent));
     }
@@ -49,8 +50,8 @@ Extents completed_shape(const Sample& data, const Extents& wanted) {
     checked_bytes(data.type, shape);
     if (open != shape.end() && cell_count(shape) > 0) *open = cells / cell_count(shape);
     if (cell_count(shape) != cells) {
-        throw std::invalid_argument(concat("cannot reshape a sample of shape ", to_string(data.shape),
-                                           " to ", to_string(wanted)));
+        throw std::invalid_argument(concat("cannot reshape a sample of shape ",
+                                           to_string(data.shape), " to ", to_string(wanted)));
     }
     return shape;
 }
@@ -116,17 +117,20 @@ Operator flip(Axes axes) {
 }
 
 Operator transpose(Extents order, bool move_letters, std::optional<std::string> layout) {
-    return {[axes = Axes{std::move(order), {}}, move_letters, layout = std::move(layout)](Inputs inputs, Task& task) {
+    return {[axes = Axes{std::move(order), {}}, move_letters, layout = std::move(layout)](
+                Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
         std::vector<std::size_t> chosen = axes.resolve(data.rank(), "");
         if (axes.all()) std::ranges::reverse(chosen);
         if (chosen.size() != data.rank()) {
-            throw std::invalid_argument(concat("perm has ", chosen.size(), " axes, but the sample's shape is ",
+            throw std::invalid_argument(concat("perm has ", chosen.size(),
+                                               " axes, but the sample's shape is ",
                                                to_string(data.shape)));
         }
         copy_out(data, {data.data, permuted(data.view().strides, chosen)},
                  permuted(data.shape, chosen), task);
-        task.result.set_layout(layout.value_or(move_letters ? permuted(data.layout, chosen) : data.layout));
+        task.result.set_layout(
+            layout.value_or(move_letters ? permuted(data.layout, chosen) : data.layout));
         task.result.unpadded = permuted(data.unpadded, chosen);
     }};
 }
@@ -146,12 +150,13 @@ Operator reshape(std::optional<std::string> layout) {
 
 Operator subscript(std::string items) {
     if (items.find('.') == std::string::npos) items += '.';
-    const auto indexed = static_cast<std::size_t>(std::ranges::count(items, 'i') + std::ranges::count(items, ':'));
+    const auto indexed =
+        static_cast<std::size_t>(std::ranges::count(items, 'i') + std::ranges::count(items, ':'));
     return {[items = std::move(items), indexed](Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
         if (indexed > data.rank()) {
-            throw std::invalid_argument(concat("too many indices: ", indexed, " for a sample of shape ",
-                                               to_string(data.shape)));
+            throw std::invalid_argument(concat("too many indices: ", indexed,
+                                               " for a sample of shape ", to_string(data.shape)));
         }
         const Extents strides = data.view().strides;
         ArrayView from{data.data, {}};

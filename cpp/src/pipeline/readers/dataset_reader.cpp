@@ -28,12 +28,12 @@ Extents picked(const Extents& values, const std::vector<std::size_t>& axes) {
 void read_sample(const Sampling& sampling, const std::vector<DatasetPart>& parts,
                  const Region& region, Inputs inputs, Task& task) {
     const Draw draw = Draw::of(*inputs[0]);
-    const Patches::Place place = sampling.patches.at(
-        sampling.random_seed ? Random(*sampling.random_seed)
-                                   .branch(draw.pass)
-                                   .branch(draw.id)
-                                   .below(sampling.patches.size())
-                             : draw.id);
+    const Patches::Place place =
+        sampling.patches.at(sampling.random_seed ? Random(*sampling.random_seed)
+                                                       .branch(draw.pass)
+                                                       .branch(draw.id)
+                                                       .below(sampling.patches.size())
+                                                 : draw.id);
     const DatasetPart& part = parts.at(place.array);
     const BlockTable& table = *part.table;
     const std::vector<std::size_t> axes = patch_axes(sampling, table);
@@ -44,7 +44,8 @@ void read_sample(const Sampling& sampling, const std::vector<DatasetPart>& parts
     }
     task.result.source = table.label();
     if (!axes.empty()) {
-        task.result.source += sampling.rows ? concat(" [", place.start[0], "]") : " " + to_string(patch);
+        task.result.source +=
+            sampling.rows ? concat(" [", place.start[0], "]") : concat(" ", to_string(patch));
     }
 
     const std::size_t hidden = sampling.rows ? 1 : 0;
@@ -63,7 +64,8 @@ void read_sample(const Sampling& sampling, const std::vector<DatasetPart>& parts
         options.threads = task.threads;
         task.warnings = read(part.table, Selection::of(box), out, options);
     };
-    cut(region.resolve(shape, "", inputs[1], inputs[2]), shape, part.type, inputs[3], task, read_box);
+    cut(region.resolve(shape, "", inputs[1], inputs[2]), shape, part.type, inputs[3], task,
+        read_box);
 }
 
 }  // namespace
@@ -90,8 +92,9 @@ void Sampling::add(std::span<const TablePtr> tables, bool written_only) {
 
 Operator dataset_reader(std::shared_ptr<const Sampling> sampling, std::vector<DatasetPart> parts,
                         Region region) {
-    return {[sampling = std::move(sampling), parts = std::move(parts), region = std::move(region)](
-                Inputs inputs, Task& task) { read_sample(*sampling, parts, region, inputs, task); }};
+    return {
+        [sampling = std::move(sampling), parts = std::move(parts), region = std::move(region)](
+            Inputs inputs, Task& task) { read_sample(*sampling, parts, region, inputs, task); }};
 }
 
 }  // namespace hyperslab::pipeline

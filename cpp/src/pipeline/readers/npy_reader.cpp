@@ -70,7 +70,8 @@ class NpyReader {
     void copy_small(const npy::Header& header, std::byte* cells, Inputs inputs, Task& task) const {
         if (inputs[1] == nullptr && inputs[2] == nullptr && !header.fortran_order &&
             !header.type.swapped) {
-            std::memcpy(task.allocate(type_of(header), header.shape).data, cells, header.data_bytes);
+            std::memcpy(task.allocate(type_of(header), header.shape).data, cells,
+                        header.data_bytes);
             return;
         }
         deliver(header, inputs, task, [&](const Box& box, const ArrayView& out) {
@@ -92,8 +93,8 @@ class NpyReader {
         const auto storage = std::make_shared<Storage>(path, 0);
         const std::shared_ptr<const Source> source = storage->file(path);
         const auto location = npy::Location::whole_file(source->size_bytes());
-        const npy::Header header = with_context([&path] { return path; },
-                                                [&] { return npy::read_header(*source, location); });
+        const npy::Header header = with_context(
+            [&path] { return path; }, [&] { return npy::read_header(*source, location); });
         deliver(header, inputs, task, [&](const Box& box, const ArrayView& out) {
             ReadOptions options;
             options.threads = task.threads;
@@ -102,7 +103,8 @@ class NpyReader {
         });
     }
 
-    void deliver(const npy::Header& header, Inputs inputs, Task& task, const BoxReader& read) const {
+    void deliver(const npy::Header& header, Inputs inputs, Task& task,
+                 const BoxReader& read) const {
         cut(region_.resolve(header.shape, "", inputs[1], inputs[2]), header.shape, type_of(header),
             inputs[3], task, read);
     }
@@ -118,7 +120,8 @@ class NpyReader {
     Region region_;
     /// Saves looking up the root's path for each file. -1 if there is no such directory.
     int directory_;
-    /// Of the last planned read: a guess at whether the next file is small. No result depends on it.
+    /// Of the last planned read: a guess at whether the next file is small. No result depends on
+    /// it.
     std::atomic<std::uint64_t> last_file_bytes_{0};
 };
 
