@@ -1,4 +1,5 @@
 import pytest
+
 from support.pipelines import numbered_files
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.pipelines import epoch_ids, ids, pipeline_of, reading, run_ids
 
 from hyperslab import BatchIterator, fn
+from support.pipelines import epoch_ids, ids, pipeline_of, reading, run_ids
 
 CASES = json.loads((Path(__file__).parents[1] / "data/pipeline/dali-cases.json").read_text())
 
@@ -112,7 +112,12 @@ WITH_LAST_BATCH = {
     "external_source-14": [
         run
         for e in range(2)
-        for run in ([[0, 0, 0, e], [1, 1, 0, e]], [[2, 0, 1, e], [3, 1, 1, e]], [[4, 0, 2, e]], "stop")
+        for run in (
+            [[0, 0, 0, e], [1, 1, 0, e]],
+            [[2, 0, 1, e], [3, 1, 1, e]],
+            [[4, 0, 2, e]],
+            "stop",
+        )
     ],
 }
 
@@ -149,7 +154,9 @@ def test_discovery(tmp_path, case):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         with open(tmp_path / name, "wb") as file:
             np.save(file, place)
-    pipe = pipeline_of(fn.readers.numpy(file_root=tmp_path, file_filter=case["file_filter"], name="r"), 1)
+    pipe = pipeline_of(
+        fn.readers.numpy(file_root=tmp_path, file_filter=case["file_filter"], name="r"), 1
+    )
     if case["expect"].get("error"):
         with pytest.raises(ValueError, match="no file in .* matches"):
             pipe.build()

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.layouts import write_steps
-from support.pipelines import assert_same, pipeline_of
 
 import hyperslab as hs
 from hyperslab import BatchIterator, fn
+from support.layouts import write_steps
+from support.pipelines import assert_same, pipeline_of
 
 FIELD = np.arange(12 * 10, dtype="f4").reshape(12, 10)
 
@@ -38,7 +38,12 @@ def epoch(files, datasets, batch_size=4, **options):
 
 @pytest.mark.parametrize(
     "storage",
-    [{}, {"chunks": (5, 4), "compression": "gzip"}, {"chunks": (5, 4), "scaleoffset": 0}, {"dtype": ">f4"}],
+    [
+        {},
+        {"chunks": (5, 4), "compression": "gzip"},
+        {"chunks": (5, 4), "scaleoffset": 0},
+        {"dtype": ">f4"},
+    ],
     ids=["contiguous", "gzip", "decoded by h5py", "big-endian"],
 )
 def test_rows_stay_aligned_over_files_and_shards(tmp_path, storage):

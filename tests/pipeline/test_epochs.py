@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.pipelines import assert_same, epoch_ids, ids, pipeline_of, reading, run_ids
 
 from hyperslab import BatchIterator, fn
+from support.pipelines import assert_same, epoch_ids, ids, pipeline_of, reading, run_ids
 
 ORDERS = st.sampled_from(
     [
@@ -41,7 +41,9 @@ def test_an_epoch_has_each_sample_once_and_equal_steps(files, layout, policy):
     count, size, options = layout
     shards = options["num_shards"]
     # Each shard has a seed of its own, as ranks often do.
-    pipes = [reading(files[:count], size, {"seed": s}, shard_id=s, **options) for s in range(shards)]
+    pipes = [
+        reading(files[:count], size, {"seed": s}, shard_id=s, **options) for s in range(shards)
+    ]
     if policy == "drop" and count // shards < size:
         with pytest.raises(ValueError, match="leaves nothing"):
             BatchIterator(pipes[0], ["x"], reader_name="r", last_batch_policy=policy)
@@ -64,7 +66,9 @@ def test_an_epoch_has_each_sample_once_and_equal_steps(files, layout, policy):
 
 def augmented(files, layout, shard, **pipeline):
     count, size, options = layout
-    x = fn.readers.numpy(files=files[:count], name="r", shard_id=shard % options["num_shards"], **options)
+    x = fn.readers.numpy(
+        files=files[:count], name="r", shard_id=shard % options["num_shards"], **options
+    )
     return pipeline_of(x + fn.random.uniform(range=(0, 0.5)), size, **pipeline)
 
 
@@ -104,7 +108,9 @@ def test_the_seed_alone_fixes_the_order(files, option):
 
 
 def test_a_readers_own_seed_outranks_the_pipelines(files):
-    orders = [run_ids(reading(files, 20, {"seed": s}, random_shuffle=True, seed=5), 3) for s in (1, 2)]
+    orders = [
+        run_ids(reading(files, 20, {"seed": s}, random_shuffle=True, seed=5), 3) for s in (1, 2)
+    ]
     assert orders[0] == orders[1]
 
 

@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from support.mpi import run_script
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "train_patches.py"

@@ -7,10 +7,10 @@ import time
 
 import numpy as np
 import pytest
-from support.pipelines import ids, pipeline_of, reading, run_ids
-from support.processes import finish, run_python, start_python
 
 from hyperslab import BatchIterator, Pipeline, fn
+from support.pipelines import ids, pipeline_of, reading, run_ids
+from support.processes import finish, run_python, start_python
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,9 @@ def resident_bytes():
 
 def test_memory_stays_flat(large_files):
     x = fn.normalize(fn.readers.numpy(files=large_files, random_shuffle=True, name="r"))
-    iterator = BatchIterator(pipeline_of(fn.python_function(x, function=abs), 4), "x", reader_name="r")
+    iterator = BatchIterator(
+        pipeline_of(fn.python_function(x, function=abs), 4), "x", reader_name="r"
+    )
     sizes = [max(resident_bytes() for _ in iterator) for _ in range(100)]
     # The epochs after the tenth read 330 MB.
     assert max(sizes) - max(sizes[:10]) < 24 << 20

@@ -2,11 +2,11 @@ import os
 
 import numpy as np
 import pytest
-from support.pipelines import assert_same, ids, numbered_files, pipeline_of, reading
-from support.processes import run_python
 
 import hyperslab as hs
 from hyperslab import fn
+from support.pipelines import assert_same, ids, numbered_files, pipeline_of, reading
+from support.processes import run_python
 
 TYPES = [
     *["?", "i1", "u2", ">i4", "i8", "f2", ">f8", "g", "c8", ">c16", "S3", "U2", ">U2", "M8[s]"],

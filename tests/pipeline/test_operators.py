@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
-from support.pipelines import apply, assert_same, pipeline_of
 
 from hyperslab import fn
+from support.pipelines import apply, assert_same, pipeline_of
 
 NUMBERS = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 CUBE = np.arange(4 * 5 * 6, dtype="i4").reshape(4, 5, 6)
@@ -29,12 +29,32 @@ def rounded_and_clamped(value, dtype):
 @pytest.mark.filterwarnings("ignore:overflow encountered")
 @pytest.mark.parametrize("source", NUMBERS)
 def test_cast(source):
-    edges = [s * (2**bits + d) for bits in (0, 7, 8, 15, 16, 23, 24, 31, 32, 52, 63, 64) for d in (-1, 0, 1) for s in (1, -1)]
+    edges = [
+        s * (2**bits + d)
+        for bits in (0, 7, 8, 15, 16, 23, 24, 31, 32, 52, 63, 64)
+        for d in (-1, 0, 1)
+        for s in (1, -1)
+    ]
     if source[0] == "f":
-        edges += [0.5, -0.5, 2.5, 0.49999997, 0.49999999999999994, 65519.9, 65520, 3e-8, 1e-5, np.nan, np.inf, -np.inf]
+        edges += [
+            0.5,
+            -0.5,
+            2.5,
+            0.49999997,
+            0.49999999999999994,
+            65519.9,
+            65520,
+            3e-8,
+            1e-5,
+            np.nan,
+            np.inf,
+            -np.inf,
+        ]
         values = np.array(edges, "f8").astype(source)
     else:
-        values = np.array([rounded_and_clamped(v, source.replace("?", "u1")) for v in edges], source)
+        values = np.array(
+            [rounded_and_clamped(v, source.replace("?", "u1")) for v in edges], source
+        )
     outputs = pipeline_of([fn.cast(values, dtype=target) for target in NUMBERS], 1).run()
     for target, batch in zip(NUMBERS, outputs, strict=True):
         if target[0] in "iu":
@@ -55,7 +75,7 @@ def test_every_half_and_every_tie_between_two(wide):
     assert_same(apply(lambda x: fn.cast(x, "f2"), values)[0], values.astype("f2"))
 
 
-BINARY = "add sub mul floordiv mod pow and_ or_ xor eq ne lt le gt ge truediv".split()
+BINARY = ["add", "sub", "mul", "floordiv", "mod", "pow", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge", "truediv"]
 
 
 @pytest.mark.filterwarnings("ignore:(overflow|invalid value) encountered")
@@ -63,7 +83,9 @@ BINARY = "add sub mul floordiv mod pow and_ or_ xor eq ne lt le gt ge truediv".s
 def test_arithmetic_within_one_type(dtype):
     rng = np.random.default_rng(0)
     a = rng.integers(-100, 100, (3, 700)).astype(dtype)
-    for name in BINARY[:-1] if dtype[0] != "f" else [n for n in BINARY if n not in ("and_", "or_", "xor")]:
+    for name in (
+        BINARY[:-1] if dtype[0] != "f" else [n for n in BINARY if n not in ("and_", "or_", "xor")]
+    ):
         b = rng.choice([0, 1, 2, 3] if name == "pow" else [-7, -1, 1, 2, 100], 700).astype(dtype)
         function = getattr(operator, name)
         assert_same(apply(lambda x, f=function, b=b: f(x, b), a)[0], function(a, b))

@@ -5,16 +5,18 @@ import threading
 
 import numpy as np
 import pytest
-from support.pipelines import assert_same, epoch_ids, ids, pipeline_of, run_ids
 
 from hyperslab import BatchIterator, fn
+from support.pipelines import assert_same, epoch_ids, ids, pipeline_of, run_ids
 
 
 @pytest.mark.parametrize("depth", [1, 3])
 def test_a_source_is_called_no_further_ahead_than_the_depth(depth):
     calls = []
     fn.external_source(lambda: calls.append("unused"))
-    pipe = pipeline_of(fn.external_source(lambda i: calls.append(i) or [i]), prefetch_queue_depth=depth)
+    pipe = pipeline_of(
+        fn.external_source(lambda i: calls.append(i) or [i]), prefetch_queue_depth=depth
+    )
     pipe.build()
     assert calls == []
     for run in range(3):
@@ -75,7 +77,10 @@ def test_the_end_of_one_source_costs_the_others_nothing(files):
 
 def test_a_source_beside_a_reader_is_cut_with_it(files):
     outputs = [fn.external_source(lambda: [7, 8]), fn.readers.numpy(files=files[:3], name="r")]
-    assert epoch_ids(BatchIterator(pipeline_of(outputs), ["x", "y"], reader_name="r")) == [[7, 8], [7]]
+    assert epoch_ids(BatchIterator(pipeline_of(outputs), ["x", "y"], reader_name="r")) == [
+        [7, 8],
+        [7],
+    ]
 
 
 def test_feed_input():

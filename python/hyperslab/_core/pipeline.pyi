@@ -55,11 +55,21 @@ class Shuffle(enum.Enum):
 
 class SampleOrder:
     def __init__(
-        self, samples: int, shards: int, shard: int, stick_to_shard: bool, shuffle: Shuffle,
-        window: int, seed: int, shared_seed: int, /,
+        self,
+        samples: int,
+        shards: int,
+        shard: int,
+        stick_to_shard: bool,
+        shuffle: Shuffle,
+        window: int,
+        seed: int,
+        shared_seed: int,
+        /,
     ) -> None: ...
     def shard_size(self, epoch: int, /) -> int: ...
-    def take(self, epoch: int, offset: int, count: int, pass_length: int, /) -> tuple[Batch, int, int]: ...
+    def take(
+        self, epoch: int, offset: int, count: int, pass_length: int, /
+    ) -> tuple[Batch, int, int]: ...
 
 class OutOfBounds(enum.Enum):
     error = 0
@@ -81,8 +91,14 @@ class Region:
 
 class Sampling:
     def __init__(
-        self, axes: Sequence[int], shape: Sequence[int], stride: Sequence[int], reach_edges: bool,
-        rows: bool, random_seed: int | None, /,
+        self,
+        axes: Sequence[int],
+        shape: Sequence[int],
+        stride: Sequence[int],
+        reach_edges: bool,
+        rows: bool,
+        random_seed: int | None,
+        /,
     ) -> None: ...
     def __len__(self) -> int: ...
     def add(self, tables: Sequence[Table], written_only: bool, /) -> None: ...

@@ -96,7 +96,9 @@ def _serve(executor: core.Executor, owner: weakref.ref[Workers], closed: threadi
         pass
 
 
-def _close(executor: core.Executor, thread: threading.Thread | None, closed: threading.Event) -> None:
+def _close(
+    executor: core.Executor, thread: threading.Thread | None, closed: threading.Event
+) -> None:
     closed.set()
     executor.close()
     if thread is not None and thread is not threading.current_thread():

@@ -91,7 +91,9 @@ class Compiler:
                 ordered[operation] = None
             elif operation not in ordered:
                 stack.append((operation, True))
-                stack += [(n._operation, False) for n in reversed(operation.inputs) if n is not None]
+                stack += [
+                    (n._operation, False) for n in reversed(operation.inputs) if n is not None
+                ]
 
         names: set[str] = set()
         for operation in ordered:

@@ -156,9 +156,7 @@ def _read_foreign(dataset: Dataset, options: dict[str, Any], box: Box) -> NDArra
     return np.array(dataset.read(box, **options))
 
 
-def _parts_of(
-    dataset: Dataset, steps: Sequence[int], **options: Any
-) -> list[Part]:
+def _parts_of(dataset: Dataset, steps: Sequence[int], **options: Any) -> list[Part]:
     """The core's description of the dataset in each step. `options` are those of a read."""
     node = dataset._node
     if node.shape is None or node.dtype.hasobject:

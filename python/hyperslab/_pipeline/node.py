@@ -183,7 +183,9 @@ def as_argument(value: Any) -> DataNode:
         terms = [as_argument(item) * unit for item, unit in zip(value, units, strict=True)]
         return sum(terms[1:], terms[0])
     sample = core.Batch([as_sample(value)], "", None)
-    return DataNode(Operation("constant", (), lambda compiler, _: [compiler.add_constant(sample)]))
+    return DataNode(
+        Operation("constant", (), lambda compiler, _: [compiler.add_constant(sample)], owner=None)
+    )
 
 
 def as_data(value: Any) -> DataNode:

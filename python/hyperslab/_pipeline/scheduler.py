@@ -188,7 +188,9 @@ class Scheduler:
 
     def _submit_again(self, workers: Workers) -> None:
         for ticket in self._tickets:
-            ticket.before = Progress(self._iteration, self._present().readers, ticket.before.sources)
+            ticket.before = Progress(
+                self._iteration, self._present().readers, ticket.before.sources
+            )
             self._submit(ticket, workers.executor)
 
     def _submit(self, ticket: Ticket, executor: core.Executor) -> None:

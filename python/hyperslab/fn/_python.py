@@ -82,7 +82,11 @@ def external_source(
     )
     make()  # A wrong source is refused here, though each pipeline makes its own.
     operation = Operation(
-        "fn.external_source", (), lambda compiler, _: compiler.add_feeds(make(), count), name, device
+        "fn.external_source",
+        (),
+        lambda compiler, _: compiler.add_feeds(make(), count),
+        name,
+        device,
     )
     nodes = [DataNode(operation, output) for output in range(count)]
     return nodes[0] if num_outputs is None else nodes

@@ -93,8 +93,13 @@ class NpyReader {
         const auto storage = std::make_shared<Storage>(path, 0);
         const std::shared_ptr<const Source> source = storage->file(path);
         const auto location = npy::Location::whole_file(source->size_bytes());
-        const npy::Header header = with_context(
-            [&path] { return path; }, [&] { return npy::read_header(*source, location); });
+        const npy::Header header = with_context([&path] { return path; },
+                                                [&] {
+                                                    npy::Header found =
+                                                        npy::read_header(*source, location);
+                                                    if (found.pickled) npy::refuse_pickles();
+                                                    return found;
+                                                });
         deliver(header, inputs, task, [&](const Box& box, const ArrayView& out) {
             ReadOptions options;
             options.threads = task.threads;
