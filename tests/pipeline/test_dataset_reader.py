@@ -156,7 +156,7 @@ def holed(tmp_path_factory):
 
 
 def test_coverage_applies(holed):
-    pipe = pipeline_of(fn.readers.dataset(holed, "E", patch_shape=(5, 5)), 3)
+    pipe = pipeline_of(fn.readers.dataset(holed, "E", patch_shape=(5, 5)), 4)
     (batch,) = pipeline_of(fn.readers.dataset(holed, "E"), 3).run()
     assert batch.source_info(2) == f"{holed}: /E at step 0 [2]"
     with pytest.raises(hs.CoverageError, match="a.bp: /E") as caught:

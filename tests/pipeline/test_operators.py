@@ -75,7 +75,7 @@ def test_every_half_and_every_tie_between_two(wide):
     assert_same(apply(lambda x: fn.cast(x, "f2"), values)[0], values.astype("f2"))
 
 
-BINARY = ["add", "sub", "mul", "floordiv", "mod", "pow", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge", "truediv"]
+BINARY = ["add", "sub", "mul", "floordiv", "mod", "pow", "eq", "ne", "lt", "le", "gt", "ge"]
 
 
 @pytest.mark.filterwarnings("ignore:(overflow|invalid value) encountered")
@@ -83,9 +83,7 @@ BINARY = ["add", "sub", "mul", "floordiv", "mod", "pow", "and_", "or_", "xor", "
 def test_arithmetic_within_one_type(dtype):
     rng = np.random.default_rng(0)
     a = rng.integers(-100, 100, (3, 700)).astype(dtype)
-    for name in (
-        BINARY[:-1] if dtype[0] != "f" else [n for n in BINARY if n not in ("and_", "or_", "xor")]
-    ):
+    for name in BINARY + (["truediv"] if dtype[0] == "f" else ["and_", "or_", "xor"]):
         b = rng.choice([0, 1, 2, 3] if name == "pow" else [-7, -1, 1, 2, 100], 700).astype(dtype)
         function = getattr(operator, name)
         assert_same(apply(lambda x, f=function, b=b: f(x, b), a)[0], function(a, b))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Batch:
-    """The samples of one output of `Pipeline.run`. They agree in type and rank, not always in shape.
+    """The samples of one output of `Pipeline.run`. Only their shapes can differ.
 
     Samples and `as_array` are writable views of the batch's own memory, which stays valid for as
     long as the batch or any view of it is held.

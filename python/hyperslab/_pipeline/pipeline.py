@@ -110,7 +110,7 @@ class Pipeline:
                 self.set_outputs(*(outputs if isinstance(outputs, tuple | list) else [outputs]))
 
     def build(self) -> None:
-        """Check the graph and find the readers' samples. Other methods call it when they need to."""
+        """Check the graph and find the readers' samples. Other methods call it if needed."""
         self._built()
 
     def _built(self) -> Scheduler:

@@ -118,7 +118,7 @@ class ReaderStream:
         return smallest // self._batch_size
 
     def align(self, policy: str, restart_at: int | None) -> None:
-        """Make each pass an epoch. Go back to the start of the epoch that holds a batch's number."""
+        """Make each pass an epoch. `restart_at` is a batch whose epoch is to start again."""
         steps = self.steps(policy)
         self._policy = policy
         self._pass_length = steps * self._batch_size

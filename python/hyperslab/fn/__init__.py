@@ -1,8 +1,8 @@
 """The operators of a `hyperslab.Pipeline`.
 
 Each takes and returns `DataNode` objects, and works on one sample at a time. An argument whose type
-is ``Argument`` may be a constant, or a node that gives each sample its own value. All operators take
-``name``, which must be unique in a pipeline, and ``device``, which must be ``"cpu"``.
+is ``Argument`` may be a constant, or a node that gives each sample its own value. All operators
+take ``name``, which must be unique in a pipeline, and ``device``, which must be ``"cpu"``.
 
 >>> x = fn.readers.numpy(file_root="train")
 >>> x = fn.normalize(fn.flip(x, axis=0, when=fn.random.coin_flip()))

@@ -95,8 +95,8 @@ def crop(
     Args:
         crop: The window's shape, such as (height, width).
         crop_d, crop_h, crop_w: The same one by one.
-        crop_pos_z, crop_pos_y, crop_pos_x: From 0 (at the start) to 1 (at the end), for the window's
-            last three axes.
+        crop_pos_z, crop_pos_y, crop_pos_x: From 0 (at the start) to 1 (at the end), for the
+            window's last three axes.
         rounding: ``"round"`` or ``"truncate"``, for the window's start.
         out_of_bounds_policy: ``"error"``, ``"pad"`` with `fill_values`, or ``"trim_to_shape"``.
 

@@ -59,7 +59,7 @@ def external_source(
             epoch, and starts it again at `Pipeline.reset`.
         batch: If false, items are samples, and a callable is given a `SampleInfo`.
         batch_info: Give a callable an object with ``iteration`` and ``epoch_idx``.
-        dtype, ndim, layout: What samples must be, for all outputs or for each. Nothing is converted.
+        dtype, ndim, layout: What samples must be, for all outputs or for each. It never converts.
 
     >>> x, y = fn.external_source(lambda i: (images[i], labels[i]), num_outputs=2)
     """
@@ -106,7 +106,7 @@ def python_function(
     All functions of a pipeline run on one background thread, in the order of batches and samples.
 
     Args:
-        function: Gets an array for each input, which it may change, and returns one for each output.
+        function: Gets an array for each input, which it may change, and returns the outputs.
         batch_processing: It gets and returns lists of all samples instead.
         output_layouts: For all outputs, or for each.
 
