@@ -1,0 +1,244 @@
+"""Committing drafts as the steps of a BP dataset."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from hyperslab._errors import CorruptFileError, UnsupportedError
+from hyperslab._formats.base import DatasetNode
+from hyperslab._formats.bp.conventions import join
+from hyperslab._writing import bp_conventions as notes
+from hyperslab._writing.boxes import slabs
+from hyperslab._writing.bp_engine import Engine, Variable, bindings
+from hyperslab._writing.bp_folder import BpFolder
+from hyperslab._writing.bp_join import Joiner, RankWriter, StepMetadata
+from hyperslab._writing.bp_rules import BpRules
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from hyperslab._formats.base import Node, OpenRequest, Store
+    from hyperslab._formats.bp.store import BpStore
+    from hyperslab._writing.target import Changes, Commit, Layout
+    from hyperslab._writing.team import Team
+    from hyperslab._writing.values import Shape
+
+
+class BpTarget(BpRules):
+    def __init__(self, request: OpenRequest, team: Team) -> None:
+        super().__init__(request, team)
+        if request.mode == "r+":
+            raise UnsupportedError(
+                f'{request.name}: BP never changes a finished step; mode "a" adds new ones'
+            )
+        team.on_all("File", lambda: bool(bindings()))
+        self.scratch_folder = request.path
+        self._folder: BpFolder | None = None
+        self._engine: Engine | None = None
+        self._rank_writer: RankWriter | None = None
+        self._joiner: Joiner | None = None
+        self._reader_is_stale = False
+        #: Notes that earlier steps of this writer have set.
+        self._notes: set[str] = set()
+        try:
+            opened = team.on_root("File", self._claim_folder)
+        except BaseException:
+            self.close(together=False)
+            raise
+        self.format, self.step_count, self._first_subfile, self._prefix = opened
+        self.existed = self.step_count > 0
+
+    def _claim_folder(self) -> tuple[str, int, int, str | None]:
+        request = self.request
+        if request.format == "bp4":
+            self._check_one_rank()
+        folder = self._folder = BpFolder(request.name, request.path, request.mode)
+        stored = folder.stored_format()
+        format = stored or ("bp5" if request.format == "bp" else request.format)
+        if request.format not in ("bp", format):
+            raise ValueError(f"{request.name} is {format}, so {request.format} cannot be added")
+        if format == "bp4":
+            self._check_one_rank()
+
+        steps, prefix = 0, None
+        if stored:
+            reader = self.reader()
+            if reader.damage:
+                raise CorruptFileError(f"{request.name} cannot be appended to: {reader.damage}")
+            steps, prefix = reader.step_count, self._stored_prefix("")
+            self.close_reader()
+        folder.cut_unfinished(format)
+        for name in ("md.idx", "md.0"):  # Now it reads as a dataset without steps.
+            (folder.path / name).open("ab").close()
+        return format, steps, folder.free_subfile(), prefix
+
+    def _check_one_rank(self) -> None:
+        if self.team.size > 1:
+            raise UnsupportedError(f"{self.request.name}: several ranks can write BP5, but not BP4")
+
+    def _stored_prefix(self, group: str) -> str | None:
+        """Whether the names that are stored begin with a slash, judging by the first variable."""
+        reader = cast("BpStore", self.reader()).reader
+        if reader.attribute("", "openPMD", None) is not None:
+            return "/"
+        for path in (join(group, name) for name in reader.members(group, None)):
+            if (variable := reader.variable(path, None)) is not None:
+                return "/" if reader.variable_name(variable).startswith("/") else ""
+            if (prefix := self._stored_prefix(path)) is not None:
+                return prefix
+        return None if group else ""
+
+    def reader(self) -> Store:
+        if self._reader is not None and self._reader_is_stale:
+            self._reader.refresh()
+        self._reader_is_stale = False
+        return super().reader()
+
+    def stored(self, path: str) -> Node | None:
+        node, reader = super().stored(path), self.reader()
+        if isinstance(node, DatasetNode):
+            return node.at_step(node.steps()[-1])
+        last = reader.root(reader.step_count - 1) if reader.step_count else None
+        return (last.find(path) if path and last else last) or node
+
+    def commit(self, commit: Commit) -> None:
+        if self._prefix is None:
+            # openPMD's readers look for names with a leading slash, and all others for none.
+            self._prefix = "/" if "openPMD" in commit.changes.attributes.get("", ()) else ""
+        index_bytes = self._folder.index_bytes() if self._folder else 0
+        try:
+            self.team.decide("end_step", lambda: self._write_own(commit), self._join)
+        except BaseException:
+            with suppress(OSError):
+                self._close_engine()
+            if self._folder is not None:
+                self._folder.cut_unfinished(self.format, index_bytes)
+            raise
+        self.step_count += 1
+        self._reader_is_stale = True
+
+    def _write_own(self, commit: Commit) -> StepMetadata | None:
+        attributes = self._attributes(commit.changes) if self.team.rank == 0 else {}
+        variables = [
+            Variable(self._spell(path), layout, self._blocks(commit, path, layout))
+            for path, layout in commit.changes.datasets.items()
+        ]
+        # A BP4 writer records only the first value of an attribute, but one that appends is new.
+        if self.format == "bp4" and self._engine and self._engine.attribute_names & set(attributes):
+            self._close_engine()
+        if self._engine is None:
+            name, path, rank = self.request.name, self.request.path, self.team.rank
+            if self.team.size == 1:
+                self._engine = Engine(name, path, self.format)
+            else:
+                self._rank_writer = RankWriter(name, path, rank, self._first_subfile + rank)
+                self._engine = self._rank_writer.engine
+        self._engine.write_step(variables, attributes, commit.scratch)
+        return self._rank_writer.last_step() if self._rank_writer else None
+
+    def _join(self, ranks: list[Any]) -> None:
+        if self.team.size > 1:
+            assert self._folder is not None
+            self._joiner = self._joiner or Joiner(self._folder, self._first_subfile)
+            self._joiner.append_step(ranks)
+
+    def _spell(self, path: str) -> str:
+        if self.existed:
+            reader = cast("BpStore", super().reader()).reader
+            if (variable := reader.variable(path, None)) is not None:
+                return reader.variable_name(variable)
+        return f"{self._prefix}{path}"
+
+    def _blocks(
+        self, commit: Commit, path: str, layout: Layout
+    ) -> Iterator[tuple[Shape, NDArray[Any]]]:
+        if path in commit.patches:
+            yield from commit.patches[path].blocks()
+        if self.team.rank != 0:
+            return
+        gaps = commit.gaps.get(path)
+        # A scalar lives in the metadata, where it cannot be left out.
+        if gaps and ("fillvalue" in layout.properties or not layout.shape):
+            parts = [part for gap in gaps for part in slabs(*gap, layout.dtype.itemsize)]
+            fill = layout.blank((max(math.prod(count) for _, count in parts),))
+            for start, count in parts:
+                yield start, fill[: math.prod(count)].reshape(count)
+        elif not commit.writers[path]:
+            nothing = (0,) * len(layout.shape)  # A variable without a block would not be stored.
+            yield nothing, layout.blank(nothing)
+
+    def _attributes(self, changes: Changes) -> dict[str, Any]:
+        """The user's attributes as adios2 takes them, and the notes on what BP lacks."""
+        attributes: dict[str, Any] = {}
+        noted: dict[str, Any] = {}
+        for owner, values in changes.attributes.items():
+            for name, value in values.items():
+                path, array = join(owner, name), np.asarray(value)
+                attributes[f"{self._prefix}{path}"] = _flatten(array)
+                lost_shape = array.ndim > 1 or array.size == 0
+                lost_shape |= self.format == "bp4" and array.shape == (1,)
+                note = notes.note(array.dtype, array.shape if lost_shape else None)
+                if note != "{}" or self._has_note(join(notes.ATTRIBUTES, path)):
+                    noted[join(notes.ATTRIBUTES, path)] = note
+                if self._prefix and array.dtype.kind == "b" and array.ndim == 0:
+                    attributes[f"__is_boolean__/{path}"] = np.array(1, np.uint8)
+        for path, layout in changes.datasets.items():
+            if layout.dtype.kind == "b" and join(notes.DATASETS, path) not in self._notes:
+                noted[join(notes.DATASETS, path)] = notes.note(layout.dtype)
+
+        implied = {path.rpartition("/")[0] for path in (*changes.groups, *changes.datasets)}
+        for path in changes.groups:
+            name = f"{notes.GROUPS}/{path}/exists"
+            if path not in implied and path not in changes.attributes and name not in self._notes:
+                noted[name] = np.array(1, np.uint8)
+        if noted and not self._notes:
+            noted[f"{notes.ROOT}/version"] = np.array(notes.VERSION, np.uint32)
+        self._notes.update(noted)
+        return attributes | noted
+
+    def _has_note(self, name: str) -> bool:
+        if name in self._notes or not self.existed:
+            return name in self._notes
+        return cast("BpStore", super().reader()).conventions.attribute(name, None) is not None
+
+    def _close_engine(self) -> None:
+        engine, self._engine = self._engine, None
+        try:
+            if engine is not None:
+                engine.close()
+        finally:
+            if self._rank_writer is not None:
+                self._rank_writer.remove_folder()
+
+    def close(self, *, together: bool) -> None:
+        self.close_reader()
+        try:
+            if together:
+                self.team.decide("close", self._close_engine, lambda _: self._release_folder())
+        finally:
+            with suppress(OSError):
+                self._close_engine()
+            self._release_folder()
+
+    def _release_folder(self) -> None:
+        folder, self._folder = self._folder, None
+        if folder is not None:
+            try:
+                if self._joiner is not None:
+                    folder.set_active(self.format, False)
+            finally:
+                folder.release()
+
+
+def _flatten(array: NDArray[Any]) -> Any:
+    flat = array.ravel() if array.size else np.zeros(1, array.dtype)
+    if array.dtype.kind == "S":
+        texts = [text.decode() for text in flat.tolist()]
+        return texts if array.ndim else texts[0]
+    flat = flat.astype(np.uint8 if array.dtype.kind == "b" else array.dtype)
+    return flat if array.ndim else flat.reshape(())

@@ -1,0 +1,242 @@
+"""Committing the changes of all ranks."""
+
+from __future__ import annotations
+
+import math
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab._errors import Error
+from hyperslab._writing import audit
+from hyperslab._writing.agreement import Agreement, agree, digest
+from hyperslab._writing.boxes import outline_rows, slabs
+from hyperslab._writing.scratch import Scratch
+from hyperslab._writing.target import Changes, Commit, Layout, Target
+from hyperslab._writing.team import Team
+from hyperslab._writing.tree import DatasetEntry, Tree
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from hyperslab._box import Box
+    from hyperslab._coverage import Coverage
+    from hyperslab._formats.base import OpenRequest
+    from hyperslab._writing.patches import Patches
+
+    Overlaps = dict[str, list[tuple[Box, list[int]]]]
+
+
+class DisagreementError(Error, ValueError):
+    """Ranks declared one name differently."""
+
+
+@dataclass
+class _Report:
+    """What one rank tells rank 0."""
+
+    changes: Changes
+    #: The outline of its cells in each dataset.
+    rows: dict[str, NDArray[np.int64]]
+    from_data: set[str]
+
+
+@dataclass
+class _Plan:
+    """What rank 0 answers."""
+
+    agreement: Agreement
+    writers: dict[str, list[int]] = field(default_factory=dict)
+    #: Boxes that several ranks wrote, with those ranks.
+    overlaps: Overlaps = field(default_factory=dict)
+    #: Datasets that several ranks made from data, or that are scalars. One copy of each is enough.
+    copies: set[str] = field(default_factory=set)
+    gaps: audit.Finding | None = None
+
+
+def _memory_budget(ranks: int) -> int:
+    """A quarter of the node's memory, shared among the ranks that may be on it."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return memory // 4 // min(ranks, os.cpu_count() or 1)
+
+
+class Draft:
+    """A file that is open for writing. It has no reference to the `Store` that owns it."""
+
+    def __init__(
+        self, request: OpenRequest, make_target: Callable[[OpenRequest, Team], Target]
+    ) -> None:
+        self._request = request
+        self.team = Team(request.name, request.comm)
+        try:
+            self.target = make_target(request, self.team)
+        except BaseException:
+            self.team.close()
+            raise
+        self.tree = Tree(self.target)
+        self.scratch = self._new_scratch()
+        #: Held by whoever looks at the tree or changes it.
+        self.lock = threading.RLock()
+        self._failure: str | None = None
+        # On rank 0: the datasets whose gaps are still to be judged, with the cells written so far.
+        self._unjudged: dict[str, tuple[Layout, list[NDArray[np.int64]]]] = {}
+        self._coverages: dict[str, Coverage] = {}
+
+    def _new_scratch(self) -> Scratch:
+        return Scratch(self.target.scratch_folder, _memory_budget(self.team.size))
+
+    def check_usable(self) -> None:
+        if self._failure is not None:
+            raise OSError(f"{self._request.name} takes no more writes, after: {self._failure}")
+
+    def release_memory(self) -> None:
+        with self.lock:
+            self.scratch.spill()
+
+    def commit(self, call: str) -> None:
+        """Collective. What is wrong with the data is raised or warned of once it is stored."""
+        with self.lock:
+            self.check_usable()
+            self._store(call)()
+
+    def close(self, *, together: bool = True) -> None:
+        with self.lock:
+            try:
+                complain = self._store("close") if together and self._failure is None else None
+            finally:
+                self.scratch.close()
+                self.target.close(together=together and self._failure is None)
+                if together:
+                    self.team.close()
+        if complain is not None:
+            complain()
+
+    def _store(self, call: str) -> Callable[[], None]:
+        """Commit, and return a function that tells the user what was found."""
+        entries = [e for e in self.tree.changed if isinstance(e, DatasetEntry)]
+        patches = {e.path: e.patches for e in entries if e.patches is not None}
+        try:
+            plan = self.team.decide(
+                call, lambda: self._report(entries, patches), lambda all: self._plan(call, all)
+            )
+            changes = plan.agreement.changes
+            contested, overlaps = self._compare_overlaps(plan, patches)
+            for path in plan.copies:
+                # BP shows the first rank's scalar, but the highest rank is to win.
+                if path not in contested or not changes.datasets[path].shape:
+                    plan.writers[path] = [plan.writers[path][-1 if path in contested else 0]]
+            own = {path: patches[path] for path, by in plan.writers.items() if self.team.rank in by}
+            gaps = {path: found.gaps for path, found in self._coverages.items()}
+            if call == "end_step" or changes != Changes() or not self.target.step_count:
+                self.team.on_all(call, lambda: self.tree.settle(changes))
+                self.target.commit(Commit(changes, own, self.scratch, plan.writers, contested, gaps))
+            else:
+                self.tree.settle(changes)
+        except BaseException as error:
+            self._failure = str(error) or type(error).__name__
+            raise
+        finally:
+            self.scratch.close()
+            self.scratch, self._coverages = self._new_scratch(), {}
+
+        def complain() -> None:
+            if plan.agreement.faults:
+                raise DisagreementError("\n".join(plan.agreement.faults))
+            doubts = "\n".join(plan.agreement.doubts)
+            audit.report(
+                (plan.gaps, self._request.on_gap),
+                (overlaps, self._request.on_overlap),
+                ((doubts, None) if doubts else None, self._request.on_overlap),
+            )
+
+        return complain
+
+    def _report(self, entries: list[DatasetEntry], patches: dict[str, Patches]) -> _Report:
+        changes = self.tree.changes()
+        rows = {
+            path: outline_rows(own.boxes(), len(changes.datasets[path].shape), self.team.rank)
+            for path, own in patches.items()
+        }
+        return _Report(changes, rows, {entry.path for entry in entries if entry.from_data})
+
+    def _plan(self, call: str, reports: list[_Report]) -> _Plan:
+        plan = _Plan(agree(self._request.name, [report.changes for report in reports]))
+        changes = plan.agreement.changes
+        for gone in changes.deleted:
+            for path in [path for path in self._unjudged if f"{path}/".startswith(f"{gone}/")]:
+                del self._unjudged[path]
+
+        for path, layout in changes.datasets.items():
+            parts = [report.rows[path] for report in reports if len(report.rows.get(path, ()))]
+            writers = plan.writers[path] = [int(rows[0, -1]) for rows in parts]
+            if len(parts) == 1 and _cell_count(parts[0]) == math.prod(layout.shape):
+                self._unjudged.pop(path, None)
+                continue
+            coverage = self._coverages[path] = self._coverage(path, layout, parts)
+            if coverage.overlap_cells:
+                ranks = np.concatenate(parts)[:, -1]
+                plan.overlaps[path] = [
+                    (box, ranks[list(blocks)].tolist()) for box, blocks in coverage.overlaps
+                ]
+                whole = all(_cell_count(rows) == math.prod(layout.shape) for rows in parts)
+                if whole and (not layout.shape or path in reports[writers[0]].from_data):
+                    plan.copies.add(path)
+            if layout.kept_shape is None or path in self._unjudged:
+                earlier = self._unjudged.get(path, (layout, []))[1]
+                self._unjudged[path] = layout, earlier + parts
+
+        if call != "flush":
+            incomplete = []
+            for path, (layout, parts) in self._unjudged.items():
+                fresh = layout.kept_shape is None and path in self._coverages
+                coverage = self._coverages[path] if fresh else self._coverage(path, layout, parts)
+                if not coverage.complete and "fillvalue" not in layout.properties:
+                    incomplete.append(coverage)
+            plan.gaps, self._unjudged = audit.gap_finding(incomplete), {}
+        return plan
+
+    def _coverage(self, path: str, layout: Layout, parts: list[NDArray[np.int64]]) -> Coverage:
+        rows = np.concatenate([outline_rows([], len(layout.shape), 0), *parts])
+        step = self.target.step_count if self.target.has_steps else -1
+        return audit.coverage_of(self._request.name, path, layout.shape, rows, step)
+
+    def _compare_overlaps(
+        self, plan: _Plan, patches: dict[str, Patches]
+    ) -> tuple[set[str], audit.Finding | None]:
+        """The datasets in which ranks wrote different values to the same cells."""
+        if not plan.overlaps:
+            return set(), None
+
+        def own_digests() -> dict[tuple[str, Box], Any]:
+            return {
+                (path, box): _digests(patches[path], plan.agreement.changes.datasets[path], box)
+                for path, overlaps in plan.overlaps.items()
+                for box, ranks in overlaps
+                if self.team.rank in ranks
+            }
+
+        def compare(digests: list[dict[Any, Any]]) -> tuple[set[str], audit.Finding | None]:
+            disputes: Overlaps = {}
+            for path, overlaps in plan.overlaps.items():
+                for box, ranks in overlaps:
+                    if len({digests[rank][path, box] for rank in ranks}) > 1:
+                        disputes.setdefault(path, []).append((box, ranks))
+            if not disputes:
+                return set(), None
+            coverage = self._coverages[next(iter(disputes))]
+            return set(disputes), audit.overlap_finding(self._request.name, disputes, coverage)
+
+        return self.team.decide("compare", own_digests, compare)
+
+
+def _cell_count(rows: NDArray[np.int64]) -> int:
+    return int(rows[:, rows.shape[1] // 2 : -1].prod(axis=1).sum())
+
+
+def _digests(patches: Patches, layout: Layout, box: Box) -> tuple[bytes, ...]:
+    parts = slabs(box.start, box.count, layout.dtype.itemsize)
+    return tuple(digest(patches.paint(start, layout.blank(count))) for start, count in parts)

@@ -1,0 +1,327 @@
+"""A draft as `File`, `Group` and `Dataset` see it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+
+from hyperslab import _core
+from hyperslab._errors import UnsupportedError
+from hyperslab._formats.base import DatasetNode, GroupNode, Node, OpenRequest, Store
+from hyperslab._formats.bp.conventions import join
+from hyperslab._policy import Policy
+from hyperslab._reading import read_node
+from hyperslab._selection import select
+from hyperslab._writing.boxes import outline_rows, slices
+from hyperslab._writing.draft import Draft
+from hyperslab._writing.lifetime import close_with
+from hyperslab._writing.patches import Patches
+from hyperslab._writing.tree import DatasetEntry, Entry, GroupEntry, LinkEntry
+from hyperslab._writing.values import Shape, as_cells, as_shape, spread
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from hyperslab._writing.target import Target
+    from hyperslab._writing.team import Team
+
+EntryType = TypeVar("EntryType", bound=Entry)
+_FILLING = Policy("fill", "last", None, 0)
+
+
+def _close_forgotten(draft: Draft) -> None:
+    # A rank that dies of an exception must not wait for the others, or its launcher would hang.
+    dying = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
+    mpi = sys.modules.get("mpi4py.MPI")
+    alone = draft.team.size > 1 and (dying or mpi is None or mpi.Is_finalized())
+    draft.close(together=not alone)
+
+
+class DraftStore(Store):
+    writable = True
+
+    def __init__(
+        self, request: OpenRequest, make_target: Callable[[OpenRequest, Team], Target]
+    ) -> None:
+        super().__init__(request)
+        self.draft = Draft(request, make_target)
+        self.format = self.draft.target.format
+        self.has_steps = self.draft.target.has_steps
+        self._finalizer = close_with(self, partial(_close_forgotten, self.draft))
+
+    @property
+    def step_count(self) -> int:  # type: ignore[override]
+        return self.draft.target.step_count
+
+    def root(self, step: int | None) -> GroupNode:
+        if step is None or not self.has_steps:
+            return DraftGroup(self, self.draft.tree.root)
+        with self.draft.lock:
+            return self.draft.target.reader().root(step)
+
+    def flush(self) -> None:
+        if self.has_steps:
+            self.draft.release_memory()
+        else:
+            self.draft.commit("flush")
+
+    def end_step(self) -> None:
+        if not self.has_steps:
+            raise UnsupportedError(f"{self.name}: HDF5 has no steps; only BP has")
+        self.draft.commit("end_step")
+
+    def close(self) -> None:
+        super().close()
+        if self._finalizer.detach():
+            self.draft.close()
+
+
+class _DraftNode(Node, Generic[EntryType]):
+    store: DraftStore
+
+    def __init__(self, store: DraftStore, entry: EntryType) -> None:
+        self.store = store
+        self.entry = entry
+        self._draft = store.draft
+        self._tree = store.draft.tree
+
+    @property
+    def _label(self) -> str:
+        return self._tree.label(self.entry.path)
+
+    def _check_changeable(self) -> None:
+        self._draft.check_usable()
+        if self.entry.deleted:
+            raise ValueError(f"{self._label} was deleted")
+
+    def identity(self) -> object:
+        return self.entry
+
+    def attributes(self) -> Mapping[str, Any]:
+        with self._draft.lock:
+            values = dict(self._tree.stored_attributes(self.entry))
+            for name, value in self.entry.new_attributes.items():
+                if value is None:
+                    del values[name]
+                else:
+                    values[name] = self._draft.target.shown_attribute(value)
+        return dict(sorted(values.items()))
+
+    def set_attribute(
+        self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
+    ) -> None:
+        with self._draft.lock:
+            self._check_changeable()
+            label = f"{self._label}: the attribute {name!r}"
+            earlier = self._tree.stored_attributes(self.entry).get(name)
+            value = self._draft.target.new_attribute(label, name, value, shape, dtype, earlier)
+            self.entry.new_attributes[name] = value
+            self._tree.changed[self.entry] = None
+
+    def delete_attribute(self, name: str) -> None:
+        with self._draft.lock:
+            self._check_changeable()
+            if name not in self._tree.stored_attributes(self.entry):
+                del self.entry.new_attributes[name]
+            elif self.store.has_steps:
+                raise UnsupportedError(
+                    f"{self._label}: the attribute {name!r} is part of a finished step. BP can "
+                    "give it a new value, but cannot delete it"
+                )
+            else:
+                self.entry.new_attributes[name] = None
+                self._tree.changed[self.entry] = None
+
+
+class DraftGroup(_DraftNode[GroupEntry], GroupNode):
+    def names(self) -> Sequence[str]:
+        with self._draft.lock:
+            return sorted(self._tree.members(self.entry))
+
+    def find(self, path: str) -> Node | None:
+        with self._draft.lock:
+            entry = self._tree.find(self.entry, path)
+            if isinstance(entry, GroupEntry):
+                return DraftGroup(self.store, entry)
+            if isinstance(entry, DatasetEntry):
+                return DraftDataset(self.store, entry)
+            return self._draft.target.stored(entry.path) if entry and entry.stored else None
+
+    def _last_part(self, path: str) -> Entry | None:
+        with self._draft.lock:
+            holder, name = self._tree.holder(self.entry, path)
+            return None if holder is None else self._tree.member(holder, name)
+
+    def contains(self, path: str) -> bool:
+        return self._last_part(path) is not None
+
+    def link(self, path: str) -> Any:
+        entry = self._last_part(path)
+        return entry.link if isinstance(entry, LinkEntry) else None
+
+    def create_group(self, path: str, **options: Any) -> GroupNode:
+        if unknown := options.keys() - {"track_order", "track_times"}:
+            raise TypeError(f"create_group() got an unexpected keyword argument {min(unknown)!r}")
+        with self._draft.lock:
+            self._check_changeable()
+            entry = self._tree.check_free(self.entry, path, GroupEntry)
+            if not isinstance(entry, GroupEntry):
+                entry = GroupEntry(path, stored=False)
+                self._tree.insert(self.entry, path, entry)
+            entry.declared, entry.options = True, options
+            self._tree.changed[entry] = None
+        return DraftGroup(self.store, entry)
+
+    def create_dataset(
+        self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
+    ) -> DatasetNode:
+        with self._draft.lock:
+            self._check_changeable()
+            entry = self._tree.check_free(self.entry, path, DatasetEntry)
+            earlier = entry.layout if isinstance(entry, DatasetEntry) else None
+            label = self._tree.label(join(self.entry.path, path))
+            layout, cells = self._draft.target.new_dataset(
+                label, shape, dtype, data, options, earlier
+            )
+            patches = Patches(len(layout.shape), layout.dtype, self._draft.scratch)
+            if cells is not None and cells.size:
+                self._draft.target.check_cells(label, layout, cells)
+                patches.write_box((0,) * cells.ndim, cells)
+            if not isinstance(entry, DatasetEntry):
+                entry = DatasetEntry(path, layout, stored=False)
+                self._tree.insert(self.entry, path, entry)
+            entry.layout, entry.patches, entry.from_data = layout, patches, cells is not None
+            self._tree.changed[entry] = None
+        return DraftDataset(self.store, entry)
+
+    def assign(self, path: str, value: Any) -> None:
+        is_link = type(value).__name__ in ("SoftLink", "ExternalLink")
+        if not is_link and not isinstance(value, Node | np.dtype):
+            self.create_dataset(path, None, None, value)
+            return
+        with self._draft.lock:
+            self._check_changeable()
+            self._draft.target.check_link(self._tree.label(join(self.entry.path, path)), value)
+            self._tree.check_free(self.entry, path, LinkEntry)
+            self._tree.insert(self.entry, path, LinkEntry(path, value, stored=False))
+
+    def delete(self, path: str) -> None:
+        with self._draft.lock:
+            self._check_changeable()
+            self._tree.delete(self.entry, path)
+
+    def move(self, path: str, new_group: DraftGroup, new_path: str) -> None:
+        with self._draft.lock:
+            self._check_changeable()
+            self._tree.move(self.entry, path, new_group.entry, new_path)
+
+
+class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
+    """Until it is written to, it shows what was last committed."""
+
+    immutable = False
+
+    @property
+    def shape(self) -> Shape:  # type: ignore[override]
+        return self.entry.layout.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:  # type: ignore[override]
+        return self.entry.layout.dtype
+
+    @property
+    def native(self) -> bool:  # type: ignore[override]
+        return self.entry.patches is None and self._stored().native
+
+    def _stored(self) -> DatasetNode:
+        with self._draft.lock:
+            self._check_changeable()
+            node = self._draft.target.stored(self.entry.path)
+        assert isinstance(node, DatasetNode)
+        return node
+
+    def default_on_gap(self) -> str:
+        return "fill"
+
+    def storage_property(self, name: str) -> Any:
+        properties = self.entry.layout.properties
+        return properties[name] if name in properties else super().storage_property(name)
+
+    def steps(self) -> tuple[int, ...]:
+        if not self.store.has_steps:
+            return (0,)
+        finished = self._stored().steps() if self.entry.stored else ()
+        return finished if self.entry.patches is None else (*finished, self.store.step_count)
+
+    def at_step(self, step: int) -> DatasetNode:
+        finished = self.store.has_steps and step < self.store.step_count
+        return self._stored().at_step(step) if finished else self
+
+    def table(self) -> _core.Table:
+        with self._draft.lock:
+            if self.entry.patches is None:
+                return self._stored().table()
+            boxes, kept = self.entry.patches.boxes(), self.entry.layout.kept_shape
+        if kept is not None:
+            boxes.insert(0, ((0,) * len(kept), kept))
+        rows = outline_rows(boxes, len(self.shape), self._draft.team.rank)
+        name = f"/{self.entry.path}"
+        return _core.Table.from_outline(self.store.name, name, self.shape, rows, -1, kept is None)
+
+    def read_foreign(self, key: Any) -> Any:
+        with self._draft.lock:
+            if self.entry.patches is None:
+                return read_node(self._stored(), key, None, _FILLING)
+            return self.entry.patches.read(select(key, self.shape), self._background)
+
+    def _background(self, start: Shape, count: Shape) -> NDArray[Any]:
+        cells, kept = self.entry.layout.blank(count), self.entry.layout.kept_shape
+        if kept is not None:
+            stored = tuple(min(n, end - at) for at, n, end in zip(start, count, kept, strict=True))
+            if min(stored, default=1) > 0:
+                values = read_node(self._stored(), slices(start, stored), None, _FILLING)
+                cells[slices(start, stored, start)] = values
+        return cells
+
+    def _patches(self) -> Patches:
+        """Makes the dataset part of the next commit."""
+        if self.entry.patches is None:
+            self.entry.patches = Patches(len(self.shape), self.dtype, self._draft.scratch)
+            self._tree.changed[self.entry] = None
+        return self.entry.patches
+
+    def write(self, key: Any, values: Any) -> None:
+        cells = as_cells(values, self.dtype)
+        with self._draft.lock:
+            self._check_changeable()
+            selection = select(key, self.shape)
+            self._draft.target.check_cells(self._label, self.entry.layout, cells)
+            cells = spread(cells, selection)
+            self._patches().write(selection, cells)
+
+    def resize(self, shape: tuple[int, ...]) -> None:
+        shape = as_shape(shape)
+        with self._draft.lock:
+            self._check_changeable()
+            layout, limits = self.entry.layout, self.storage_property("maxshape")
+            if not shape or not any(map(layout.properties.get, ("chunks", "maxshape"))):
+                raise TypeError(f"{self._label} was made without maxshape, so it cannot be resized")
+            if len(shape) != len(limits):
+                raise TypeError(f"{self._label} has {len(limits)} axes, unlike the shape {shape}")
+            if any(most is not None and n > most for n, most in zip(shape, limits, strict=True)):
+                raise _TooLargeError(f"{self._label}: {shape} exceeds its maxshape {limits}")
+            self._draft.target.check_cells(self._label, layout, layout.blank((0,)))
+            patches = self._patches()
+            if any(map(int.__lt__, shape, layout.shape)):
+                patches.cut_to(shape)
+            kept = layout.kept_shape and tuple(map(min, layout.kept_shape, shape))
+            self.entry.layout = replace(layout, shape=shape, kept_shape=kept)
+
+
+class _TooLargeError(ValueError, RuntimeError):
+    """h5py raises the one or the other, depending on its version."""

@@ -1,0 +1,235 @@
+"""HDF5 from several ranks, with a serial h5py.
+
+At each commit rank 0 makes the objects and allocates the contiguous datasets. All ranks then write
+their cells at those offsets. Cells that only HDF5 can store, as in chunks, are written in turns.
+"""
+
+from __future__ import annotations
+
+import io
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab._errors import UnsupportedError
+from hyperslab._formats.base import Node, OpenRequest
+from hyperslab._formats.hdf5.h5py_calls import encode
+from hyperslab._h5py import h5py
+from hyperslab._writing.boxes import slabs, slices
+from hyperslab._writing.hdf5_serial import storing
+from hyperslab._writing.scratch import bytes_of, write_at
+from hyperslab._writing.target import FILTER_PROPERTIES, Commit, Layout, Target
+from hyperslab._writing.values import Shape, as_cells, reshaped
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from hyperslab._writing.patches import Patches
+    from hyperslab._writing.team import Team
+
+#: The options of h5py.File that apply to every opening; the others apply to a new file.
+_ACCESS_OPTIONS = ("libver", "locking", "alignment_threshold", "alignment_interval")
+
+
+class ParallelHdf5Target(Target):
+    format = "hdf5"
+    has_steps = False
+
+    def __init__(self, request: OpenRequest, team: Team) -> None:
+        super().__init__(request, team)
+        if request.file_object is not None or "driver" in request.h5py_options:
+            raise UnsupportedError(f"{request.name}: ranks cannot share a file object or a driver")
+        team.on_root("File", self._create)
+        self.existed = request.mode in ("a", "r+")
+        self.scratch_folder = os.path.dirname(request.path)
+        # Each call is tried out here first, so that it fails at once and as it would in h5py.
+        self._trial = h5py().File(io.BytesIO(), "w", libver=request.h5py_options.get("libver"))
+
+    def _create(self) -> None:
+        request = self.request
+        with storing(request.name):
+            h5py().File(request.path, request.mode, **request.h5py_options).close()
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        given = self.request.h5py_options
+        options = {name: given[name] for name in _ACCESS_OPTIONS if name in given}
+        with storing(self.request.name), h5py().File(self.request.path, "r+", **options) as file:
+            yield file
+
+    def check_name(self, label: str, path: str) -> None:
+        if "\0" in path:
+            raise ValueError(f"{label}: a name cannot hold a zero byte")
+
+    def check_link(self, label: str, link: Any) -> None:
+        if isinstance(link, Node | np.dtype):
+            raise UnsupportedError(f"{label}: hard links and named types need a single rank")
+
+    def new_dataset(
+        self,
+        label: str,
+        shape: Any,
+        dtype: DTypeLike | None,
+        data: Any,
+        options: dict[str, Any],
+        earlier: Layout | None,
+    ) -> tuple[Layout, NDArray[Any] | None]:
+        if isinstance(data, h5py().Empty) or options.keys() & {"dcpl", "dapl"}:
+            raise UnsupportedError(f"{label}: h5py.Empty and property lists need a single rank")
+        cells = None
+        if data is not None:
+            if dtype is None:
+                data = np.asarray(data) if hasattr(data, "__array__") else data
+                sample = data.flat[:1] if isinstance(data, np.ndarray) else data
+                dtype = self._trial.create_dataset(None, data=sample).dtype
+            self.check_cells(label, Layout((), np.dtype(dtype)), np.empty(0))
+            cells = reshaped(as_cells(data, np.dtype(dtype)), shape)
+            shape = cells.shape
+        made = self._trial.create_dataset(None, shape, dtype, **options)
+        if made.shape is None:
+            raise UnsupportedError(f"{label}: a dataset without a shape needs a single rank")
+        properties = {name: value for name in FILTER_PROPERTIES if (value := getattr(made, name))}
+        if made.chunks:
+            properties["maxshape"] = made.maxshape
+            options = {**options, "chunks": made.chunks, "maxshape": made.maxshape}
+        if options.get("fillvalue") is not None:
+            properties["fillvalue"] = made.fillvalue
+        layout = Layout(made.shape, made.dtype, properties, options)
+        self.check_cells(label, layout, np.empty(0))
+        return layout, cells
+
+    def check_cells(self, label: str, layout: Layout, cells: NDArray[Any]) -> None:
+        dtype = layout.dtype
+        if dtype.subdtype or (dtype.hasobject and not h5py().check_string_dtype(dtype)):
+            raise UnsupportedError(f"{label}: ragged, array and reference types need a single rank")
+        if cells.dtype.hasobject and any(b"\0" in text for text in cells.flat):
+            raise ValueError(f"{label}: a string of variable length cannot hold a zero byte")
+
+    def new_attribute(
+        self, label: str, name: str, value: Any, shape: Any, dtype: DTypeLike | None, earlier: Any
+    ) -> Any:
+        attributes = self._trial.attrs
+        attributes.create(encode(name), value, shape, dtype)
+        shown, stored_type = attributes[encode(name)], attributes.get_id(encode(name)).dtype
+        del attributes[encode(name)]
+        if h5py().check_ref_dtype(stored_type):
+            raise UnsupportedError(f"{label}: references need a single rank")
+        return shown if isinstance(shown, h5py().Empty) else np.asarray(shown, stored_type.base)
+
+    def shown_attribute(self, value: Any) -> Any:
+        return value[()] if isinstance(value, np.ndarray) else value
+
+    def commit(self, commit: Commit) -> None:
+        self.close_reader()  # HDF5 locks a file that is being read.
+        offsets = self.team.on_root("commit", partial(self._make_objects, commit))
+        self.team.on_all("commit", partial(self._write_in_place, commit, offsets))
+        rest = {path: ranks for path, ranks in commit.writers.items() if path not in offsets}
+        for rank in sorted({rank for ranks in rest.values() for rank in ranks}):
+            paths = [path for path in rest if path in commit.patches and rank == self.team.rank]
+            self.team.on_all("commit", partial(self._write_through_h5py, commit, paths))
+
+    def _make_objects(self, commit: Commit) -> dict[str, int]:
+        """Returns the offsets of the datasets that can be written in place."""
+        changes, offsets = commit.changes, {}
+        with self._opened() as file:
+            for path in changes.deleted:
+                if file.get(encode(path), getlink=True) is not None:
+                    del file[encode(path)]
+            for path in sorted(changes.groups):
+                file.create_group(path, **changes.groups[path])
+            for path, link in changes.links.items():
+                file[path] = link
+            for path, layout in changes.datasets.items():
+                dataset = _declare(file, path, layout)
+                if commit.writers[path] and path not in commit.contested:
+                    if (offset := _allocate(dataset, layout)) is not None:
+                        offsets[path] = offset
+            for path, values in changes.attributes.items():
+                attributes = file[encode(path or "/")].attrs
+                for name, value in values.items():
+                    if value is not None:
+                        attributes[encode(name)] = value
+                    elif encode(name) in attributes:
+                        del attributes[encode(name)]
+        return offsets
+
+    def _write_in_place(self, commit: Commit, offsets: dict[str, int]) -> None:
+        with open(self.request.path, "r+b", buffering=0) as file:
+            for path in filter(offsets.__contains__, commit.patches):
+                layout = commit.changes.datasets[path]
+                for start, cells in _large_blocks(commit.patches[path], layout):
+                    _write_box(file.fileno(), offsets[path], layout.shape, start, cells)
+                    commit.scratch.drop_pages()
+
+    def _write_through_h5py(self, commit: Commit, paths: list[str]) -> None:
+        if not paths:
+            return
+        with self._opened() as file:
+            for path in paths:
+                dataset, layout = file[encode(path)], commit.changes.datasets[path]
+                for start, cells in _large_blocks(commit.patches[path], layout):
+                    dataset[slices(start, cells.shape)] = cells
+                    commit.scratch.drop_pages()
+
+    def close(self, *, together: bool) -> None:
+        self.close_reader()
+        self._trial.close()
+        if together:
+            self.team.on_all("close", lambda: None)
+
+
+def _declare(file: Any, path: str, layout: Layout) -> Any:
+    if layout.kept_shape is None:
+        return file.create_dataset(path, layout.shape, layout.dtype, **layout.options)
+    dataset = file[encode(path)]
+    for shape in (layout.kept_shape, layout.shape):
+        if dataset.shape != shape:
+            dataset.resize(shape)
+    return dataset
+
+
+def _allocate(dataset: Any, layout: Layout) -> int | None:
+    """Where the cells are in the file, if they lie there as they do in memory."""
+    library, creation = h5py(), dataset.id.get_create_plist()
+    if (
+        creation.get_layout() != library.h5d.CONTIGUOUS
+        or creation.get_external_count()
+        or layout.dtype.hasobject
+        or dataset.id.get_type() != library.h5t.py_create(layout.dtype, logical=True)
+    ):
+        return None
+    if not dataset.id.get_storage_size():
+        first = (1,) * len(layout.shape)
+        dataset[slices((0,) * len(first), first)] = layout.blank(first)
+    offset: int = dataset.id.get_offset()
+    return offset
+
+
+def _large_blocks(patches: Patches, layout: Layout) -> Iterator[tuple[Shape, NDArray[Any]]]:
+    """A rank's cells. Blocks that fill a box are joined, since that makes for longer writes."""
+    boxes = patches.boxes()
+    if len(boxes) > 1:
+        starts, counts = np.array(boxes).transpose(1, 0, 2)
+        start = tuple(starts.min(axis=0).tolist())
+        count = tuple(((starts + counts).max(axis=0) - start).tolist())
+        if counts.prod(axis=1).sum() == math.prod(count):
+            for at, size in slabs(start, count, layout.dtype.itemsize):
+                yield at, patches.paint(at, np.empty(size, layout.dtype))
+            return
+    yield from patches.blocks()
+
+
+def _write_box(descriptor: int, offset: int, shape: Shape, start: Shape, cells: NDArray[Any]) -> None:
+    """One write for each run of cells that is contiguous in the file."""
+    outer = max((axis for axis, n in enumerate(shape) if cells.shape[axis] != n), default=0)
+    strides = [math.prod(shape[axis + 1 :]) * cells.itemsize for axis in range(len(shape))]
+    offsets = np.array(offset + sum(map(int.__mul__, start, strides)))
+    for axis in range(outer):
+        offsets = np.add.outer(offsets, np.arange(cells.shape[axis]) * strides[axis])
+    for run, at in zip(bytes_of(cells).reshape(offsets.size, -1), offsets.flat, strict=True):
+        write_at(descriptor, run, at)

@@ -1,0 +1,224 @@
+"""HDF5 from one process: h5py does the writing, and this keeps account of the cells."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab._errors import UnsupportedError
+from hyperslab._formats.base import DatasetNode, GroupNode, Node, OpenRequest
+from hyperslab._formats.hdf5.h5py_calls import encode
+from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
+from hyperslab._formats.hdf5.h5py_group import H5pyGroup
+from hyperslab._formats.hdf5.h5py_node import H5pyNode
+from hyperslab._formats.hdf5.h5py_store import H5pyStore
+from hyperslab._h5py import h5py
+from hyperslab._selection import Selection, select
+from hyperslab._writing import audit
+from hyperslab._writing.boxes import as_box, clusters, slices
+from hyperslab._writing.hdf5_ledger import Ledger, address_of
+from hyperslab._writing.lifetime import close_with
+from hyperslab._writing.values import as_cells, spread
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+@contextmanager
+def storing(name: str) -> Iterator[None]:
+    """h5py reports a full disk as RuntimeError where it flushes or closes."""
+    try:
+        yield
+    except RuntimeError as error:
+        code = re.search(r"errno = (\d+)", str(error))
+        number = int(code[1]) if code else errno.EIO
+        raise OSError(number, f"HDF5 could not write: {os.strerror(number)}", name) from error
+
+
+def _finish(file: Any, ledger: Ledger, request: OpenRequest) -> None:
+    if not file:
+        return
+    try:
+        incomplete = [] if request.on_gap in ("fill", "mask") else ledger.incomplete(file)
+    finally:
+        with storing(request.name):
+            file.close()
+    audit.report((audit.gap_finding(incomplete), request.on_gap))
+
+
+class _Attributed(H5pyNode):
+    store: SerialHdf5Store
+
+    def _editable(self) -> Any:
+        """h5py's object."""
+        self.store.check_writable()
+        return self.h5py_object()
+
+    def set_attribute(
+        self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
+    ) -> None:
+        self._editable().attrs.create(_h5py_name(name), value, shape, dtype)
+
+    def delete_attribute(self, name: str) -> None:
+        del self._editable().attrs[_h5py_name(name)]
+
+
+def _h5py_name(name: str) -> str | bytes:
+    """h5py marks a name as UTF-8 only if it gets a `str`, but takes other bytes only as such."""
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        return encode(name)
+    return name
+
+
+class _Group(_Attributed, H5pyGroup):
+    def _node(self, made: Any, path: str) -> Any:
+        return self.store.wrap(made.id, f"{self.path}/{path}")
+
+    def create_group(self, path: str, **options: Any) -> GroupNode:
+        made = self._editable().create_group(_h5py_name(path or "."), **options)
+        node: GroupNode = self._node(made, path)
+        return node
+
+    def create_dataset(
+        self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
+    ) -> DatasetNode:
+        made = self._editable().create_dataset(_h5py_name(path or "."), shape, dtype, data, **options)
+        node: _Dataset = self._node(made, path)
+        if options.get("fillvalue") is None and not options.get("external"):
+            self.store.ledger.open_account(made, node.path, written=data is not None)
+        return node
+
+    def create_virtual_dataset(self, path: str, layout: Any, fillvalue: Any) -> DatasetNode:
+        made = self._editable().create_virtual_dataset(_h5py_name(path), layout, fillvalue)
+        node: DatasetNode = self._node(made, path)
+        return node
+
+    def assign(self, path: str, value: Any) -> None:
+        if isinstance(value, Node):
+            if value.store is not self.store:
+                raise OSError(f"{self.label}: a link cannot lead to another file; use Group.copy")
+            value = value.h5py_object()
+        self._editable()[_h5py_name(path or ".")] = value
+
+    def delete(self, path: str) -> None:
+        del self._editable()[_h5py_name(path or ".")]
+        self.store.ledger.rename(f"{self.path}/{path}", None)
+
+    def move(self, path: str, new_group: _Group, new_path: str) -> None:
+        old, new = f"{self.path}/{path}", f"{new_group.path}/{new_path}"
+        self._editable().move(_h5py_name(path), _h5py_name(new_path if new_group is self else new))
+        self.store.ledger.rename(old, new)
+
+
+class _Dataset(_Attributed, H5pyDataset):
+    _address: object = None
+
+    def _account(self) -> Any:
+        if self._address is None:
+            self._address = address_of(self.id)
+        return self.store.ledger.account(self._address)
+
+    def write(self, key: Any, values: Any) -> None:
+        dataset, shape = self._editable(), self.id.shape
+        items = key if isinstance(key, tuple) else (key,)
+        if shape is None or any(isinstance(item, h5py().RegionReference) for item in items):
+            dataset[key] = values
+            if account := self._account():
+                account.add_all(shape or ())
+            return
+        fields = [item for item in items if isinstance(item, str)]
+        selection = select(tuple(i for i in items if not isinstance(i, str)), shape)
+        if fields or self.dtype.subdtype or h5py().check_vlen_dtype(self.dtype) not in _TEXT:
+            dataset[key] = values
+        else:
+            self._write_selection(dataset, key, items, selection, values)
+        if account := self._account():
+            account.add(selection)
+
+    def _write_selection(
+        self, dataset: Any, key: Any, items: tuple[Any, ...], selection: Selection, values: Any
+    ) -> None:
+        box = as_box(selection)
+        ready = type(values) is np.ndarray and values.dtype == self.dtype
+        ready = ready and self.dtype.kind in "biufc"
+        if box and ready and values.shape == selection.shape and values.size > 1:
+            # h5py would take the index apart again.
+            space = self.id.get_space()
+            space.select_hyperslab(*box)
+            cells = np.ascontiguousarray(selection.view(values))
+            self.id.write(h5py().h5s.create_simple(cells.shape), space, cells)
+        elif not (selection.reversed or selection.has_lists or any(map(_is_exotic, items))):
+            dataset[key] = values
+        elif (cells := spread(as_cells(values, self.dtype), selection)).size:
+            view = selection.view(cells)
+            if box:
+                dataset[slices(*box)] = view
+                return
+            for cluster in clusters(selection):
+                where = slices(cluster.start, cluster.count)
+                around = dataset[where]
+                cluster.scatter(view, around)
+                dataset[where] = around
+
+    def resize(self, shape: tuple[int, ...]) -> None:
+        before = self.id.shape
+        self._editable().resize(shape)
+        if account := self._account():
+            account.resize(before, self.id.shape)
+
+
+#: What `check_vlen_dtype` gives for all but ragged arrays.
+_TEXT = (None, str, bytes)
+
+
+def _is_exotic(item: Any) -> bool:
+    """Part of NumPy's indexing, but not of h5py's."""
+    return isinstance(item, bool) or not (item is ... or isinstance(item, int | np.integer | slice))
+
+
+class SerialHdf5Store(H5pyStore):
+    group_class = _Group
+    dataset_class = _Dataset
+    live = True
+
+    def __init__(self, request: OpenRequest) -> None:
+        super().__init__(request)
+        if request.comm is not None:
+            raise UnsupportedError(f"{self.name}: ranks cannot share a file object")
+        source = request.path if request.file_object is None else request.file_object
+        self._file = h5py().File(source, request.mode, **request.h5py_options)
+        self.writable = request.mode != "r"
+        self.ledger = Ledger(request.name)
+        self._finish = partial(_finish, self._file, self.ledger, request)
+        self._finalizer = close_with(self, self._finish)
+
+    @property
+    def file(self) -> Any:
+        return self._file
+
+    def check_writable(self) -> None:
+        self.check_usable()
+        if not self.writable:
+            super().end_step()
+
+    def flush(self) -> None:
+        with storing(self.name):
+            self._file.flush()
+
+    def end_step(self) -> None:
+        self.check_writable()
+        raise UnsupportedError(f"{self.name}: HDF5 has no steps; only BP has")
+
+    def close(self) -> None:
+        super().close()
+        if self._finalizer.detach():
+            self._finish()

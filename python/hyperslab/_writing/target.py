@@ -1,0 +1,153 @@
+"""What a draft is committed to, and the form in which its changes get there."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab import _formats
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from hyperslab._box import Box
+    from hyperslab._formats.base import Node, OpenRequest, Store
+    from hyperslab._writing.patches import Patches
+    from hyperslab._writing.scratch import Scratch
+    from hyperslab._writing.team import Team
+    from hyperslab._writing.values import Shape
+
+FILTER_PROPERTIES = ("chunks", "compression", "compression_opts", "shuffle", "fletcher32", "scaleoffset")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a dataset was declared."""
+
+    shape: Shape
+    dtype: np.dtype[Any]
+    #: Values of `DatasetNode.storage_property` that are not the default.
+    properties: Mapping[str, Any] = field(default_factory=dict)
+    #: What else the target needs to make the dataset.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    #: How much of an HDF5 dataset's stored cells its resizing has left. None: it is not stored yet.
+    kept_shape: Shape | None = None
+
+    def blank(self, count: Shape) -> NDArray[Any]:
+        """Cells that were never written."""
+        cells = np.zeros(count, self.dtype)
+        if "fillvalue" in self.properties or self.dtype.hasobject:
+            cells[...] = self.properties.get("fillvalue", b"")
+        return cells
+
+
+@dataclass
+class Changes:
+    """What has changed since the last commit, by relative path, on one rank or on all."""
+
+    deleted: list[str] = field(default_factory=list)
+    #: With h5py's options.
+    groups: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+    datasets: dict[str, Layout] = field(default_factory=dict)
+    links: dict[str, Any] = field(default_factory=dict)
+    #: By owner and name. None deletes.
+    attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+@dataclass
+class Commit:
+    """The agreed changes of all ranks, and this rank's cells."""
+
+    changes: Changes
+    patches: dict[str, Patches]
+    scratch: Scratch
+    #: The ranks that have cells of each dataset.
+    writers: dict[str, list[int]]
+    #: Datasets in which ranks wrote different values to the same cells.
+    contested: set[str]
+    #: On rank 0, the cells that no rank wrote.
+    gaps: dict[str, list[Box]]
+
+
+class Target(ABC):
+    """A file to which drafts are committed. Making one, `commit` and `close` are collective."""
+
+    format: str
+    #: Each commit is a step, in which datasets start anew and which never changes again.
+    has_steps: bool
+    step_count = 1
+    #: The file had content when it was opened.
+    existed: bool
+    scratch_folder: str
+
+    def __init__(self, request: OpenRequest, team: Team) -> None:
+        self.request = request
+        self.team = team
+        self._reader: Store | None = None
+
+    def reader(self) -> Store:
+        """The committed part of the file. Not collective."""
+        if self._reader is None:
+            self._reader = _formats.open_store(self.request.path, "r", None, None, None, "last", {})
+        return self._reader
+
+    def close_reader(self) -> None:
+        if self._reader is not None:
+            self._reader.close()
+            self._reader = None
+
+    def stored(self, path: str) -> Node | None:
+        """The latest committed state of a group or a dataset."""
+        root = self.reader().root(None)
+        return root.find(path) if path else root
+
+    def stored_names(self, path: str) -> list[str]:
+        """The committed members of a group."""
+        root = self.reader().root(None)
+        group: Any = root.find(path) if path else root
+        return list(group.names())
+
+    @abstractmethod
+    def check_name(self, label: str, path: str) -> None:
+        """Raise if the format cannot have an object at this path."""
+
+    @abstractmethod
+    def check_link(self, label: str, link: Any) -> None:
+        """Raise if the format cannot hold this link, or this second name of a node."""
+
+    @abstractmethod
+    def new_dataset(
+        self,
+        label: str,
+        shape: Any,
+        dtype: DTypeLike | None,
+        data: Any,
+        options: dict[str, Any],
+        earlier: Layout | None,
+    ) -> tuple[Layout, NDArray[Any] | None]:
+        """Check the arguments of `create_dataset`. Returns the layout, and the data in its type."""
+
+    @abstractmethod
+    def check_cells(self, label: str, layout: Layout, cells: NDArray[Any]) -> None:
+        """Raise if the format cannot hold these values, or cannot change this dataset."""
+
+    @abstractmethod
+    def new_attribute(
+        self, label: str, name: str, value: Any, shape: Any, dtype: DTypeLike | None, earlier: Any
+    ) -> Any:
+        """Check the arguments of `attrs.create`. Returns the value that `commit` is to get."""
+
+    def shown_attribute(self, value: Any) -> Any:
+        """What a result of `new_attribute` reads as."""
+        return value
+
+    @abstractmethod
+    def commit(self, commit: Commit) -> None: ...
+
+    @abstractmethod
+    def close(self, *, together: bool) -> None:
+        """After a failure, `together` is false and the ranks must not talk."""

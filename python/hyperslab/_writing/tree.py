@@ -1,0 +1,267 @@
+"""The groups and datasets of a draft: what is committed, with one rank's changes on top."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from hyperslab._errors import Error, UnsupportedError
+from hyperslab._formats.base import DatasetNode, GroupNode
+from hyperslab._formats.bp.conventions import join
+from hyperslab._writing.target import FILTER_PROPERTIES, Changes, Layout
+
+if TYPE_CHECKING:
+    from hyperslab._writing.patches import Patches
+    from hyperslab._writing.target import Target
+
+_MAX_LINKS = 16
+
+
+class NameTakenError(Error, ValueError, OSError, TypeError):
+    """h5py raises one of these, depending on the call."""
+
+
+class Entry:
+    """By itself, something stored that a draft cannot change, such as a link that leads nowhere."""
+
+    def __init__(self, path: str, *, stored: bool) -> None:
+        self.path = path
+        self.stored = stored
+        self.deleted = False
+        #: It was made since the last commit. With steps, a stored name can be made again.
+        self.declared = not stored
+        #: None until they are needed.
+        self.stored_attributes: dict[str, Any] | None = None if stored else {}
+        self.new_attributes: dict[str, Any] = {}
+
+
+class GroupEntry(Entry):
+    def __init__(self, path: str, *, stored: bool) -> None:
+        super().__init__(path, stored=stored)
+        self.options: Mapping[str, Any] = {}
+        #: None until they are needed, and so is each stored member.
+        self.members: dict[str, Entry | None] | None = None if stored else {}
+
+
+class DatasetEntry(Entry):
+    def __init__(self, path: str, layout: Layout, *, stored: bool) -> None:
+        super().__init__(path, stored=stored)
+        self.layout = layout
+        #: None unless the dataset is part of the next commit.
+        self.patches: Patches | None = None
+        #: It was made from data, as all ranks may have done alike.
+        self.from_data = False
+
+
+class LinkEntry(Entry):
+    def __init__(self, path: str, link: Any, *, stored: bool) -> None:
+        super().__init__(path, stored=stored)
+        self.link = link
+
+
+class Tree:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self.root = GroupEntry("", stored=target.existed)
+        self.root.stored, self.root.declared = True, False
+        #: An ordered set of the entries that the next commit must look at.
+        self.changed: dict[Entry, None] = {}
+        self._deleted: list[str] = []
+
+    def label(self, path: str) -> str:
+        return f"{self._target.request.name}: /{path}"
+
+    def members(self, group: GroupEntry) -> dict[str, Entry | None]:
+        if group.members is None:
+            group.members = dict.fromkeys(self._target.stored_names(group.path))
+        return group.members
+
+    def member(self, group: GroupEntry, name: str) -> Entry | None:
+        members = self.members(group)
+        if name in members and members[name] is None:
+            members[name] = self._load(group.path, name)
+        return members.get(name)
+
+    def _load(self, parent: str, name: str) -> Entry:
+        path = join(parent, name)
+        if (link := self._target.reader().root(None).link(path)) is not None:
+            return LinkEntry(path, link, stored=True)
+        node = self._target.stored(path)
+        if isinstance(node, GroupNode):
+            return GroupEntry(path, stored=True)
+        if not isinstance(node, DatasetNode) or node.shape is None:
+            return Entry(path, stored=True)
+        if self._target.has_steps:
+            layout = Layout(node.shape, node.dtype, {"maxshape": (None,) * len(node.shape)})
+        else:
+            names = (*FILTER_PROPERTIES, "maxshape", "fillvalue")
+            properties = {name: node.storage_property(name) for name in names}
+            layout = Layout(node.shape, node.dtype, properties, kept_shape=node.shape)
+        return DatasetEntry(path, layout, stored=True)
+
+    def find(self, group: GroupEntry, path: str, links_left: int = _MAX_LINKS) -> Entry | None:
+        """Soft links are followed. An external link is returned, if it is the last part."""
+        entry: Entry | None = group
+        for name in filter(None, path.split("/")):
+            if not isinstance(entry, GroupEntry):
+                return None
+            holder, entry = entry, self.member(entry, name)
+            if isinstance(entry, LinkEntry) and not hasattr(entry.link, "filename"):
+                base = self.root if entry.link.path.startswith("/") else holder
+                entry = self.find(base, entry.link.path, links_left - 1) if links_left else None
+        return entry
+
+    def holder(self, group: GroupEntry, path: str) -> tuple[GroupEntry | None, str]:
+        """The group that has or would have the last part of a path, and that part."""
+        parent, _, name = path.rpartition("/")
+        found = self.find(group, parent)
+        return found if isinstance(found, GroupEntry) else None, name
+
+    def check_free(self, group: GroupEntry, path: str, kind: type[Entry]) -> Entry | None:
+        """Raise unless a `kind` can be made at a path. Returns the one of an earlier step."""
+        label = self.label(join(group.path, path))
+        if not path:
+            raise NameTakenError(f"{label} already exists")
+        self._target.check_name(label, join(group.path, path))
+        entry: Entry | None = group
+        for name in path.split("/"):
+            if not isinstance(entry, GroupEntry):
+                raise NameTakenError(f"{label} cannot be made: what would hold it is no group")
+            if name not in self.members(entry):
+                return None
+            entry = self.find(entry, name)
+        in_use = isinstance(entry, DatasetEntry) and entry.patches is not None
+        if not self._target.has_steps or type(entry) is not kind or entry.declared or in_use:
+            raise NameTakenError(f"{label} already exists")
+        return entry
+
+    def insert(self, group: GroupEntry, path: str, entry: Entry) -> None:
+        """Put an entry at a free path, and make the groups above it."""
+        *parents, name = path.split("/")
+        for parent in parents:
+            if parent not in self.members(group):
+                self.insert(group, parent, GroupEntry("", stored=False))
+            above = self.find(group, parent)
+            assert isinstance(above, GroupEntry)
+            group = above
+        self.members(group)[name] = entry
+        self._place(entry, join(group.path, name))
+
+    def _place(self, entry: Entry, path: str) -> None:
+        entry.path = path
+        self.changed[entry] = None
+        for name, member in _loaded_members(entry):
+            self._place(member, join(path, name))
+
+    def _existing(self, group: GroupEntry, path: str, action: str) -> tuple[GroupEntry, str, Entry]:
+        holder, name = self.holder(group, path)
+        label = self.label(join(group.path, path))
+        if holder is None or (entry := self.member(holder, name)) is None:
+            raise _NoNameError(f"{label} does not exist, so it cannot be {action}")
+        if entry.stored and self._target.has_steps:
+            raise UnsupportedError(
+                f"{label} cannot be {action}: it is part of a finished step, which BP never "
+                "changes. Assign to the name to write it in the current step"
+            )
+        return holder, name, entry
+
+    def delete(self, group: GroupEntry, path: str) -> None:
+        holder, name, entry = self._existing(group, path, "deleted")
+        del self.members(holder)[name]
+        if entry.stored:
+            self._deleted.append(entry.path)
+        self._forget(entry)
+
+    def _forget(self, entry: Entry) -> None:
+        self.changed.pop(entry, None)
+        entry.deleted = True
+        for _, member in _loaded_members(entry):
+            self._forget(member)
+
+    def move(self, group: GroupEntry, path: str, new_group: GroupEntry, new_path: str) -> None:
+        holder, name, entry = self._existing(group, path, "moved")
+        label = self.label(entry.path)
+        if entry.stored:
+            raise UnsupportedError(f"{label} is stored already; open the file on one rank to move it")
+        if self.check_free(new_group, new_path, type(entry)) is not None:
+            raise NameTakenError(f"{self.label(join(new_group.path, new_path))} already exists")
+        if join(new_group.path, new_path).startswith(f"{entry.path}/"):
+            raise ValueError(f"{label} cannot be moved into itself")
+        del self.members(holder)[name]
+        self.insert(new_group, new_path, entry)
+
+    def stored_attributes(self, entry: Entry) -> dict[str, Any]:
+        if entry.stored_attributes is None:
+            node = self._target.stored(entry.path)
+            entry.stored_attributes = {} if node is None else dict(node.attributes())
+        return entry.stored_attributes
+
+    def changes(self) -> Changes:
+        changes = Changes(deleted=self._deleted)
+        for entry in self.changed:
+            if isinstance(entry, GroupEntry) and entry.declared:
+                changes.groups[entry.path] = entry.options
+            elif isinstance(entry, DatasetEntry) and entry.patches is not None:
+                changes.datasets[entry.path] = entry.layout
+            elif isinstance(entry, LinkEntry):
+                changes.links[entry.path] = entry.link
+            if entry.new_attributes:
+                changes.attributes[entry.path] = entry.new_attributes
+        return changes
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.changed or self._deleted)
+
+    def settle(self, agreed: Changes) -> None:
+        """Replace this rank's changes by those of all ranks, which are about to be committed."""
+        for path in agreed.deleted:
+            holder, name = self.holder(self.root, path)
+            if holder and (entry := self.member(holder, name)) and entry.stored:
+                self.delete(holder, name)
+        for entry in [entry for entry in self.changed if not entry.stored]:
+            kept = agreed.groups, agreed.datasets, agreed.links
+            if not entry.deleted and not any(entry.path in paths for paths in kept):
+                self.delete(self.root, entry.path)
+
+        for path in agreed.groups:
+            self._adopt(GroupEntry(path, stored=False))
+        for path, link in agreed.links.items():
+            self._adopt(LinkEntry(path, link, stored=False))
+        for path, layout in agreed.datasets.items():
+            if not self._target.has_steps:
+                layout = replace(layout, kept_shape=layout.shape)
+            self._adopt(DatasetEntry(path, layout, stored=False)).layout = layout
+        for path, values in agreed.attributes.items():
+            owner = self.find(self.root, path)
+            assert owner is not None
+            attributes = self.stored_attributes(owner)
+            for name, value in values.items():
+                if value is None:
+                    attributes.pop(name, None)
+                else:
+                    attributes[name] = self._target.shown_attribute(value)
+
+        for entry in self.changed:
+            entry.stored, entry.declared, entry.new_attributes = True, False, {}
+            if isinstance(entry, DatasetEntry):
+                entry.patches, entry.from_data = None, False
+        self.changed, self._deleted = {}, []
+
+    def _adopt(self, entry: Entry) -> Any:
+        """This rank's entry at the same path, or else the given one."""
+        holder, name = self.holder(self.root, entry.path)
+        if holder is not None and (own := self.member(holder, name)) is not None:
+            return own
+        self.insert(self.root, entry.path, entry)
+        return entry
+
+
+class _NoNameError(Error, KeyError, ValueError):
+    """h5py raises the one for `del` and the other for `move`."""
+
+
+def _loaded_members(entry: Entry) -> Iterator[tuple[str, Entry]]:
+    if isinstance(entry, GroupEntry):
+        yield from ((name, member) for name, member in (entry.members or {}).items() if member)

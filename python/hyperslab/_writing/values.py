@@ -1,0 +1,78 @@
+"""Turning what a user assigns into cells, by h5py's rules."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab._dataset_views import cast_clipped
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from hyperslab._selection import Selection
+
+Shape = tuple[int, ...]
+
+
+class BroadcastError(TypeError, ValueError):
+    """h5py raises the one and NumPy the other."""
+
+
+def as_shape(shape: Any) -> Shape:
+    extents = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    if min(extents, default=0) < 0:
+        raise ValueError(f"the shape {extents} has a negative length")
+    return extents
+
+
+def as_bytes(text: Any) -> bytes:
+    if isinstance(text, str):
+        return text.encode("utf-8", "surrogateescape")
+    if isinstance(text, bytes):
+        return bytes(text)
+    raise TypeError(f"a string is needed, not {type(text).__name__}")
+
+
+def as_cells(values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """`values` in a dataset's type, perhaps without a copy. Strings of any length are `bytes`."""
+    if dtype.kind in "OS":
+        texts = np.asarray(values, object)
+        encoded = [as_bytes(text) for text in texts.flat]
+        return np.array(encoded, dtype).reshape(texts.shape)
+    if not isinstance(values, np.ndarray):
+        return np.asarray(values, dtype)
+    values = np.asarray(values)
+    if values.dtype == dtype:
+        return values
+    if dtype.names and values.dtype.names:
+        records = np.zeros(values.shape, dtype)
+        for name in set(dtype.names) & set(values.dtype.names):
+            records[name] = values[name]
+        return records
+    if values.dtype.kind not in ("biufc" if dtype.kind == "c" else "biuf"):
+        raise TypeError(f"values of type {values.dtype} cannot be converted to {dtype}")
+    return cast_clipped(values, dtype)
+
+
+def spread(cells: NDArray[Any], selection: Selection) -> NDArray[Any]:
+    """`cells` broadcast to the shape of a selection."""
+    if cells.shape == selection.shape:
+        return cells
+    spare_axes = max(cells.ndim - len(selection.shape), 0)
+    try:
+        return np.broadcast_to(cells.reshape(cells.shape[spare_axes:]), selection.shape)
+    except ValueError:
+        raise BroadcastError(f"cannot broadcast {cells.shape} to {selection.shape}") from None
+
+
+def reshaped(cells: NDArray[Any], shape: Any) -> NDArray[Any]:
+    """The data of a new dataset or attribute in its shape, if one was given."""
+    if shape is None:
+        return cells
+    if math.prod(as_shape(shape)) != cells.size:
+        raise ValueError(f"the shape {shape} does not fit data of shape {cells.shape}")
+    return cells.reshape(shape)
