@@ -36,7 +36,9 @@ class GroupEdits(Object[GroupNode]):
             _read_only(base._node.store)
         return base._node, path
 
-    def create_group(self, name: str | bytes, track_order: bool | None = None, **options: Any) -> Group:
+    def create_group(
+        self, name: str | bytes, track_order: bool | None = None, **options: Any
+    ) -> Group:
         """Make a group, and any that are missing above it. The options are h5py's.
 
         >>> f.create_group("fields/E").name
@@ -192,7 +194,9 @@ class GroupEdits(Object[GroupNode]):
         if inside and original.file is group.file:
             raise UnsupportedError(f"{original._label} cannot be copied into itself")
         levels = 1 if shallow else -1
-        copy_object(original, group, _paths.as_text(name), levels=levels, with_attrs=not without_attrs)
+        copy_object(
+            original, group, _paths.as_text(name), levels=levels, with_attrs=not without_attrs
+        )
 
     def __setitem__(self, name: str | bytes, value: Any) -> None:
         base, path = self._resolve(name)

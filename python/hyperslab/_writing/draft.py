@@ -133,7 +133,9 @@ class Draft:
             gaps = {path: found.gaps for path, found in self._coverages.items()}
             if call == "end_step" or changes != Changes() or not self.target.step_count:
                 self.team.on_all(call, lambda: self.tree.settle(changes))
-                self.target.commit(Commit(changes, own, self.scratch, plan.writers, contested, gaps))
+                self.target.commit(
+                    Commit(changes, own, self.scratch, plan.writers, contested, gaps)
+                )
             else:
                 self.tree.settle(changes)
         except BaseException as error:

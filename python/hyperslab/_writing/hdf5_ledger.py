@@ -39,7 +39,10 @@ class Account:
         self.complete = False
         if any(map(int.__lt__, after, before)):
             cut = [
-                (start, tuple(min(n, end - at) for at, n, end in zip(start, count, after, strict=True)))
+                (
+                    start,
+                    tuple(min(n, end - at) for at, n, end in zip(start, count, after, strict=True)),
+                )
                 for start, count in self.boxes
             ]
             self.boxes = {box: None for box in cut if min(box[1]) > 0}

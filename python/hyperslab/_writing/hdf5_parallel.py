@@ -224,7 +224,9 @@ def _large_blocks(patches: Patches, layout: Layout) -> Iterator[tuple[Shape, NDA
     yield from patches.blocks()
 
 
-def _write_box(descriptor: int, offset: int, shape: Shape, start: Shape, cells: NDArray[Any]) -> None:
+def _write_box(
+    descriptor: int, offset: int, shape: Shape, start: Shape, cells: NDArray[Any]
+) -> None:
     """One write for each run of cells that is contiguous in the file."""
     outer = max((axis for axis, n in enumerate(shape) if cells.shape[axis] != n), default=0)
     strides = [math.prod(shape[axis + 1 :]) * cells.itemsize for axis in range(len(shape))]

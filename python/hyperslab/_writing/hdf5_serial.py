@@ -91,7 +91,9 @@ class _Group(_Attributed, H5pyGroup):
     def create_dataset(
         self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
     ) -> DatasetNode:
-        made = self._editable().create_dataset(_h5py_name(path or "."), shape, dtype, data, **options)
+        made = self._editable().create_dataset(
+            _h5py_name(path or "."), shape, dtype, data, **options
+        )
         node: _Dataset = self._node(made, path)
         if options.get("fillvalue") is None and not options.get("external"):
             self.store.ledger.open_account(made, node.path, written=data is not None)

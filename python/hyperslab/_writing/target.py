@@ -21,7 +21,14 @@ if TYPE_CHECKING:
     from hyperslab._writing.team import Team
     from hyperslab._writing.values import Shape
 
-FILTER_PROPERTIES = ("chunks", "compression", "compression_opts", "shuffle", "fletcher32", "scaleoffset")
+FILTER_PROPERTIES = (
+    "chunks",
+    "compression",
+    "compression_opts",
+    "shuffle",
+    "fletcher32",
+    "scaleoffset",
+)
 
 
 @dataclass(frozen=True)

@@ -183,7 +183,9 @@ class Tree:
         holder, name, entry = self._existing(group, path, "moved")
         label = self.label(entry.path)
         if entry.stored:
-            raise UnsupportedError(f"{label} is stored already; open the file on one rank to move it")
+            raise UnsupportedError(
+                f"{label} is stored already; open the file on one rank to move it"
+            )
         if self.check_free(new_group, new_path, type(entry)) is not None:
             raise NameTakenError(f"{self.label(join(new_group.path, new_path))} already exists")
         if join(new_group.path, new_path).startswith(f"{entry.path}/"):
