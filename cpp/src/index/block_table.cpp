@@ -60,13 +60,13 @@ void BlockTable::add(ExtentsView start, ExtentsView count, BlockRecord record) {
 }
 
 std::vector<std::uint32_t> BlockTable::find(const Selection& selection) const {
-    // An index pays only if it can rule out many blocks.
+    // An index pays only if it can rule out many blocks, and more than once.
     constexpr std::size_t few_blocks = 32;
-    if (blocks.size() > few_blocks && !selection.covers(shape)) {
+    if (blocks.size() > few_blocks && !selection.covers(shape) && index_.wanted_before()) {
         return index_.get(boxes).find(boxes, selection);
     }
     std::vector<std::uint32_t> found;
-    found.reserve(blocks.size());
+    found.reserve(std::min(blocks.size(), few_blocks));
     for (std::size_t block = 0; block < blocks.size(); ++block) {
         if (selection.touches(boxes[block])) found.push_back(static_cast<std::uint32_t>(block));
     }

@@ -47,8 +47,11 @@ class LazyBoxIndex {
     ~LazyBoxIndex() { delete index_.load(); }
 
     const BoxIndex& get(const BoxList& boxes) const;
+    /// False at the first call only.
+    bool wanted_before() const { return wanted_ || wanted_.exchange(true); }
 
    private:
+    mutable std::atomic<bool> wanted_{false};
     mutable std::atomic<const BoxIndex*> index_{nullptr};
 };
 

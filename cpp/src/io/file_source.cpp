@@ -23,7 +23,7 @@ std::size_t descriptor_budget() {
     return std::clamp<rlim_t>(limit.rlim_cur / 4, 4, 1024);
 }
 
-/// A request costs as much as copying a page locally, but a round trip on these file systems.
+/// A request costs as much as copying two pages locally, but a round trip on these file systems.
 std::uint64_t skip_threshold_of(int descriptor) {
     constexpr std::uint32_t remote_types[] = {
         0x0BD00BD0,  // Lustre
@@ -39,7 +39,7 @@ std::uint64_t skip_threshold_of(int descriptor) {
     const bool remote =
         fstatfs(descriptor, &system) == 0 &&
         std::ranges::count(remote_types, static_cast<std::uint32_t>(system.f_type)) > 0;
-    return remote ? std::uint64_t{1} << 20 : 4096;
+    return remote ? std::uint64_t{1} << 20 : 8192;
 }
 
 [[noreturn]] void fail_system(int code, const std::string& path) {

@@ -74,7 +74,7 @@ void Storage::check_unchanged() {
         watch->stamp = *now;
     }
     // Too soon for anyone to rewrite a file in between, yet a small share of a loop of tiny reads.
-    next_check_ns_ = start_ns + 20 * check_ns;
+    next_check_ns_ = start_ns + 40 * check_ns;
 }
 
 void Storage::close() {

@@ -21,6 +21,17 @@ using Clock = std::chrono::steady_clock;
 std::atomic<void (*)()> interrupt_check{nullptr};
 thread_local bool on_worker = false;
 
+/// Waking a sleeping thread takes longer than many a small read, so threads look out briefly first.
+template <class Condition>
+bool happens_soon(const Condition& condition) {
+    const auto deadline = Clock::now() + std::chrono::microseconds(100);
+    while (!condition()) {
+        if (Clock::now() >= deadline) return false;
+        std::this_thread::yield();
+    }
+    return true;
+}
+
 /// One call of `parallel_for`. It lives on the caller's stack.
 class Job {
    public:
@@ -72,18 +83,17 @@ class Pool {
             job.vacancies = helpers;
             open_jobs_.push_back(&job);
         }
+        ++offers_;
         for (std::size_t i = 0; i < helpers; ++i) work_offered_.notify_one();
         job.work();
-
+        {
+            const std::scoped_lock lock(mutex_);
+            std::erase(open_jobs_, &job);
+        }
+        const auto finished = [&] { return job.helpers == 0; };
+        if (happens_soon(finished)) return;
         std::unique_lock lock(mutex_);
-        std::erase(open_jobs_, &job);
-        if (job.helpers == 0) return;
-        // The last tasks usually end sooner than a sleeping thread could be woken.
-        lock.unlock();
-        const auto deadline = Clock::now() + std::chrono::microseconds(100);
-        while (job.helpers > 0 && Clock::now() < deadline) std::this_thread::yield();
-        lock.lock();
-        helper_left_.wait(lock, [&] { return job.helpers == 0; });
+        helper_left_.wait(lock, finished);
     }
 
     void stop() {
@@ -124,7 +134,12 @@ class Pool {
             lock.unlock();
             job.work();
             lock.lock();
-            if (--job.helpers == 0) helper_left_.notify_all();
+            if (--job.helpers == 0) helper_left_.notify_all();  // the job may be gone from here on
+            if (!open_jobs_.empty()) continue;
+            const std::size_t seen = offers_;
+            lock.unlock();
+            happens_soon([&] { return offers_ != seen; });
+            lock.lock();
         }
     }
 
@@ -133,6 +148,7 @@ class Pool {
     std::condition_variable helper_left_;
     std::vector<Job*> open_jobs_;
     std::vector<std::thread> workers_;
+    std::atomic<std::size_t> offers_{0};
     bool stopped_ = false;
 };
 

@@ -13,10 +13,10 @@ constexpr double kib = 1024;
 constexpr double mib = 1024 * kib;
 
 // Work is measured in bytes copied.
-constexpr double request_work = 4 * kib;
+constexpr double request_work = 8 * kib;
 constexpr double work_per_decoded_byte = 8;
-/// Less than this is done before another thread has woken up.
-constexpr double min_shared_work = 512 * kib;
+/// Less than this is done before another thread has joined in.
+constexpr double min_shared_work = 96 * kib;
 constexpr double max_task_work = 8 * mib;
 constexpr double max_staged_bytes = 512 * kib;
 /// Cells of the result's fastest axis that a transposed piece keeps together.
