@@ -16,6 +16,7 @@ from hyperslab._dataset_views import FieldsView, StringView, TypeView, split_fie
 from hyperslab._errors import CoverageError
 from hyperslab._history import History
 from hyperslab._iteration import chunk_slices, rows_read_ahead
+from hyperslab._object import from_h5py
 from hyperslab._policy import OnGap, OnOverlap, Policy, check_choices, core_options
 from hyperslab._ranks.methods import RankMethods
 from hyperslab._reading import explain, read_node
@@ -83,6 +84,13 @@ class Dataset(RankMethods):
     fillvalue = _storage_property("fillvalue", "What gaps read as, unless a read says otherwise.")
     external = _storage_property("external", "HDF5's external files, or None.")
     is_virtual = _storage_property("is_virtual", "Whether it is an HDF5 virtual dataset.")
+    dims = from_h5py("dims")
+    filter_ids = from_h5py("filter_ids")
+    filter_names = from_h5py("filter_names")
+    is_scale = from_h5py("is_scale")
+    make_scale = from_h5py("make_scale")
+    refresh = from_h5py("refresh")
+    virtual_sources = from_h5py("virtual_sources")
 
     @property
     def steps(self) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from typing import Any, Self, overload
 from hyperslab import _core, _formats, _ranks
 from hyperslab._errors import CorruptFileError, Error, warn
 from hyperslab._group import Group
+from hyperslab._object import from_h5py
 from hyperslab._policy import OnGap, OnOverlap, check_choices
 
 _MODES = {"r": "r", "r+": "r+", "w": "w", "x": "x", "w-": "x", "a": "a"}
@@ -39,6 +40,12 @@ class File(Group):
 
     __module__ = "hyperslab"
     _closed = True
+    driver = from_h5py("driver")
+    in_memory = from_h5py("in_memory")
+    libver = from_h5py("libver")
+    meta_block_size = from_h5py("meta_block_size")
+    swmr_mode = from_h5py("swmr_mode")
+    userblock_size = from_h5py("userblock_size")
 
     def __init__(
         self,

@@ -18,6 +18,7 @@ from hyperslab._dataset import Dataset
 from hyperslab._formats.base import DatasetNode, GroupNode, Node
 from hyperslab._group_edits import GroupEdits
 from hyperslab._h5py import h5py
+from hyperslab._object import from_h5py
 from hyperslab._policy import OnGap, OnOverlap
 
 
@@ -35,6 +36,8 @@ class Group(GroupEdits, MutableMapping[str, Any]):
     """
 
     __module__ = "hyperslab"
+    visit_links = from_h5py("visit_links")
+    visititems_links = from_h5py("visititems_links")
 
     def _wrap(self, name: str, node: Node) -> Any:
         if isinstance(node, DatasetNode):

@@ -14,8 +14,28 @@ if TYPE_CHECKING:
 NodeType = TypeVar("NodeType", bound=Node, covariant=True)
 
 
+def from_h5py(name: str) -> Any:
+    """A property for what only HDF5 has, which h5py's own object answers."""
+
+    def original(self: Object[Node]) -> Any:
+        self.file._check_open()
+        if (found := self._h5py_object()) is None:
+            raise AttributeError(f"{self._label} has no {name!r}: that comes from HDF5's library")
+        return found
+
+    return property(
+        lambda self: getattr(original(self), name),
+        lambda self, value: setattr(original(self), name, value),
+        doc="h5py's, in HDF5 files.",
+    )
+
+
 class Object(Generic[NodeType]):
     """A node of an open file, as seen by one path in one step (None: the union of all)."""
+
+    id = from_h5py("id")
+    ref = from_h5py("ref")
+    regionref = from_h5py("regionref")
 
     def __init__(self, file: File, step: int | None, name: str, node: NodeType) -> None:
         self._file = file
@@ -68,16 +88,6 @@ class Object(Generic[NodeType]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _find_again, (self.file, self._step, self._name)
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name):
-            # What only HDF5 has, such as `dims`, `ref` and `id`, comes from h5py's own object.
-            if not name.startswith("_") and not hasattr(type(self), name):
-                self.file._check_open()
-                if (original := self._h5py_object()) is not None:
-                    return getattr(original, name)
-            return object.__getattribute__(self, name)
 
     def _h5py_object(self) -> Any:
         return self._node.h5py_object()

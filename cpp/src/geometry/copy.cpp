@@ -65,6 +65,13 @@ struct Loops {
     }
 };
 
+/// The CPU does not foresee writes of short runs that lie far apart, such as a block's rows.
+void prefetch_run(const std::byte* run, std::size_t bytes) {
+    constexpr std::size_t line_bytes = 64;
+    for (std::size_t at = 0; at < bytes; at += line_bytes) __builtin_prefetch(run + at, 1);
+    __builtin_prefetch(run + bytes - 1, 1);
+}
+
 /// With a `FixedBytes` other than 0, each run is one load and one store.
 template <std::size_t FixedBytes>
 void copy_rows(const Loops& loops, const std::byte* from, std::byte* to) {
@@ -73,7 +80,12 @@ void copy_rows(const Loops& loops, const std::byte* from, std::byte* to) {
     if (Loops::evenly_spaced(inner)) {
         loops.each_row(from, to, [=](const std::byte* source, std::byte* target) {
             const auto [count, reading, writing] = inner;
+            constexpr Index runs_ahead = 6;
+            const bool short_runs = FixedBytes == 0 && bytes <= 1024;
             for (Index i = 0; i < count; ++i) {
+                if (short_runs && i + runs_ahead < count) {
+                    prefetch_run(target + (i + runs_ahead) * writing.stride, bytes);
+                }
                 std::memcpy(target + i * writing.stride, source + i * reading.stride,
                             FixedBytes != 0 ? FixedBytes : bytes);
             }
