@@ -79,6 +79,16 @@ def on_root(comm: Any, work: Callable[[], Result]) -> Result:
     return result if transport.rank == 0 else copy
 
 
+def first_messages(transport: Transport, messages: list[str]) -> list[str]:
+    """On every rank, the messages of the lowest rank that has some. Collective."""
+    lowest = np.array([transport.rank if messages else transport.size])
+    transport.minimum(lowest.data)
+    if (rank := int(lowest[0])) == transport.size:
+        return []
+    messages = [f"rank {rank}: {message}" for message in messages]
+    return transport.broadcast_object(pickle.dumps(messages), rank) or messages
+
+
 def _describe(value: Any) -> str:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         summary = np.array2string(value, threshold=8)

@@ -80,8 +80,8 @@ def check_communicator(comm: Any) -> None:
     variable, size = _launcher()
     if size > 1:
         raise LauncherError(
-            f"the launcher started {size} ranks ({variable}={size}, set by {_JOB_SIZES[variable]}), "
-            f"but MPI's world has 1, so each rank would do all the work alone. mpi4py uses "
+            f"the launcher started {size} ranks, but MPI's world has 1, so each would do all the "
+            f"work alone. {variable}={size} is set by {_JOB_SIZES[variable]}, while mpi4py uses "
             f"{module.get_vendor()[0]}: start the job with the mpirun of that MPI, or choose "
             f"srun's --mpi option for it. {_INSTALL_ADVICE}"
         )

@@ -1,0 +1,110 @@
+#include "comm/messages.hpp"
+
+#include <algorithm>
+
+#include "io/buffer.hpp"
+
+namespace hyperslab {
+namespace {
+
+/// What remains of `items` from `first` on, up to `most` of them.
+template <class Item>
+std::span<Item> window(std::span<Item> items, std::size_t first, std::size_t most) {
+    first = std::min(first, items.size());
+    return items.subspan(first, std::min(most, items.size() - first));
+}
+
+/// Moves the same window of every message.
+void trade_window(const Communicator& comm, const std::vector<Bytes>& outgoing,
+                  std::vector<Bytes>& incoming, std::size_t first, std::size_t most) {
+    const auto measure = [&](const std::vector<Bytes>& messages, std::vector<int>& lengths) {
+        std::size_t total = 0;
+        for (const Bytes& message : messages) {
+            total += lengths.emplace_back(window(BytesView(message), first, most).size());
+        }
+        // Never empty, since MPI takes two null pointers for one buffer.
+        return Buffer(total + 1);
+    };
+    std::vector<int> sent_bytes;
+    std::vector<int> received_bytes;
+    const Buffer sent = measure(outgoing, sent_bytes);
+    const Buffer received = measure(incoming, received_bytes);
+
+    std::byte* next = sent.data();
+    for (const Bytes& message : outgoing) {
+        next = std::ranges::copy(window(BytesView(message), first, most), next).out;
+    }
+    comm.all_to_all(sent.view(), sent_bytes, received.view(), received_bytes);
+    next = received.data();
+    for (Bytes& message : incoming) {
+        const MutableBytesView part = window(MutableBytesView(message), first, most);
+        std::copy_n(next, part.size(), part.begin());
+        next += part.size();
+    }
+}
+
+}  // namespace
+
+void put_box(Bytes& message, BoxView box) {
+    for (std::size_t i = 0; i < 2 * box.rank(); ++i) put(message, box.corners()[i]);
+}
+
+Corners take_box(Cursor& message, std::size_t rank) {
+    Corners box(rank);
+    for (std::size_t axis = 0; axis < rank; ++axis) box.lo(axis) = message.read<Index>();
+    for (std::size_t axis = 0; axis < rank; ++axis) box.hi(axis) = message.read<Index>();
+    return box;
+}
+
+void put_text(Bytes& message, std::string_view text) {
+    put(message, std::uint64_t{text.size()});
+    std::ranges::copy(std::as_bytes(std::span(text)), grow(message, text.size()).begin());
+}
+
+std::string take_text(Cursor& message) { return std::string(message.text(message.u64())); }
+
+void broadcast(const Communicator& comm, Bytes& message, int root) {
+    std::uint64_t length = message.size();
+    comm.broadcast(std::as_writable_bytes(std::span(&length, 1)), root);
+    message.resize(length);
+    constexpr std::size_t most = Communicator::max_message_bytes;
+    for (std::size_t first = 0; first < length; first += most) {
+        comm.broadcast(window(MutableBytesView(message), first, most), root);
+    }
+}
+
+std::vector<Bytes> trade(const Communicator& comm, const std::vector<Bytes>& outgoing) {
+    struct Notice {
+        std::uint64_t length;
+        /// Of all that the sender has for any rank, so that all agree on the number of windows.
+        std::uint64_t longest;
+    };
+    const std::size_t ranks = outgoing.size();
+    std::uint64_t longest = std::ranges::max_element(outgoing, {}, &Bytes::size)->size();
+    std::vector<Notice> sent(ranks);
+    std::vector<Notice> received(ranks);
+    for (std::size_t rank = 0; rank < ranks; ++rank) sent[rank] = {outgoing[rank].size(), longest};
+    const std::vector<int> notice_bytes(ranks, sizeof(Notice));
+    comm.all_to_all(std::as_bytes(std::span(sent)), notice_bytes,
+                    std::as_writable_bytes(std::span(received)), notice_bytes);
+
+    std::vector<Bytes> incoming(ranks);
+    for (std::size_t rank = 0; rank < ranks; ++rank) {
+        incoming[rank].resize(received[rank].length);
+        longest = std::max(longest, received[rank].longest);
+    }
+    const std::size_t most = (Communicator::max_message_bytes - 1) / ranks;
+    for (std::size_t first = 0; first < longest; first += most) {
+        trade_window(comm, outgoing, incoming, first, most);
+    }
+    return incoming;
+}
+
+void add_up(const Communicator& comm, std::span<std::int64_t> numbers) {
+    constexpr std::size_t most = Communicator::max_message_bytes / sizeof(std::int64_t);
+    for (std::size_t first = 0; first < numbers.size(); first += most) {
+        comm.all_reduce(window(numbers, first, most), Communicator::Reduction::sum);
+    }
+}
+
+}  // namespace hyperslab

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "read/execute.hpp"
+#include "read/relay.hpp"
+
+namespace hyperslab {
+
+/// Whether a plan takes anything from the block at this place in its state. One that later blocks
+/// hide, and that is not compared with them, is of no use.
+bool uses_block(const Plan& plan, std::size_t place);
+
+/// One result, put together from the blocks that this rank reads alone and from relayed ones. Those
+/// come in any order, and still the later block wins and disagreements are found.
+class Assembly {
+   public:
+    /// `relayed` is in rising order. All arguments are borrowed.
+    Assembly(const Plan& plan, const ArrayView& out, const ReadOptions& options,
+             std::span<const std::uint32_t> relayed);
+
+    /// Fills the gaps, and reads all blocks but the relayed ones. This comes first.
+    void read_own_blocks();
+    /// Thread-safe.
+    void deliver(const DecodedView& decoded);
+    /// Throws or warns as `Read::into` does about overlaps.
+    [[nodiscard]] Warnings finish() const;
+
+   private:
+    [[nodiscard]] bool is_relayed(std::uint32_t block) const {
+        return std::ranges::binary_search(relayed_, block);
+    }
+    [[nodiscard]] Plan own_plan() const;
+    void compare_with_written(const DecodedView& decoded, const PickView& cells, BoxView picks);
+
+    const Plan& plan_;
+    const ArrayView& out_;
+    const ReadOptions& options_;
+    std::span<const std::uint32_t> relayed_;
+    const PickView result_;
+
+    std::mutex contested_mutex_;
+    /// The picks that have come so far, of the relayed blocks that overlap others.
+    std::map<std::uint32_t, std::vector<Box>> delivered_;
+    std::optional<Disagreement> disagreement_;
+};
+
+}  // namespace hyperslab
