@@ -153,3 +153,19 @@ def test_blosc_plugins_are_refused_by_name():
     ]:
         with pytest.raises(error, match=cause):
             decode(Chunk([(32001, ())], header + rest + bytes(8), np.empty(100)))
+
+
+@pytest.mark.large
+def test_zlib_ng_goes_past_its_32_bit_counters():
+    piece, pieces = bytes(1 << 20), 4100
+    packer = zlib.compressobj(wbits=-15)
+    block = packer.compress(piece) + packer.flush(zlib.Z_FULL_FLUSH)
+    end = packer.compress(b"\1") + packer.flush()
+    adler32 = zlib.adler32(b"\1", len(piece) * pieces % 65521 << 16 | 1)
+    stored = b"\x78\x9c" + block * pieces + end + adler32.to_bytes(4)
+    codec.use_libdeflate(False)
+    try:
+        cells = decode(Chunk([(1, ())], stored, np.empty(len(piece) * pieces + 1, "u1")))
+    finally:
+        codec.use_libdeflate(True)
+    assert (np.count_nonzero(cells), cells[-1]) == (1, 1)

@@ -64,6 +64,9 @@ def adios_seeds():
         operator(f"blosc-{name}", 0, size + b"\2\0\0" + chunks)
         save("adios_operator", f"old-blosc-{name}", case([(OLD_BLOSC, ())], chunks))
 
+    appended = b"\0\1\0\0" + size + b"\2\0\0" + framings["chunks"]
+    save("adios_operator", "old-blosc-appended", case([(OLD_BLOSC, ())], appended))
+
     first, second = bz2.compress(plain[:600]), bz2.compress(plain[600:])
     for name, order, code in [("bzip2", "<", "Q"), ("bzip2-big-endian-32-bit", ">", "I")]:
         start = 4 + 2 * struct.calcsize(code) + 32
@@ -81,6 +84,11 @@ def adios_seeds():
         operator(f"zfp-{key}", 7, header + stream)
         codec = [(OLD_ZFP, (mode, int(np.float64(value).view("u8")), 0))]
         save("adios_operator", f"old-zfp-{key}", case(codec, stream))
+
+    # The codec expects four axes, but this writer merged the first two.
+    stream = write_chunk(CELLS.reshape(3, 3, 30), **hdf5plugin.Zfp(accuracy=0.001)).stored
+    header = struct.pack("<5QI4B", 4, 5, 6, 3, 3, 9, 1, 0, 1, 1) + b"\10accuracy\0050.001"
+    operator("zfp-merged-axes", 7, header + stream)
 
 
 def npy_seeds():

@@ -91,12 +91,14 @@ void run_jobs_here(void* /*unused*/, void (*job)(void*), int jobs, std::size_t j
     for (int i = 0; i < jobs; ++i) job(static_cast<std::byte*>(job_data) + i * job_bytes);
 }
 
-/// At load time, since a fork could interrupt a later initialisation.
-[[maybe_unused]] const bool initialised = []() noexcept {
+bool initialise() noexcept {
     blosc2_set_threads_callback(run_jobs_here, nullptr);
     blosc2_init();
     return true;
-}();
+}
+
+/// At load time, since a fork could interrupt a later initialisation.
+[[maybe_unused]] const bool initialised = initialise();
 
 }  // namespace
 

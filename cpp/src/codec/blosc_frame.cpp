@@ -54,6 +54,9 @@ struct Tiling {
     Sizes shape{};
     Sizes tile{};
     Sizes tiles{};
+    /// In bytes: between the cells of a tile, and between tiles.
+    Sizes cell_strides{};
+    Sizes tile_strides{};
     std::uint64_t cell_bytes = 0;
     std::uint64_t array_bytes = 0;
 
@@ -88,6 +91,11 @@ struct Tiling {
         // The frame's own type size is 1 for cells over 255 bytes.
         cell_bytes = padded_bytes / padded_cells;
         array_bytes = cells * cell_bytes;
+
+        std::size_t stride = cell_bytes;
+        for (std::size_t axis = rank; axis-- > 0; stride *= tile[axis]) cell_strides[axis] = stride;
+        for (std::size_t axis = rank; axis-- > 0; stride *= tiles[axis])
+            tile_strides[axis] = stride;
     }
 
     [[noreturn]] static void several_chunks() {
@@ -104,29 +112,20 @@ struct Tiling {
         return true;
     }
 
-    void untile(const std::byte* in, std::byte* out) const {
-        std::size_t tile_bytes = cell_bytes;
-        for (std::size_t axis = 0; axis < rank; ++axis) tile_bytes *= tile[axis];
-        const std::size_t last = rank - 1;
-        const std::size_t row_bytes = shape[last] * cell_bytes;
-        const std::size_t run_bytes = tile[last] * cell_bytes;
-        for (std::size_t row = 0; row < array_bytes / row_bytes; ++row) {
-            std::size_t from = 0;
-            std::size_t rest = row;
-            std::size_t stride_in_tile = run_bytes;
-            std::size_t stride_of_tiles = tiles[last] * tile_bytes;
-            for (std::size_t axis = last; axis-- > 0;) {
-                const std::size_t at = rest % shape[axis];
-                from += at / tile[axis] * stride_of_tiles + at % tile[axis] * stride_in_tile;
-                rest /= shape[axis];
-                stride_in_tile *= tile[axis];
-                stride_of_tiles *= tiles[axis];
+    /// Copies the cells from `axis` on to `out`, in the array's order, and returns their end.
+    std::byte* untile(const std::byte* in, std::byte* out, std::size_t axis = 0) const {
+        for (std::size_t start = 0; start < shape[axis]; start += tile[axis]) {
+            const std::size_t count = std::min(tile[axis], shape[axis] - start);
+            if (axis + 1 == rank) {
+                out = std::copy_n(in, count * cell_bytes, out);
+            } else {
+                for (std::size_t i = 0; i < count; ++i) {
+                    out = untile(in + i * cell_strides[axis], out, axis + 1);
+                }
             }
-            for (std::size_t done = 0; done < row_bytes; done += run_bytes, from += tile_bytes) {
-                std::memcpy(out + row * row_bytes + done, in + from,
-                            std::min(run_bytes, row_bytes - done));
-            }
+            in += tile_strides[axis];
         }
+        return out;
     }
 };
 

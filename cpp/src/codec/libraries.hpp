@@ -45,7 +45,13 @@ struct bitstream;
 bitstream* stream_open(void* buffer, std::size_t size);
 void stream_close(bitstream*);
 
-enum zfp_type : unsigned { zfp_type_int32 = 1, zfp_type_int64, zfp_type_float, zfp_type_double };
+enum zfp_type : unsigned {
+    zfp_type_none,
+    zfp_type_int32,
+    zfp_type_int64,
+    zfp_type_float,
+    zfp_type_double
+};
 struct zfp_field {
     zfp_type type;
     std::size_t extents[4];  ///< fastest first; 0 for an axis that is not there
