@@ -27,6 +27,8 @@ from hyperslab._file import File, Writer, is_hdf5
 from hyperslab._group import Group
 from hyperslab._h5py import BORROWED_NAMES as _BORROWED_NAMES
 from hyperslab._h5py import h5py as _real_h5py
+from hyperslab._ranks.parts import Part
+from hyperslab._ranks.reductions import Stats
 
 if _TYPE_CHECKING:
     from hyperslab import fn, openpmd
@@ -57,8 +59,10 @@ __all__ = [
     "File",
     "Group",
     "Overlap",
+    "Part",
     "Pipeline",
     "SampleInfo",
+    "Stats",
     "UnsupportedError",
     "Writer",
     "fn",
