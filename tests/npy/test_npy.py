@@ -159,6 +159,22 @@ def test_bad_headers(path, text, error, cause):
         hs.File(path)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_changed_header_is_refused_or_read_as_numpy_reads_it(path):
+    text = header_text("[(('t', 'a'), '<i2', (2,)), ('b', [('c', '>M8[s]')])]", "(2, 3)")
+    opened = 0
+    for at in range(len(text)):
+        for new in ["", *"01,'\\(]LOU\xe9\0"]:
+            write_header(path, text[:at] + new + text[at + 1 :], bytes(range(256)))
+            try:
+                hs.File(path).close()
+            except hs.Error:
+                continue
+            assert_reads_as_numpy(path)
+            opened += 1
+    assert opened > 30
+
+
 def test_a_later_version_is_refused(path):
     write_header(path, header_text(), bytes(4), version=4)
     with pytest.raises(hs.UnsupportedError, match="version 4.0"):

@@ -46,11 +46,12 @@ std::string_view LiteralReader::string() {
 }
 
 std::int64_t LiteralReader::number() {
-    peek();
+    const bool starts_with_zero = peek() == '0';
     std::int64_t value = 0;
     const auto parsed =
         std::from_chars(text_.data() + position_, text_.data() + text_.size(), value);
     if (parsed.ec != std::errc{} || value < 0) fail("a number from 0 to 2^63 - 1");
+    if (starts_with_zero && value > 0) fail("a number without leading zeros");
     position_ = parsed.ptr - text_.data();
     if (accept('L')) long_suffixes_.push_back(position_ - 1);
     return value;
