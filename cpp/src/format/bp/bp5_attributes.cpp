@@ -73,8 +73,12 @@ class AttributeReader {
     /// `length` counts strings, or the bytes of numbers.
     AttributeValue numbers_or_strings(DataType type, bool is_array, std::uint64_t pointer,
                                       std::uint64_t length) {
-        // A long double of 12 bytes shows only in a length that 16 does not divide.
-        if (length % type.size_bytes != 0) type = {DataType::Kind::opaque, length};
+        // The size of a long double is not recorded, and is less than 16 on 32-bit machines.
+        const bool long_double = type.kind == DataType::Kind::real && type.size_bytes > 8;
+        if (length % type.size_bytes != 0 ||
+            (long_double && top_.pointer_bytes() == 4 && length > 0)) {
+            type = {DataType::Kind::opaque, length};
+        }
         const std::uint64_t count = length / type.size_bytes;
         return pointed_value(type, is_array || count != 1, pointer, count);
     }

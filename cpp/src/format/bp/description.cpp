@@ -12,6 +12,15 @@ namespace {
                                   "; the limit is ", max_extent));
 }
 
+void check_agreement(const Description& description, const StoredBlock& block) {
+    const bool same_type = block.type == string_type ? description.type.kind == block.type.kind
+                                                     : description.type == block.type;
+    if (!same_type || block.kind != description.kind ||
+        (!block.is_value() && block.rank != description.shape.size())) {
+        throw UnsupportedError("the writers disagree on the variable's type, kind or axes");
+    }
+}
+
 }  // namespace
 
 void to_extents(const Axes& axes, const StoredBlock& block, Index* extents) {
@@ -19,15 +28,6 @@ void to_extents(const Axes& axes, const StoredBlock& block, Index* extents) {
         const std::uint64_t number = axes[block.column_major ? block.rank - 1 - axis : axis];
         if (number > max_extent) fail_extent(number);
         extents[axis] = static_cast<Index>(number);
-    }
-}
-
-void check_agreement(const Description& description, const StoredBlock& block) {
-    const bool same_type = block.type == string_type ? description.type.kind == block.type.kind
-                                                     : description.type == block.type;
-    if (!same_type || block.kind != description.kind ||
-        (!block.is_value() && block.rank != description.shape.size())) {
-        throw UnsupportedError("the writers disagree on the variable's type, kind or axes");
     }
 }
 

@@ -25,8 +25,11 @@ void to_extents(const Axes& axes, const StoredBlock& block, Index* extents);
 
 class Describer {
    public:
-    /// Returns whether later blocks can change the result.
+    /// Returns whether later blocks can change the result. Throws UnsupportedError if the block is
+    /// of another kind, type or rank than the first.
     bool add(const StoredBlock& block);
+    /// All but the extents and the length of strings is final after the first block.
+    [[nodiscard]] const Description& so_far() const { return result_; }
     /// Throws CorruptFileError if there was no block.
     Description finish() &&;
 
@@ -37,8 +40,5 @@ class Describer {
     Index blocks_ = 0;
     Index joined_cells_ = 0;
 };
-
-/// Throws UnsupportedError if the block is of another kind, type or rank than its variable.
-void check_agreement(const Description& description, const StoredBlock& block);
 
 }  // namespace hyperslab::bp

@@ -16,5 +16,7 @@ inline constexpr std::uint64_t max_element_bytes = std::uint64_t{1} << 30;
 inline constexpr std::uint64_t max_resident_bytes = std::uint64_t{16} << 30;
 /// The strings of one variable in one step, padded to the longest.
 inline constexpr std::uint64_t max_padded_text_bytes = std::uint64_t{1} << 30;
+/// How many times the size of its index an ADIOS 1 file may copy from variables to attributes.
+inline constexpr std::uint64_t max_reference_growth = 64;
 
 }  // namespace hyperslab::bp

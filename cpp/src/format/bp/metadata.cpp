@@ -10,7 +10,7 @@ namespace hyperslab::bp {
 namespace {
 
 /// Up to here, reading md.0 in one go beats a small read per writer, step and variable.
-constexpr std::uint64_t small_records_bytes = std::uint64_t{1} << 20;
+constexpr std::uint64_t small_records_bytes = std::uint64_t{16} << 20;
 /// How much of the end of md.0 is compared to tell a rerun from an append.
 constexpr std::uint64_t fingerprint_bytes = 16384;
 

@@ -27,7 +27,7 @@ class Parser {
                        const BlockVisitor& visitor) const = 0;
 };
 
-/// For BP3 too, which has the same indices.
+std::unique_ptr<Parser> make_bp3_parser();
 std::unique_ptr<Parser> make_bp4_parser();
 std::unique_ptr<Parser> make_bp5_parser();
 

@@ -5,6 +5,11 @@
 namespace hyperslab::bp {
 namespace {
 
+std::unique_ptr<Parser> make_parser(int version) {
+    if (version == 3) return make_bp3_parser();
+    return version == 4 ? make_bp4_parser() : make_bp5_parser();
+}
+
 /// Like `with_context`, but leaves alone the errors of a table, which have the label already.
 template <class Label, class Work>
 auto with_label(const Label& label, const Work& work) {
@@ -45,7 +50,7 @@ void Reader::scan() {
         header_.writer_active = true;
         return;
     }
-    if (!parser_) parser_ = header_.version == 5 ? make_bp5_parser() : make_bp4_parser();
+    if (!parser_) parser_ = make_parser(header_.version);
 
     try {
         parser_->scan(header_, metadata_, catalog_);
@@ -60,21 +65,23 @@ void Reader::scan() {
     }
 }
 
-Description Reader::describe(Id variable, Step step) const {
+void Reader::visit(Id variable, Step step, const BlockVisitor& visitor) const {
     if (!parser_) throw std::invalid_argument(concat(storage_->name(), " is closed"));
     if (!catalog_.variables().at(variable).step_in(step)) {
         throw std::out_of_range(concat(label(variable, step), " was not written"));
     }
     // What is still on disk must be what was scanned.
     if (!metadata_.records.in_memory()) storage_->check_unchanged();
-    return with_context([&] { return label(variable, step); },
-                        [&] {
-                            Describer describer;
-                            parser_->visit(
-                                header_, metadata_, variable, step,
-                                [&](const StoredBlock& block) { return describer.add(block); });
-                            return std::move(describer).finish();
-                        });
+    parser_->visit(header_, metadata_, variable, step, visitor);
+}
+
+Description Reader::describe(Id variable, Step step) const {
+    const auto work = [&] {
+        Describer describer;
+        visit(variable, step, [&](const StoredBlock& block) { return describer.add(block); });
+        return std::move(describer).finish();
+    };
+    return with_label([&] { return label(variable, step); }, work);
 }
 
 TablePtr Reader::table(Id variable, Step step) const { return build(variable, step, false); }
@@ -82,22 +89,19 @@ TablePtr Reader::table(Id variable, Step step) const { return build(variable, st
 TablePtr Reader::all_blocks(Id variable, Step step) const { return build(variable, step, true); }
 
 TablePtr Reader::build(Id variable, Step step, bool every_value) const {
-    const Description description = describe(variable, step);
     const TableBuilder::SubfileSource subfile_source = [this](std::uint64_t subfile) {
         return storage_->file(subfile_path(subfile));
     };
-    const auto fill = [&] {
-        auto table = std::make_shared<BlockTable>(storage_, catalog_.variables()[variable].path,
-                                                  description.type, description.shape);
-        table->step = step;
-        TableBuilder builder(*table, description, header_.order, subfile_source);
-        if (every_value && description.kind == Kind::global_value) table->local = true;
-        parser_->visit(header_, metadata_, variable, step,
-                       [&](const StoredBlock& block) { return builder.add(block); });
-        builder.finish();
-        return table;
+    const auto work = [&] {
+        TableBuilder builder(storage_, catalog_.variables().at(variable).path, step, header_.order,
+                             subfile_source);
+        visit(variable, step, [&](const StoredBlock& block) {
+            builder.add(block);
+            return every_value || block.kind != Kind::global_value;
+        });
+        return std::move(builder).finish();
     };
-    TablePtr table = with_label([&] { return label(variable, step); }, fill);
+    TablePtr table = with_label([&] { return label(variable, step); }, work);
     ++storage_->counters().tables_built;
     return table;
 }

@@ -35,11 +35,12 @@ class Reader {
     [[nodiscard]] Description describe(Id variable, Step step) const;
     /// Built at each call. A global value has only the block of its first writer.
     [[nodiscard]] TablePtr table(Id variable, Step step) const;
-    /// The same, but a global value is a local table, with the block of every writer.
+    /// The same, but a global value has the block of every writer, each standing alone.
     [[nodiscard]] TablePtr all_blocks(Id variable, Step step) const;
 
    private:
     void scan();
+    void visit(Id variable, Step step, const BlockVisitor& visitor) const;
     [[nodiscard]] TablePtr build(Id variable, Step step, bool every_value) const;
     [[nodiscard]] std::string label(Id variable, Step step) const;
     [[nodiscard]] std::string subfile_path(std::uint64_t subfile) const;

@@ -13,29 +13,40 @@ class TableBuilder {
    public:
     using SubfileSource = std::function<std::shared_ptr<const Source>(std::uint64_t subfile)>;
 
-    /// `table` is empty, and has the description's type and shape. The references must outlive
-    /// the builder.
-    TableBuilder(BlockTable& table, const Description& description, std::endian order,
-                 const SubfileSource& subfile_source);
+    /// `path` and `step` name the table. The references must outlive the builder.
+    TableBuilder(const std::shared_ptr<Storage>& storage, const std::string& path, Index step,
+                 std::endian order, const SubfileSource& subfile_source);
 
-    /// Returns whether further blocks belong in the table.
-    bool add(const StoredBlock& block);
-    void finish();
+    void add(const StoredBlock& block);
+    /// The blocks of a global value stand alone if there are several.
+    TablePtr finish() &&;
 
    private:
-    void add_value(const StoredBlock& block);
+    struct Value {
+        std::size_t size_bytes;
+        std::int32_t writer;
+    };
+
+    void start_table(const Description& description);
     void add_array(const StoredBlock& block);
     void add_extremes(const StoredBlock& block);
+    void add_values();
     std::uint32_t source_of(std::uint64_t subfile);
     std::uint32_t codec_of(const Filter& filter);
 
-    BlockTable& table_;
-    const Description& description_;
+    const std::shared_ptr<Storage>& storage_;
+    const std::string& path_;
+    Index step_;
     std::endian order_;
     const SubfileSource& subfile_source_;
+
+    Describer describer_;
+    std::shared_ptr<BlockTable> table_;
     std::map<std::uint64_t, std::uint32_t> sources_;
-    Bytes values_;
     Index joined_start_ = 0;
+    /// Values wait for the end, since the longest string decides the size of a cell.
+    std::vector<Value> values_;
+    Bytes value_bytes_;
 };
 
 }  // namespace hyperslab::bp

@@ -1,0 +1,14 @@
+// The input is a byte that delays the end of md.0, the u16 length of md.idx, md.idx and md.0.
+#include "bp_dataset.hpp"
+#include "io/cursor.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using namespace hyperslab;
+    if (size < 3) return 0;
+    Cursor input(std::as_bytes(std::span(data, size)), "input");
+    const std::size_t late_bytes = input.u8();
+    const std::size_t index_bytes = input.u16();
+    const BytesView index = input.take(std::min(index_bytes, input.remaining()));
+    fuzz::open_folder(4, index, {}, input.take(input.remaining()), late_bytes);
+    return 0;
+}
