@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import runpy
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType, TracebackType
+from typing import Any
 
 import hyperslab
 from hyperslab._h5py import h5py
@@ -22,6 +24,22 @@ def _stand_in() -> ModuleType:
     vars(module).update(vars(real))
     vars(module).update({name: getattr(hyperslab, name) for name in _REPLACED})
     return module
+
+
+def _count_bp_folders_as_files() -> None:
+    """Scripts check that their input is a file before they hand it to h5py."""
+    is_regular = os.path.isfile
+
+    def extended(test: Callable[..., bool]) -> Any:
+        def is_file(path: Any, **options: Any) -> bool:
+            return test(path, **options) or (
+                not isinstance(path, int) and is_regular(os.path.join(os.fsdecode(path), "md.idx"))
+            )
+
+        return is_file
+
+    os.path.isfile = extended(is_regular)
+    Path.is_file = extended(Path.is_file)  # type: ignore[method-assign]
 
 
 def _script_frames(frames: TracebackType | None) -> TracebackType | None:
@@ -50,6 +68,7 @@ def run(target: str, args: Sequence[str], *, module: bool) -> int:
     The process is the script's from here on: h5py stays replaced for its threads and exit handlers.
     """
     sys.modules["h5py"] = _stand_in()
+    _count_bp_folders_as_files()
     sys.argv = [target, *args]
     sys.path.insert(0, os.getcwd() if module else os.path.dirname(os.path.realpath(target)))
     if not (_module_exists(target) if module else os.path.exists(target)):
