@@ -50,8 +50,7 @@ def check_dataset(dataset, variable, expected):
     else:
         assert dataset.dtype == np.dtype(DTYPES.get(variable["dtype"], variable["dtype"]))
     assert dataset.shape == (None if expected["shape"] is None else tuple(expected["shape"]))
-    if variable["kind"] != "value":
-        assert len(dataset.blocks) == expected["blocks"]
+    assert len(dataset.blocks) == expected["blocks"]
     if variable["kind"] == "local":
         assert [list(block.box.count) for block in dataset.blocks] == expected["counts"]
         arrays = [block.read() for block in dataset.blocks]

@@ -66,4 +66,12 @@ std::int32_t WriterMap::writer(std::uint64_t subfile, std::uint64_t offset) cons
     return std::prev(later)->rank;
 }
 
+std::int32_t WriterMap::only_writer(std::uint64_t subfile) const {
+    const std::int32_t last = writer(subfile, UINT64_MAX);
+    if (last == BlockRecord::unknown_writer) return last;
+    const std::pair<std::uint64_t, std::uint64_t> first{subfile, 0};
+    const bool alone = std::ranges::lower_bound(starts_, first, {}, &Start::place)->rank == last;
+    return alone ? last : BlockRecord::unknown_writer;
+}
+
 }  // namespace hyperslab::bp

@@ -29,6 +29,8 @@ class WriterMap {
 
     /// `BlockRecord::unknown_writer` if the groups could not be matched with the subfiles.
     [[nodiscard]] std::int32_t writer(std::uint64_t subfile, std::uint64_t offset) const;
+    /// The same without an offset: known only if the subfile has one writer.
+    [[nodiscard]] std::int32_t only_writer(std::uint64_t subfile) const;
 
    private:
     struct Start {

@@ -70,7 +70,10 @@ void RunParser::visit_runs(const Header& header, const Metadata& metadata,
             const Cursor items = read_set(sets);
             StoredBlock& block = decoder.decode(items);
             block.expected_blocks = run.size_bytes / (items.remaining() + 5);
-            block.writer = writer_maps_[run.writers].writer(block.subfile, block.offset);
+            // Where ranks share a subfile, ADIOS2 does not correct the offsets of their strings.
+            const WriterMap& writers = writer_maps_[run.writers];
+            block.writer = block.type == string_type ? writers.only_writer(block.subfile)
+                                                     : writers.writer(block.subfile, block.offset);
             if (!visitor(block)) return;
         }
     }

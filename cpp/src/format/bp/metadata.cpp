@@ -1,8 +1,10 @@
 #include "format/bp/metadata.hpp"
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 
+#include "format/bp/bp4_runs.hpp"
 #include "format/bp/header.hpp"
 #include "io/cursor.hpp"
 
@@ -47,22 +49,34 @@ struct FolderContinues {
     }
 };
 
-/// Whether a BP3 file, which is written anew for each step, still lists the steps that it had.
-struct FileContinues {
-    std::string path;
-    MetadataFile records;
-    IndexOffsets offsets;
+Metadata read_bp3(const DiskFile& file) {
+    const std::uint64_t first = read_footer(file).offsets.groups;
+    return {3, {}, MetadataFile(file.read(first, file.stamp().size_bytes - first), first), {}};
+}
 
-    bool operator()(const FileStamp& now) const {
-        constexpr std::uint64_t counts_bytes = 16;
-        Cursor groups(records.bytes().first(offsets.variables - offsets.groups), "the index");
-        groups.skip(counts_bytes);
-        const DiskFile file(path, nullptr);
-        return now.size_bytes > records.end() &&
-               holds(file, read_footer(file).offsets.groups + counts_bytes,
-                     groups.take(groups.remaining()));
-    }
-};
+using Sets = std::map<std::pair<std::string, std::uint32_t>, BytesView>;
+
+/// The sets of each entry, by its name and its place among the entries of that name.
+Sets sets_of(const Metadata& bp3) {
+    const Footer footer = parse_footer(bp3.records.bytes(), bp3.records.end());
+    Sets sets;
+    std::map<std::string, std::uint32_t> seen;
+    Indices(footer.header, bp3, footer.offsets).for_each_variable([&](const Entry& entry) {
+        sets[{entry.name, seen[entry.name]++}] = Cursor(entry.sets).take(entry.sets.remaining());
+    });
+    return sets;
+}
+
+/// Whether a BP3 file, which is written anew for each step, still lists the blocks that it had.
+bool file_continues(const std::string& path, const Metadata& loaded) {
+    const Metadata current = read_bp3(DiskFile(path, nullptr));
+    Sets now = sets_of(current);
+    return std::ranges::all_of(sets_of(loaded), [&](const auto& entry) {
+        const BytesView sets = now[entry.first];
+        return std::ranges::equal(sets.first(std::min(sets.size(), entry.second.size())),
+                                  entry.second);
+    });
+}
 
 }  // namespace
 
@@ -124,13 +138,11 @@ Metadata MetadataLoader::load_folder() {
 
 Metadata MetadataLoader::load_file() {
     const DiskFile file(path_, storage_);
-    const IndexOffsets offsets = read_footer(file).offsets;
-    Metadata metadata;
-    metadata.version = 3;
-    metadata.records = MetadataFile(
-        file.read(offsets.groups, file.stamp().size_bytes - offsets.groups), offsets.groups);
+    Metadata metadata = read_bp3(file);
     stamp_ = file.stamp();
-    continues_ = FileContinues{path_, metadata.records, offsets};
+    continues_ = [path = path_, metadata](const FileStamp&) {
+        return file_continues(path, metadata);
+    };
     return metadata;
 }
 

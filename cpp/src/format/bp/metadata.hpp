@@ -1,4 +1,4 @@
-// Getting a dataset's metadata from its files, or from another rank. Nothing here parses it.
+// Getting a dataset's metadata from its files, or from another rank.
 #pragma once
 
 #include <functional>

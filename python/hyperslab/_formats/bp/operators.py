@@ -41,10 +41,12 @@ class Adios2Decoder:
 
         The core has read the block's bytes by now, so adios2 meets no short file to hang on.
         """
-        variable = self._reader.variable(table.name, table.step)
         adios2 = _adios2_with(table.codec(block))
-        if adios2 is None or variable is None:
-            return None
+        return None if adios2 is None else self.read_block(adios2, table, block)
+
+    def read_block(self, adios2: Any, table: Table, block: int) -> NDArray[Any]:
+        variable = self._reader.variable(table.name, table.step)
+        assert variable is not None
         if self._process != os.getpid():  # A fork shares the lock's state and the files' offsets.
             self._process, self._lock, self._stream = os.getpid(), threading.Lock(), None
         with self._lock:
