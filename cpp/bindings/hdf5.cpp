@@ -28,13 +28,24 @@ decltype(auto) in_file(const Walker& walker, const Work& work) {
     return with_context([&] { return storage.name(); }, work);
 }
 
+/// NumPy takes as long to parse a type's name as the walker does to read a header.
+py::handle dtype_of(const DataType& type) {
+    static std::vector<std::pair<DataType, py::handle>> kept;
+    for (const auto& [known, dtype] : kept) {
+        if (known == type) return dtype;
+    }
+    const py::handle dtype = to_dtype(type).release();
+    kept.emplace_back(type, dtype);
+    return dtype;
+}
+
 py::object describe(const std::optional<hdf5::Object>& object) {
     if (!object) return py::none();
     if (object->group) return py::make_tuple(object->address, object->has_attributes);
     if (!object->dataset) return py::tuple();
     const hdf5::DatasetHeader& dataset = *object->dataset;
     return py::make_tuple(object->address, object->has_attributes, to_tuple(dataset.shape),
-                          to_dtype(dataset.type), to_tuple(dataset.chunk_shape),
+                          dtype_of(dataset.type), to_tuple(dataset.chunk_shape),
                           dataset.data != hdf5::no_address, !dataset.fill_value.empty());
 }
 
@@ -71,9 +82,8 @@ void bind_walker(py::module_ module) {
         .def("names",
              [](Walker& walker, Address group) {
                  py::list names;
-                 for (const auto& link : in_file(walker, [&] { return walker.links(group); })) {
-                     names.append(to_str(link.name));
-                 }
+                 const auto links = in_file(walker, [&] { return walker.links(group); });
+                 for (const hdf5::Link& link : *links) names.append(to_str(link.name));
                  return names;
              })
         .def("chunk_index",

@@ -33,7 +33,8 @@ void walk(hdf5::Walker& walker, hdf5::Address root) {
             if (!object || !seen.insert(object->address).second) continue;
             if (object->dataset) visit_dataset(walker, object->address, path);
             if (!object->group) continue;
-            for (const hdf5::Link& link : walker.links(object->address)) {
+            const auto links = walker.links(object->address);
+            for (const hdf5::Link& link : *links) {
                 waiting.push_back(path + "/" + link.name);
             }
         } catch (const Error&) {

@@ -22,6 +22,9 @@ class SymbolTable {
    public:
     SymbolTable(Metadata& metadata, Address tree, Address heap);
 
+    [[nodiscard]] Address tree() const { return tree_; }
+    [[nodiscard]] std::uint64_t names_bytes() const { return names_bytes_; }
+
     /// The `Link::target` of this name, if the group has it.
     [[nodiscard]] std::optional<Address> find(std::string_view name) const;
     /// The first `limit` links, in the order of their names' bytes.

@@ -35,7 +35,7 @@ std::optional<Object> Walker::find(Address start, std::string_view path) {
     for (std::size_t depth = 1;; ++depth) {
         const std::string_view next = take_name(path);
         if (next.empty() || depth == trail_.size() || trail_[depth].name != name) {
-            const std::optional<Address> target = trail_[depth - 1].group.find(name);
+            const std::optional<Address> target = listings_.find(trail_[depth - 1].group, name);
             if (!target) return std::nullopt;
             Object object = read_object(metadata_, *target);
             if (next.empty()) return object;
@@ -48,10 +48,10 @@ std::optional<Object> Walker::find(Address start, std::string_view path) {
     }
 }
 
-std::vector<Link> Walker::links(Address group) {
+Listings::Links Walker::links(Address group) {
     const Object object = read_object(metadata_, group);
     if (!object.group) metadata_.damaged(group, "the object", "is no longer a group");
-    return object.group->links();
+    return listings_.links(*object.group);
 }
 
 DatasetHeader Walker::dataset(Address address) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "format/hdf5/blocks.hpp"
+#include "format/hdf5/listings.hpp"
 #include "format/hdf5/object_header.hpp"
 
 namespace hyperslab::hdf5 {
@@ -25,7 +26,7 @@ class Walker {
     /// What a relative path leads to from the object at `start`: empty if nothing, and an unknown
     /// object if the walker cannot tell.
     std::optional<Object> find(Address start, std::string_view path);
-    std::vector<Link> links(Address group);
+    Listings::Links links(Address group);
     DatasetHeader dataset(Address address);
     ChunkIndex chunk_index(const DatasetHeader& dataset);
     /// `index` is the dataset's `chunk_index`.
@@ -45,6 +46,7 @@ class Walker {
     void list_chunks(Address address, int parent_level, std::size_t rank, ChunkIndex& index);
 
     Metadata metadata_;
+    Listings listings_;
     Address trail_start_ = no_address;
     std::vector<Step> trail_;
 };
