@@ -23,6 +23,8 @@ from typing import Any
 
 import h5py
 import numpy as np
+
+import hyperslab
 from layouts_files import (
     CODECS,
     FORMATS,
@@ -35,8 +37,6 @@ from layouts_files import (
     make_samples,
     member,
 )
-
-import hyperslab
 
 PATTERNS = ("whole", "slices", "in-order", "values", "random", "by-path")
 READERS = {"h5py": h5py, "hyperslab": hyperslab}

@@ -29,13 +29,13 @@ decltype(auto) in_file(const Walker& walker, const Work& work) {
 }
 
 /// NumPy takes as long to parse a type's name as the walker does to read a header.
-py::handle dtype_of(const DataType& type) {
-    static std::vector<std::pair<DataType, py::handle>> kept;
+py::object dtype_of(const DataType& type) {
+    static std::vector<std::pair<DataType, py::handle>> kept;  // never freed: it outlives Python
     for (const auto& [known, dtype] : kept) {
-        if (known == type) return dtype;
+        if (known == type) return py::reinterpret_borrow<py::object>(dtype);
     }
-    const py::handle dtype = to_dtype(type).release();
-    kept.emplace_back(type, dtype);
+    py::object dtype = to_dtype(type);
+    kept.emplace_back(type, dtype.inc_ref());
     return dtype;
 }
 
@@ -44,9 +44,11 @@ py::object describe(const std::optional<hdf5::Object>& object) {
     if (object->group) return py::make_tuple(object->address, object->has_attributes);
     if (!object->dataset) return py::tuple();
     const hdf5::DatasetHeader& dataset = *object->dataset;
-    return py::make_tuple(object->address, object->has_attributes, to_tuple(dataset.shape),
-                          dtype_of(dataset.type), to_tuple(dataset.chunk_shape),
-                          dataset.data != hdf5::no_address, !dataset.fill_value.empty());
+    const py::object type =
+        dataset.unparsed_type.empty() ? dtype_of(dataset.type) : to_bytes(dataset.unparsed_type);
+    return py::make_tuple(object->address, object->has_attributes, to_tuple(dataset.shape), type,
+                          to_tuple(dataset.chunk_shape), dataset.data != hdf5::no_address,
+                          !dataset.fill_value.empty());
 }
 
 void bind_walker(py::module_ module) {
@@ -92,10 +94,11 @@ void bind_walker(py::module_ module) {
                      in_file(walker, [&] { return walker.chunk_index(walker.dataset(dataset)); });
                  return IndexArray(static_cast<py::ssize_t>(index.size()), index.data());
              })
-        .def("table", [](Walker& walker, Address address, py::handle name,
+        .def("table", [](Walker& walker, Address address, py::handle name, const py::dtype& dtype,
                          const std::optional<IndexArray>& index) {
             return to_handle(in_file(walker, [&] {
                 hdf5::DatasetHeader dataset = walker.dataset(address);
+                if (!dataset.unparsed_type.empty()) dataset.type = from_dtype(dtype);
                 const hdf5::ChunkIndex own =
                     index ? hdf5::ChunkIndex() : walker.chunk_index(dataset);
                 return walker.table(std::move(dataset), from_str(name),

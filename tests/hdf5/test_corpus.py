@@ -7,12 +7,12 @@ import h5py
 import hdf5plugin  # noqa: F401  (gives h5py the filters)
 import numpy as np
 import pytest
-from support.corpus import corpus_files
-from support.hdf5 import assert_same
 
 import hyperslab as hs
 from hyperslab._formats.hdf5.h5py_chunks import chunk_index
 from hyperslab._formats.hdf5.walked import WalkedDataset
+from support.corpus import corpus_files
+from support.hdf5 import assert_same
 
 FILES = corpus_files(*(f"public/*/*.{suffix}" for suffix in ["h5", "hdf5", "nc", "mat"]))
 

@@ -1,5 +1,6 @@
 """Types, chunk indexes, filters and indices, against h5py."""
 
+import ctypes
 import subprocess
 import sys
 
@@ -7,14 +8,18 @@ import h5py
 import hdf5plugin
 import numpy as np
 import pytest
+
+import hyperslab as hs
 from support.chunks import LOSSLESS
 from support.hdf5 import assert_reads_like_h5py, assert_same, creation_list, write
 from support.indices import random_index
 
-import hyperslab as hs
-
 LIBVERS = ["earliest", "latest"]
-NUMBERS = [order + code for order in "<>" for code in "i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split()]
+NUMBERS = [
+    order + code
+    for order in "<>"
+    for code in ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
+]
 OTHER_FIXED = [
     "?",
     "<c8",
@@ -222,3 +227,56 @@ def test_an_unknown_filter_is_named(tmp_path, libver):
         file["x"].id.write_direct_chunk((0,), b"abc")
     with hs.File(path) as file, pytest.raises(hs.UnsupportedError, match=r"a\.h5.*40123"):
         file["x"][()]
+
+
+def test_a_converted_type_needs_no_plugin(tmp_path):
+    """As in the tables of PyTables: C strings in records, under Blosc."""
+    text = h5py.h5t.C_S1.copy()
+    text.set_size(4)
+    record = h5py.h5t.create(h5py.h5t.COMPOUND, 8)
+    record.insert(b"n", 0, h5py.h5t.STD_I32BE)
+    record.insert(b"name", 4, text)
+    cells = np.array([(i, b"a\0bc") for i in range(500)], record.dtype)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        record.commit(file.id, b"record")
+        options = {"chunks": (300,), **hdf5plugin.Blosc()}
+        dataset = file.create_dataset("x", (500,), file["record"], **options)
+        dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, cells, record)
+    script = """
+import sys; sys.modules["hdf5plugin"] = None
+import hyperslab as hs
+assert hs.File("a.h5")["x"][()].tolist() == [(i, b"a") for i in range(500)]
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("options", [{"shuffle": True}, {"compression": "gzip"}], ids=str)
+def test_edge_chunks_that_were_not_filtered(tmp_path, options):
+    creation = creation_list()
+    creation.set_chunk((4, 4))
+    library = ctypes.CDLL(h5py.h5p.__file__)  # h5py does not wrap this option
+    assert library.H5Pset_chunk_opts(ctypes.c_int64(creation.id), 2) == 0
+    path = write(
+        tmp_path / "a.h5",
+        "latest",
+        data=sample("i4", (6, 7)),
+        dcpl=creation,
+        **options,
+        chunks=(4, 4),
+    )
+    with h5py.File(path) as file:
+        assert file["x"].id.read_direct_chunk((4, 4))[1][:4] == file["x"][4, 4].tobytes()
+    assert_reads_like_h5py(path)
+
+
+def test_a_netcdf_file(tmp_path):
+    netcdf = pytest.importorskip("netCDF4")
+    with netcdf.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("x", 5)
+        file.createDimension("t", None)
+        file.createVariable("u", "f4", ("x", "t"), zlib=True)[:, :3] = sample("f4", (5, 3))
+        file.createVariable("unwritten", "i2", ("x",))
+    with hs.File(tmp_path / "a.nc") as ours, h5py.File(tmp_path / "a.nc") as theirs:
+        for name in theirs:
+            assert_same(ours[name][()], theirs[name][()])
+        assert ours["u"].dims[0][0].name == "/x"

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import h5py
 import numpy as np
 import pytest
-from support.hdf5 import write
 
 import hyperslab as hs
+from support.hdf5 import write
 
 VALUES = np.arange(12, dtype="i4")
 LIBVERS = ["earliest", "latest"]

@@ -3,9 +3,9 @@
 import h5py
 import numpy as np
 import pytest
-from support.hdf5 import assert_reads_like_h5py, write
 
 import hyperslab as hs
+from support.hdf5 import assert_reads_like_h5py, write
 
 UNLIMITED = h5py.h5s.UNLIMITED
 

@@ -6,9 +6,9 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from support.hdf5 import assert_same
 
 import hyperslab as hs
+from support.hdf5 import assert_same
 
 
 @pytest.fixture(scope="module", params=["earliest", "latest"])

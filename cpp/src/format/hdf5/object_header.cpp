@@ -113,7 +113,7 @@ bool is_ieee(Cursor& cursor, unsigned bits) {
            cursor.u8() == mantissa_bits && cursor.u32() == (1U << (exponent_bits - 1)) - 1;
 }
 
-bool parse_datatype(Cursor cursor, DataType& type) {
+bool parse_number_type(Cursor cursor, DataType& type) {
     constexpr unsigned version_1_integer = 0x10;
     constexpr unsigned version_1_float = 0x11;
     constexpr unsigned big_endian = 0x01;
@@ -140,6 +140,15 @@ bool parse_datatype(Cursor cursor, DataType& type) {
     type.kind = DataType::Kind::real;
     return size_bytes > 1 && (flags & ~big_endian) == implied_leading_bit &&
            sign_position == bits - 1 && is_ieee(cursor, bits);
+}
+
+bool parse_datatype(Cursor cursor, DatasetHeader& dataset) {
+    if (parse_number_type(cursor, dataset.type)) return true;
+    const BytesView message = Cursor(cursor).take(cursor.remaining());
+    dataset.unparsed_type.assign(message.begin(), message.end());
+    cursor.skip(4);
+    dataset.type = {DataType::Kind::opaque, cursor.u32()};
+    return dataset.type.size_bytes > 0;
 }
 
 bool parse_old_fill_value(Cursor cursor, DatasetHeader& dataset) {
@@ -225,7 +234,7 @@ bool parse_dataset(Metadata& metadata, const Messages& messages, DatasetHeader& 
     };
     return messages[dataspace] && messages[datatype] && messages[layout] &&
            parse_dataspace(body(dataspace), dataset.shape) &&
-           parse_datatype(body(datatype), dataset.type) && parse_any_fill_value() &&
+           parse_datatype(body(datatype), dataset) && parse_any_fill_value() &&
            (!messages[filter_pipeline] || parse_filters(body(filter_pipeline), dataset.filters)) &&
            parse_layout(body(layout), messages[layout].address, dataset);
 }

@@ -1,4 +1,4 @@
-// Version 1 object headers of symbol-table groups, and of datasets of integers and IEEE floats.
+// Version 1 object headers of symbol-table groups and of datasets.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,8 @@ inline constexpr std::uint64_t max_header_messages = std::uint64_t{1} << 20;
 
 struct DatasetHeader {
     DataType type;
+    /// Empty for integers and IEEE floats. Else the datatype message, and `type` has only a size.
+    Bytes unparsed_type;
     Extents shape;
     /// Empty unless the dataset is chunked.
     Extents chunk_shape;

@@ -22,7 +22,7 @@ def chunk_index(dataset: Any, chunk_shape: tuple[int, ...]) -> NDArray[np.uint64
 
     dataset.chunk_iter(note)
     index = np.frombuffer(numbers, np.uint64).reshape(-1, len(chunk_shape) + 3)
-    if len(index):
+    if len(index) > 1 or any(numbers[:-3]):
         _mend_extensible_array(dataset, chunk_shape, index[:, :-3])
     return index
 

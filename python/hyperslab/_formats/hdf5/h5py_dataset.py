@@ -13,9 +13,10 @@ from hyperslab._errors import CorruptFileError, UnsupportedError
 from hyperslab._formats.base import DatasetNode
 from hyperslab._formats.hdf5 import layouts
 from hyperslab._formats.hdf5.gaps import on_gap_default
-from hyperslab._formats.hdf5.h5py_calls import load_plugins
+from hyperslab._formats.hdf5.h5py_calls import explained, load_plugins
 from hyperslab._formats.hdf5.h5py_indexing import read_with_numpy_key
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
+from hyperslab._formats.hdf5.h5py_types import CellType
 from hyperslab._formats.hdf5.sharing import share
 from hyperslab._formats.hdf5.virtual import Virtual
 from hyperslab._h5py import h5py
@@ -32,16 +33,8 @@ class H5pyDataset(H5pyNode, DatasetNode):
     def __init__(self, store: H5pyStore, identifier: Any, path: str) -> None:
         super().__init__(store, identifier, path)
         self.immutable = not store.live
-        self._shape = identifier.shape
-        self._stored_type = identifier.get_type()
-        self._type_fault: str | None = None
-        try:
-            self.dtype = self._stored_type.dtype
-        except (TypeError, ValueError) as error:
-            # The dataset can still be listed, as in h5py.
-            self.dtype = np.dtype((np.void, self._stored_type.get_size()))
-            self._type_fault = str(error)
-        self._creation = identifier.get_create_plist()
+        self._kept_shape: tuple[tuple[int, ...] | None] | None = None
+        self._kept_type: CellType | None = None
         self._kept_layout: layouts.Layout | None = None
         self._table: _core.Table | None = None
         self._native: bool | None = None
@@ -51,46 +44,50 @@ class H5pyDataset(H5pyNode, DatasetNode):
 
     @property
     def shape(self) -> tuple[int, ...] | None:  # type: ignore[override]
-        shape: tuple[int, ...] | None = self._shape if self.immutable else self.id.shape
-        return shape
+        if self._kept_shape is None or not self.immutable:
+            with self.reading():
+                self._kept_shape = (self.id.shape,)
+        return self._kept_shape[0]
+
+    @property
+    def cell_type(self) -> CellType:
+        if self._kept_type is None:
+            with self.reading():
+                self._kept_type = self.store.cell_types.of(self.id.get_type())
+        return self._kept_type
+
+    @property
+    def dtype(self) -> np.dtype[Any]:  # type: ignore[override]
+        return self.cell_type.dtype
 
     @property
     def native(self) -> bool:  # type: ignore[override]
         if self._native is None:
-            with self.reading():
-                self._native = self._has_plain_cells() and self._layout().suits_core()
+            possible = self.immutable and self.cell_type.plain and self.shape is not None
+            with explained(self.label):
+                self._native = possible and self._layout().suits_core()
         return self._native
-
-    def _has_plain_cells(self) -> bool:
-        dtype = self.dtype
-        odd = self._shape is None or self._type_fault or dtype.hasobject or dtype.subdtype
-        return self.immutable and not odd and dtype.itemsize > 0
-
-    def _needs_no_conversion(self) -> bool:
-        """The cells on disk are those of the NumPy type, bit for bit."""
-        return self._has_plain_cells() and bool(
-            self._stored_type == h5py().h5t.py_create(self.dtype, logical=True)
-        )
 
     def _layout(self) -> layouts.Layout:
         if self._kept_layout is not None and self.immutable:
             return self._kept_layout
         with self.reading():
             h5d = h5py().h5d
-            kind = self._creation.get_layout()
+            creation = self.id.get_create_plist()
+            kind = creation.get_layout()
             place = layouts.Place(
                 self.id,
-                self._creation,
+                creation,
                 self.file_path(),
                 self.shape,
-                direct=self._needs_no_conversion(),
+                direct=self.immutable and self.cell_type.unconverted,
                 live=self.store.live,
             )
             if kind == h5d.CHUNKED:
                 layout: layouts.Layout = layouts.Chunked(place)
             elif kind == h5d.VIRTUAL:
                 layout = Virtual(place)
-            elif self._creation.get_external_count():
+            elif creation.get_external_count():
                 layout = layouts.External(place)
             else:
                 layout = layouts.Whole(place)
@@ -98,39 +95,42 @@ class H5pyDataset(H5pyNode, DatasetNode):
         return layout
 
     def table(self) -> _core.Table:
-        return self.shared_table(None)
+        return (
+            self._table if self._table is not None and self.immutable else self.shared_table(None)
+        )
 
     def shared_table(self, comm: Any) -> _core.Table:
-        layout = self._layout()
         needed = self._table is None or not self.immutable
 
         def read_index() -> Any:
             with self.reading():
-                return layout.index()
+                return self._layout().index()
 
         index = share(comm, needed, read_index)
         if self._table is None or needed:
             dtype, fill = self.dtype, b""
-            if dtype.hasobject or dtype.subdtype:
+            if not self.cell_type.plain:
                 dtype = np.dtype((np.void, dtype.itemsize))
-            elif self._declares_fill() and not self._type_fault:
+            elif self._declares_fill():
                 fill = np.array(self.storage_property("fillvalue"), dtype).tobytes()
             shape = (0,) if self.shape is None else self.shape
             table = _core.hdf5.new_table(self.store.storage, self.path, dtype, shape, fill)
             if math.prod(shape):
-                layout.add_blocks(table, index)
+                with explained(self.label):
+                    self._layout().add_blocks(table, index)
             self._table = table
         return self._table
 
     def _declares_fill(self) -> bool:
-        return bool(self._creation.fill_value_defined() == h5py().h5d.FILL_VALUE_USER_DEFINED)
+        creation = self._layout().place.creation
+        return bool(creation.fill_value_defined() == h5py().h5d.FILL_VALUE_USER_DEFINED)
 
     def default_on_gap(self) -> str:
         if self.store.writable:
             return "fill"
         with self.reading():
-            # netCDF's dimensions have one axis, and asking for a big dataset's size is slow.
-            has_storage = len(self._shape or ()) != 1 or self._layout().has_storage()
+            # netCDF's dimensions have one axis.
+            has_storage = len(self.shape or ()) != 1 or self._layout().has_storage()
             return on_gap_default(self, self._declares_fill(), has_storage)
 
     def storage_property(self, name: str) -> Any:
@@ -139,8 +139,8 @@ class H5pyDataset(H5pyNode, DatasetNode):
 
     def read_foreign(self, key: Any) -> Any:
         dataset = self.h5py_object()
-        if self._type_fault:
-            raise UnsupportedError(f"{self.label}: NumPy has no such type: {self._type_fault}")
+        if fault := self.cell_type.fault:
+            raise UnsupportedError(f"{self.label}: NumPy has no such type: {fault}")
         if self.shape is None:
             return dataset[key]
         layout = self._layout()

@@ -11,6 +11,7 @@ from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
+from hyperslab._formats.hdf5.h5py_types import CellTypes
 from hyperslab._h5py import h5py
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class H5pyStore(Store):
 
     def __init__(self, request: OpenRequest) -> None:
         super().__init__(request)
+        self.cell_types = CellTypes()
         self._closed = False
         #: By the name of their tables.
         self._decoders: dict[str, H5pyDataset] = {}

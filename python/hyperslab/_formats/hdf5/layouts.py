@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -149,13 +150,14 @@ class Chunked(Layout):
 
     def index(self) -> NDArray[np.uint64]:
         index = chunk_index(self.place.id, self.chunk_shape)
-        index[self._doubtful(index), -1] |= np.uint64(_core.hdf5.FOREIGN_CHUNK)
+        if (rows := self._doubtful(index)) is not None:
+            index[rows, -1] |= np.uint64(_core.hdf5.FOREIGN_CHUNK)
         if self.place.live:
             index[:, -2] = 0
         return index
 
     def _doubtful(self, index: NDArray[np.uint64]) -> Any:
-        """The rows of the chunks whose bytes may not be what the index says."""
+        """The rows of the chunks whose bytes may not be what the index says, if any."""
         library = h5py()
         if not self.place.direct:
             return slice(None)
@@ -164,8 +166,9 @@ class Chunked(Layout):
             file = library.h5i.get_file_id(self.place.id)
             if file.get_create_plist().get_userblock():
                 return slice(None)
-        if not self.place.creation.get_nfilters():
-            return slice(0)
+        has_edges = any(map(operator.mod, self.shape, self.chunk_shape))
+        if not has_edges or not self.place.creation.get_nfilters():
+            return None
         # A writer may choose not to filter edge chunks. No mask says so, and h5py cannot ask.
         plain_bytes = math.prod(self.chunk_shape) * self.place.id.get_type().get_size()
         ends = index[:, :-3] + np.array(self.chunk_shape, np.uint64)

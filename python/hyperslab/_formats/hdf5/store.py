@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Any
 from weakref import WeakSet
 
+import numpy as np
+
 from hyperslab import _core
 from hyperslab._errors import CorruptFileError
 from hyperslab._formats.base import GroupNode, OpenRequest, Store
@@ -26,6 +28,8 @@ class ReadStore(H5pyStore):
         self._options = dict(request.h5py_options)
         self._opened: dict[str, Any] = {}
         self._live_nodes: WeakSet[H5pyNode] = WeakSet()
+        #: NumPy's types by the datatype messages that mean the same bytes.
+        self.unconverted_types: dict[bytes, np.dtype[Any]] = {}
         self.walker = self._open_walker(request.comm)
         root, self.writer_active, swmr = self.walker.superblock()
         if swmr:

@@ -220,8 +220,8 @@ class Survey:
         whole = [Piece(tuple((0, extent) for extent in source.shape))]
         # In the source's gaps HDF5 gives the source's fill value, which counts as data if it is
         # not the virtual dataset's own.
-        fills = (np.asarray(each.fillvalue) for each in (source, self._dataset))
-        gaps_show = np.array_equal(*fills, equal_nan=source.dtype.kind in "fc")
+        has_nan = {source.dtype.kind, self._dataset.dtype.kind} <= {"f", "c"}
+        gaps_show = np.array_equal(source.fillvalue, self._dataset.fillvalue, equal_nan=has_nan)
         if source.is_virtual:
             inner = Survey(source, path, self._within)
             self.filters |= inner.filters

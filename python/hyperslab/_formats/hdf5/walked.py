@@ -13,6 +13,7 @@ import numpy as np
 from hyperslab import _core
 from hyperslab._formats.base import DatasetNode, GroupNode, Node
 from hyperslab._formats.hdf5.gaps import on_gap_default
+from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.sharing import share
 
 if TYPE_CHECKING:
@@ -64,7 +65,20 @@ class WalkedGroup(WalkedNode, GroupNode):
             return None if found is None else self.twin().find(path)
         if len(found) == 2:
             return WalkedGroup(store, f"{self.path}/{path}", *found)
+        if type(found[3]) is bytes:
+            return self._dataset_of_other_type(path, found)
         return WalkedDataset(store, f"{self.path}/{path}", found)
+
+    def _dataset_of_other_type(self, path: str, found: tuple[Any, ...]) -> Any:
+        """h5py is asked once per file what a datatype message means."""
+        types, message = self.store.unconverted_types, found[3]
+        dtype = types.get(message)
+        if dtype is None:
+            twin = self.twin().find(path)
+            if not isinstance(twin, H5pyDataset) or not twin.cell_type.unconverted:
+                return twin
+            dtype = types[message] = twin.dtype
+        return WalkedDataset(self.store, f"{self.path}/{path}", (*found[:3], dtype, *found[4:]))
 
     def contains(self, path: str) -> bool:
         found = self.store.walker.find(self.address, path)
@@ -98,7 +112,7 @@ class WalkedDataset(WalkedNode, DatasetNode):
 
     def table(self) -> _core.Table:
         if self._table is None:
-            self._table = self.store.walker.table(self.address, self.path, None)
+            self._table = self.store.walker.table(self.address, self.path, self.dtype, None)
         return self._table
 
     def shared_table(self, comm: Any) -> _core.Table:
@@ -106,7 +120,7 @@ class WalkedDataset(WalkedNode, DatasetNode):
         if self._chunks:
             index = share(comm, self._table is None, lambda: walker.chunk_index(self.address))
             if self._table is None:
-                self._table = walker.table(self.address, self.path, index)
+                self._table = walker.table(self.address, self.path, self.dtype, index)
         return self.table()
 
     def default_on_gap(self) -> str:
