@@ -250,23 +250,19 @@ assert hs.File("a.h5")["x"][()].tolist() == [(i, b"a") for i in range(500)]
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
-@pytest.mark.parametrize("options", [{"shuffle": True}, {"compression": "gzip"}], ids=str)
-def test_edge_chunks_that_were_not_filtered(tmp_path, options):
+@pytest.mark.parametrize("add_filter", ["set_shuffle", "set_deflate"])
+def test_edge_chunks_that_were_not_filtered(tmp_path, add_filter):
     creation = creation_list()
     creation.set_chunk((4, 4))
+    getattr(creation, add_filter)()
     library = ctypes.CDLL(h5py.h5p.__file__)  # h5py does not wrap this option
     assert library.H5Pset_chunk_opts(ctypes.c_int64(creation.id), 2) == 0
-    path = write(
-        tmp_path / "a.h5",
-        "latest",
-        data=sample("i4", (6, 7)),
-        dcpl=creation,
-        **options,
-        chunks=(4, 4),
-    )
-    with h5py.File(path) as file:
-        assert file["x"].id.read_direct_chunk((4, 4))[1][:4] == file["x"][4, 4].tobytes()
-    assert_reads_like_h5py(path)
+    space = h5py.h5s.create_simple((6, 7))
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        h5py.h5d.create(file.id, b"x", h5py.h5t.STD_I32LE, space, creation)
+        file["x"][...] = sample("i4", (6, 7))
+        assert file["x"].id.read_direct_chunk((4, 4))[1][:12] == file["x"][4, 4:].tobytes()
+    assert_reads_like_h5py(tmp_path / "a.h5")
 
 
 def test_a_netcdf_file(tmp_path):

@@ -13,7 +13,7 @@ from hyperslab import _core
 from hyperslab._errors import CorruptFileError
 from hyperslab._formats.hdf5 import patterns
 from hyperslab._formats.hdf5.h5py_calls import open_file
-from hyperslab._formats.hdf5.layouts import Filter, Layout, Place
+from hyperslab._formats.hdf5.layouts import Filter, Layout
 from hyperslab._formats.hdf5.virtual_sources import MAX_BOXES, Piece, Survey
 from hyperslab._h5py import h5py
 
@@ -25,10 +25,6 @@ _MAX_BLOCK_BYTES = 16 << 20
 
 
 class Virtual(Layout):
-    def __init__(self, place: Place) -> None:
-        super().__init__(place)
-        self._pieces: list[Piece] | None = None
-
     @cached_property
     def _survey(self) -> Survey:
         return Survey(h5py().Dataset(self.place.id), self.place.file_path)
@@ -47,7 +43,9 @@ class Virtual(Layout):
     def suits_core(self) -> bool:
         return self._faulty
 
-    def index(self) -> list[Piece]:
+    @cached_property
+    def _pieces(self) -> list[Piece]:
+        """One per block."""
         if not self._faulty:
             return self._survey.pieces
         # The bound on the count is for shapes far beyond any that is read whole.
@@ -59,17 +57,21 @@ class Virtual(Layout):
             for tile in patterns.tiles(piece.region, cells)
         ]
 
+    def index(self) -> tuple[bool, list[Piece]]:
+        return self._faulty, self._pieces
+
     def filters(self) -> list[Filter]:
         return sorted(self._survey.filters)
 
     def require_sources(self) -> None:
-        for piece in self._pieces or self.index():
+        for piece in self._pieces:
             if piece.lost:
                 raise CorruptFileError(f"{self.place.file_path}: {piece.lost}")
 
-    def add_blocks(self, table: _core.Table, index: list[Piece]) -> None:
-        self._pieces = index
-        for piece in index:
+    def add_blocks(self, table: _core.Table, index: tuple[bool, list[Piece]]) -> None:
+        # Given another rank's index, this one need not visit the sources.
+        self._faulty, self._pieces = index
+        for piece in self._pieces:
             start, count = patterns.starts(piece.region), patterns.counts(piece.region)
             if piece.lost:
                 _core.hdf5.add_lost(table, start, count, piece.lost)
@@ -78,7 +80,7 @@ class Virtual(Layout):
 
     def read_block(self, block: int, start: Sequence[int], cells: NDArray[Any]) -> None:
         """From the block's own source if possible: the dataset shows only an overlap's winner."""
-        origin = (self._pieces or self.index())[block].origin
+        origin = self._pieces[block].origin
         if origin is None or not origin.source:
             super().read_block(block, start, cells)
             return
