@@ -97,7 +97,7 @@ class Batch:
         if pad_value:
             padded[...] = pad_value
         for place, sample in enumerate(self):
-            padded[(place, *map(slice, sample.shape))] = sample
+            padded[place, ...][tuple(map(slice, sample.shape))] = sample
         return padded
 
     def _describe(self, place: int) -> str:

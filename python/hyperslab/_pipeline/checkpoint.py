@@ -80,7 +80,7 @@ class Checkpoint:
 
     def restore(self, scheduler: Scheduler) -> None:
         """Raises ValueError if the pipeline would go on with other samples than it should."""
-        pairs = [
+        pairs: list[tuple[str, Any, Any]] = [
             ("batch_size", self.batch_size, scheduler.compiled.batch_size),
             ("the number of readers", len(self.settings), len(scheduler.readers)),
             ("the number of sources", len(self.progress.sources), len(scheduler.sources)),
