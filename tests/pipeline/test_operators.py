@@ -102,6 +102,7 @@ def test_arithmetic_within_one_type(dtype):
         ("f8", lambda x: x * 0.1, np.array([0, 0.2])),
         ("f4", lambda x: np.array([[1], [2]], "u1") ** x, np.array([[1, 1], [1, 4]], "f4")),
         ("?", lambda x: ~x | (x & False), np.array([True, False])),
+        ("i4", lambda x: x + (2**24 - 1) > 2.0**24, np.array([False, True])),
         ("?", lambda x: x + x, np.array([0, 2], "i4")),
     ],
 )

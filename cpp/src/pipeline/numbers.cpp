@@ -1,3 +1,8 @@
+#if defined(__GNUC__) && !defined(__clang__)
+// Otherwise GCC does not vectorise a loop that clamps floats. It changes no result.
+#pragma GCC optimize("no-trapping-math")
+#endif
+
 #include "pipeline/numbers.hpp"
 
 #include <algorithm>
@@ -9,6 +14,7 @@
 #include <utility>
 
 #include "hyperslab/error.hpp"
+#include "pipeline/vectorised.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
@@ -154,7 +160,14 @@ CellType cell_type(Number number) { return {number_types[static_cast<std::size_t
 void convert(const void* from, Number from_type, void* to, Number to_type, std::size_t count) {
     with_stored_type(from_type, [&]<class From>(From) {
         with_stored_type(to_type, [&]<class To>(To) {
-            convert_all(static_cast<const From*>(from), static_cast<To*>(to), count);
+            const auto loop = [=] {
+                convert_all(static_cast<const From*>(from), static_cast<To*>(to), count);
+            };
+            if constexpr (std::is_floating_point_v<From> || std::is_floating_point_v<To>) {
+                vectorised(loop);
+            } else {
+                loop();
+            }
         });
     });
 }

@@ -6,6 +6,12 @@
 #include "hyperslab/error.hpp"
 
 namespace hyperslab::pipeline {
+namespace {
+
+constexpr Index cache_line_bytes = 64;
+constexpr Index strip_cells = 16;
+
+}  // namespace
 
 std::string CellType::name() const {
     const std::size_t bits = 8 * data.size_bytes;
@@ -50,11 +56,26 @@ std::size_t checked_bytes(const CellType& type, ExtentsView shape) {
 void copy_array(const ArrayView& from, const ArrayView& to, ExtentsView shape,
                 std::size_t cell_bytes) {
     if (cell_bytes == 0 || cell_count(shape) == 0) return;
-    std::array<CopyAxis, max_rank> axes;
+    std::array<CopyAxis, max_rank> storage;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        axes[axis] = {shape[axis], {from.strides[axis], nullptr}, {to.strides[axis], nullptr}};
+        storage[axis] = {shape[axis], {from.strides[axis], nullptr}, {to.strides[axis], nullptr}};
     }
-    copy_cells(from.data, to.data, {axes.data(), shape.size()}, cell_bytes);
+    const std::span axes(storage.data(), shape.size());
+    const auto fastest = std::ranges::find_if(axes, [&](const CopyAxis& axis) {
+        return axis.count > 1 && axis.from.stride == static_cast<Index>(cell_bytes);
+    });
+    if (fastest == axes.end() || &*fastest == &axes.back() ||
+        axes.back().from.stride < cache_line_bytes) {
+        return copy_cells(from.data, to.data, axes, cell_bytes);
+    }
+    // A transposition. Narrow strips use up each cache line of the source while it is loaded.
+    std::rotate(fastest, fastest + 1, axes.end() - 1);
+    CopyAxis& inner = axes.back();
+    for (Index first = 0; first < shape.back(); first += strip_cells) {
+        inner.count = std::min(strip_cells, shape.back() - first);
+        copy_cells(from.data + inner.from.offset(first), to.data + inner.to.offset(first), axes,
+                   cell_bytes);
+    }
 }
 
 ArrayView moved_to(ArrayView view, ExtentsView start) {

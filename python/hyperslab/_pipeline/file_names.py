@@ -62,14 +62,15 @@ def _walk(
     identity = (status.st_dev, status.st_ino)
     if identity in above:
         return []
-    names, folders = [], []
+    own, folders = [], []
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_dir():
                 folders.append(entry.name)
             elif pattern.match(entry.name):
-                names.append(os.fsencode(prefix + entry.name))
-    names.sort()
+                own.append(prefix + entry.name)
+    # Encoding them all at once takes a fraction of the time.
+    names = sorted(os.fsencode("\0".join(own)).split(b"\0")) if own else []
     for name in sorted(folders, key=os.fsencode):
         names += _walk(os.path.join(folder, name), f"{prefix}{name}/", pattern, above | {identity})
     return names

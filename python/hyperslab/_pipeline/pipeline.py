@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import operator
 import secrets
 import warnings
 from collections.abc import Callable
@@ -53,7 +54,7 @@ class Pipeline:
         self._num_threads = whole_number(
             "num_threads", _core.default_threads(0) if num_threads is None else num_threads, 1
         )
-        self._seed = secrets.randbits(62) if seed is None or seed == -1 else seed
+        self._seed = secrets.randbits(62) if seed is None or seed == -1 else operator.index(seed)
         self._depth = whole_number("prefetch_queue_depth", prefetch_queue_depth, 1)
         self._checkpoint = None if checkpoint is None else Checkpoint.parse(checkpoint)
         self._identity = object()

@@ -138,7 +138,7 @@ class Scheduler:
         """The next batch, finished. After Ctrl-C, the same batch is still the next."""
         workers = self._running()
         with workers.lock:
-            self._fill(workers)
+            self._fill(workers, self._depth)
             if not self._tickets:
                 hungry = next(source for source in self.sources if not source.ready())
                 raise RuntimeError(f"{hungry.label} has no data: call feed_input before run")
@@ -147,16 +147,15 @@ class Scheduler:
                 return ticket
             if ticket.job is not None:
                 workers.executor.wait(ticket.job)
-            self._tickets.popleft()
-            self._took_unaligned = self._lead is None
             # A user's source is called once per run, and never ahead of the depth.
             if not any(isinstance(source, ProducingSource) for source in self.sources):
-                self._fill(workers)
-            return ticket
+                self._fill(workers, self._depth + 1)
+            self._took_unaligned = self._lead is None
+            return self._tickets.popleft()
 
-    def _fill(self, workers: Workers) -> None:
+    def _fill(self, workers: Workers, count: int) -> None:
         tickets = self._tickets
-        while len(tickets) < self._depth and not (tickets and tickets[-1].stop):
+        while len(tickets) < count and not (tickets and tickets[-1].stop):
             if not all(source.ready() for source in self.sources):
                 return
             ticket = Ticket(self._present())

@@ -37,6 +37,11 @@ Types choose_types(const std::string& symbol, Number left, Number right) {
     Number operands = result;
     if (result == Number::boolean) operands = Number::uint8;
     if (result == Number::float16) operands = Number::float32;
+    const auto long_integer = [](Number type) { return !is_real(type) && size_of(type) >= 4; };
+    // A float32 cannot tell all such integers apart.
+    if (compares && is_real(result) && (long_integer(left) || long_integer(right))) {
+        operands = Number::float64;
+    }
     if (compares) return {operands, Number::boolean, Number::boolean};
     return {operands, operands, result};
 }

@@ -6,6 +6,7 @@
 
 #include "hyperslab/error.hpp"
 #include "pipeline/operators/operators.hpp"
+#include "pipeline/vectorised.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
@@ -57,32 +58,7 @@ class Reduction {
     /// Passes all cells to `visit`, and then stores them in `out` unless that is null.
     template <class Visit>
     void walk(const Visit& visit, const Sample* out = nullptr) const {
-        const Number type = number_of(data_.type);
-        const Loop inner = loops_.front();
-        std::array<std::size_t, max_rank> counters{};
-        std::size_t row = 0;
-        std::array<double, chunk_cells> chunk;
-        for (std::size_t first = 0, cells = data_.cells(); first < cells; first += chunk_cells) {
-            const std::size_t count = std::min(chunk_cells, cells - first);
-            convert(data_.data + first * data_.cell_bytes(), type, chunk.data(), Number::float64,
-                    count);
-            for (std::size_t done = 0; done < count;) {
-                const std::size_t length = std::min(count - done, inner.count - counters[0]);
-                visit(Run{
-                    {&chunk[done], length}, row + counters[0] * inner.stride, inner.stride == 0});
-                done += length;
-                if ((counters[0] += length) < inner.count) continue;
-                counters[0] = 0;
-                for (std::size_t loop = 1; loop < loops_.size(); ++loop) {
-                    row += loops_[loop].stride;
-                    if (++counters[loop] < loops_[loop].count) break;
-                    row -= std::exchange(counters[loop], 0) * loops_[loop].stride;
-                }
-            }
-            if (out == nullptr) continue;
-            convert(chunk.data(), Number::float64, out->data + first * out->cell_bytes(),
-                    number_of(out->type), count);
-        }
+        vectorised([&] { walk_chunks(visit, out); });
     }
 
     /// Adds `term(value, place of its statistic)` of every cell to its sum.
@@ -97,7 +73,7 @@ class Reduction {
                 return;
             }
             // Separate sums, since a compiler may not reorder a single one to vectorise it.
-            std::array<double, 8> lanes{};
+            std::array<double, 16> lanes{};
             std::size_t i = 0;
             for (; i + lanes.size() <= count; i += lanes.size()) {
                 for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
@@ -132,6 +108,36 @@ class Reduction {
     }
 
    private:
+    template <class Visit>
+    void walk_chunks(const Visit& visit, const Sample* out) const {
+        const Number type = number_of(data_.type);
+        const Loop inner = loops_.front();
+        std::array<std::size_t, max_rank> counters{};
+        std::size_t row = 0;
+        std::array<double, chunk_cells> chunk;
+        for (std::size_t first = 0, cells = data_.cells(); first < cells; first += chunk_cells) {
+            const std::size_t count = std::min(chunk_cells, cells - first);
+            convert(data_.data + first * data_.cell_bytes(), type, chunk.data(), Number::float64,
+                    count);
+            for (std::size_t done = 0; done < count;) {
+                const std::size_t length = std::min(count - done, inner.count - counters[0]);
+                visit(Run{
+                    {&chunk[done], length}, row + counters[0] * inner.stride, inner.stride == 0});
+                done += length;
+                if ((counters[0] += length) < inner.count) continue;
+                counters[0] = 0;
+                for (std::size_t loop = 1; loop < loops_.size(); ++loop) {
+                    row += loops_[loop].stride;
+                    if (++counters[loop] < loops_[loop].count) break;
+                    row -= std::exchange(counters[loop], 0) * loops_[loop].stride;
+                }
+            }
+            if (out == nullptr) continue;
+            convert(chunk.data(), Number::float64, out->data + first * out->cell_bytes(),
+                    number_of(out->type), count);
+        }
+    }
+
     struct Loop {
         std::size_t count;
         std::size_t stride;  ///< among the statistics; 0 on a reduced axis
@@ -223,11 +229,14 @@ Operator normalize(Normalization options) {
             value = stddev == 0 ? 0 : scale / stddev;
         }
 
-        const auto apply = [&](const Run& run) {
+        const auto apply = [&, shift](const Run& run) {
             const double* means = &mean[run.statistic];
             const double* factors = &factor[run.statistic];
             if (run.shared) {
-                for (double& value : run.values) value = (value - *means) * *factors + shift;
+                const auto one = [mean = *means, factor = *factors, shift](double value) {
+                    return (value - mean) * factor + shift;
+                };
+                std::ranges::transform(run.values, run.values.begin(), one);
             } else {
                 for (double& value : run.values) value = (value - *means++) * *factors++ + shift;
             }

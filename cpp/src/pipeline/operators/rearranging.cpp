@@ -4,12 +4,43 @@
 
 #include "hyperslab/error.hpp"
 #include "pipeline/operators/operators.hpp"
+#include "pipeline/vectorised.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
 
+/// Copies rows that run backwards to a dense array, with vector instructions.
+template <class Word>
+void copy_mirrored(const std::byte* from, ExtentsView strides, ExtentsView shape, std::byte* to) {
+    const Index length = shape.back();
+    if (shape.size() > 2) {
+        const Index step = cell_count(shape.subspan(1)) * Index{sizeof(Word)};
+        for (Index i = 0; i < shape[0]; ++i) {
+            copy_mirrored<Word>(from + i * strides[0], strides.subspan(1), shape.subspan(1),
+                                to + i * step);
+        }
+        return;
+    }
+    vectorised([=] {
+        for (Index row = 0; row < (shape.size() == 2 ? shape[0] : 1); ++row) {
+            const auto* end = reinterpret_cast<const Word*>(from + row * strides[0]) + 1;
+            std::reverse_copy(end - length, end, reinterpret_cast<Word*>(to) + row * length);
+        }
+    });
+}
+
 void copy_out(const Sample& data, const ArrayView& from, ExtentsView shape, Task& task) {
-    copy_array(from, task.allocate(data.type, shape).view(), shape, data.cell_bytes());
+    const ArrayView to = task.allocate(data.type, shape).view();
+    const std::size_t bytes = data.cell_bytes();
+    if (!shape.empty() && cell_count(shape) > 0 &&
+        from.strides.back() == -static_cast<Index>(bytes)) {
+        if (bytes == 1) return copy_mirrored<std::uint8_t>(from.data, from.strides, shape, to.data);
+        if (bytes == 2)
+            return copy_mirrored<std::uint16_t>(from.data, from.strides, shape, to.data);
+        if (bytes == 4)
+            return copy_mirrored<std::uint32_t>(from.data, from.strides, shape, to.data);
+    }
+    copy_array(from, to, shape, bytes);
 }
 
 /// The layout of a sample, or that of an image or a volume if it has none.
