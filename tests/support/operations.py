@@ -44,7 +44,7 @@ def _key(rng, shape):
     return tuple(items)
 
 
-def _operation(rng, model):
+def _operation(rng, model, moves):
     """A function that edits a file."""
     names = []
     model.visit(names.append)
@@ -80,15 +80,20 @@ def _operation(rng, model):
         return lambda f: f[owner].attrs.__setitem__(attribute, data)
     if draw < 0.86:
         return lambda f: f[owner].attrs.__delitem__(attribute)
-    if draw < 0.93 and owner != "/" and not f"{path.lstrip('/')}/".startswith(f"{owner}/"):
+    if (
+        moves
+        and draw < 0.93
+        and owner != "/"
+        and not f"{path.lstrip('/')}/".startswith(f"{owner}/")
+    ):
         return lambda f: f.move(owner, path)
     return lambda f: f.__delitem__(path)
 
 
-def apply_randomly(rng, count, model, file):
+def apply_randomly(rng, count, model, file, moves=True):
     """Edit h5py's `model` and `file` alike. What fails on the one must fail on the other."""
     for _ in range(count):
-        operation = _operation(rng, model)
+        operation = _operation(rng, model, moves)
         try:
             operation(model)
         except (KeyError, OSError, TypeError, ValueError) as expected:

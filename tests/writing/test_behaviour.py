@@ -158,6 +158,21 @@ def test_fill_value_and_resizing(library):
         assert f["log"][...].tolist() == [[1, 1], [2, 2], [0, 0]]
 
 
+def test_writing_chunk_by_chunk(library):
+    def write(f):
+        for name, chunks in [("given", (2, 3)), ("guessed", True)]:
+            dataset = f.create_dataset(name, (5, 4), "i4", chunks=chunks)
+            for chunk in dataset.iter_chunks():
+                dataset[chunk] += 1
+
+    for f in before_and_after_closing(library, write):
+        assert (f["given"].chunks, f["given"][...].sum(), f["guessed"][...].sum()) == (
+            (2, 3),
+            20,
+            20,
+        )
+
+
 def test_moving_copying_and_replacing(library):
     def write(f):
         f["g/d"] = np.arange(3)

@@ -14,7 +14,8 @@ Version 1 has, below ``__hyperslab__/``:
 from __future__ import annotations
 
 import json
-import math
+from bisect import bisect_left
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,7 +29,9 @@ if TYPE_CHECKING:
 
 ROOT = "__hyperslab__"
 VERSION = 1
-GROUPS, DATASETS, ATTRIBUTES = (f"{ROOT}/{part}" for part in ("groups", "datasets", "attributes"))
+GROUPS = f"{ROOT}/groups"
+DATASETS = f"{ROOT}/datasets"
+ATTRIBUTES = f"{ROOT}/attributes"
 
 
 def note(dtype: np.dtype[Any], shape: tuple[int, ...] | None = None) -> str:
@@ -50,9 +53,9 @@ def _restore(value: Any, fields: dict[str, Any]) -> Any:
     if fields.get("type") == "bool" and array.dtype == np.uint8:
         array = array != 0
     shape = fields.get("shape")
-    if isinstance(shape, list) and all(type(n) is int and 0 <= n < 1 << 31 for n in shape):
-        if math.prod(shape) in (0, array.size):
-            array = np.reshape(np.ravel(array)[: math.prod(shape)], shape)
+    if isinstance(shape, list):
+        with suppress(TypeError, ValueError):
+            array = array.ravel()[: 0 if 0 in shape else None].reshape(shape)
     return array[()]
 
 
@@ -61,7 +64,8 @@ class WrittenConventions(Conventions):
 
     def __init__(self, reader: Reader) -> None:
         super().__init__(reader)
-        version = self.attribute(f"{ROOT}/version", None)
+        self._steps = range(reader.status()[1])
+        version = self.attribute(f"{ROOT}/version", self._steps[-1] if self._steps else None)
         if version is not None and not np.array_equal(version, VERSION):
             raise UnsupportedError(
                 f"the file's {ROOT} attributes have version {version}, but this release of "
@@ -83,10 +87,18 @@ class WrittenConventions(Conventions):
 
     def attributes(self, path: str, step: int | None) -> dict[str, Any]:
         values = self._base.attributes(path, step)
-        for name, text in self.reader.attributes(join(ATTRIBUTES, path), step).items():
-            if name in values:
-                values[name] = _restore(values[name], _parse(text))
+        notes = join(ATTRIBUTES, path)
+        for name in self.reader.attributes(notes, step).keys() & values.keys():
+            # The union shows the first value, and a later note is about another.
+            shown = self._first_step(path, name) if step is None else step
+            values[name] = _restore(values[name], _parse(self.reader.attribute(notes, name, shown)))
         return values
+
+    def _first_step(self, path: str, name: str) -> int:
+        def is_set(step: int) -> bool:
+            return self.reader.attribute(path, name, step) is not None
+
+        return bisect_left(self._steps[:-1], True, key=is_set)
 
     def dtype(self, path: str, step: int | None, stored: np.dtype[Any]) -> np.dtype[Any]:
         if stored == np.uint8 and _parse(self.attribute(join(DATASETS, path), step)).get("type"):

@@ -9,6 +9,7 @@ import re
 import shutil
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from hyperslab._errors import CorruptFileError, UnsupportedError
@@ -125,11 +126,9 @@ class BpFolder:
         return max((int(number[1]) + 1 for number in numbers if number), default=0)
 
     def release(self) -> None:
-        try:
+        with suppress(OSError):
             # A forked child shares the descriptor, so closing it would not be enough.
             fcntl.flock(self._lock, fcntl.LOCK_UN)
-        except OSError:
-            pass
         os.close(self._lock)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from hyperslab._errors import UnsupportedError
 from hyperslab._writing import bp_conventions
+from hyperslab._writing.boxes import slabs
 from hyperslab._writing.bp_engine import choose_operator
 from hyperslab._writing.bp_types import STRING, bp_cells, bp_dtype, check_text, stored_kind
 from hyperslab._writing.target import Layout, Target
@@ -97,6 +98,7 @@ class BpRules(Target):
                 most is not None and most < n for n, most in zip(shape, limits, strict=True)
             ):
                 raise ValueError(f"{label}: maxshape {limits} does not hold the shape {shape}")
+            properties["chunks"] = _chunk_shape(label, options.get("chunks", True), shape, dtype)
         if "fillvalue" in options:
             properties["fillvalue"] = as_cells(options["fillvalue"], dtype).reshape(())[()]
             if math.prod(shape) * dtype.itemsize > shutil.disk_usage(self.request.path).free:
@@ -139,6 +141,16 @@ class BpRules(Target):
                 f"change that to {stored_kind(cells.dtype)}"
             )
         return cells.copy()[()]
+
+
+def _chunk_shape(label: str, chunks: Any, shape: Shape, dtype: np.dtype[Any]) -> Shape:
+    """It only guides `Dataset.iter_chunks`: a block is whatever one call writes."""
+    if isinstance(chunks, bool):
+        return next(slabs((0,) * len(shape), tuple(n or 1024 for n in shape), dtype.itemsize))[1]
+    counts = as_shape(chunks)
+    if len(counts) != len(shape) or 0 in counts:
+        raise ValueError(f"{label}: chunks {counts} do not suit the shape {shape}")
+    return counts
 
 
 def _widens(value: Any, dtype: np.dtype[Any]) -> bool:

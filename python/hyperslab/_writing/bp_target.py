@@ -128,8 +128,10 @@ class BpTarget(BpRules):
             Variable(self._spell(path), layout, self._blocks(commit, path, layout))
             for path, layout in commit.changes.datasets.items()
         ]
-        # A BP4 writer records only the first value of an attribute, but one that appends is new.
-        if self.format == "bp4" and self._engine and self._engine.attribute_names & set(attributes):
+        # A BP4 writer drops a changed attribute, and a step without variables unless it is its
+        # first. Another that appends has neither fault.
+        changed = self._engine is not None and self._engine.attribute_names & set(attributes)
+        if self.format == "bp4" and (changed or not variables):
             self._close_engine()
         if self._engine is None:
             name, path, rank = self.request.name, self.request.path, self.team.rank

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 STRING = np.dtype(object)
 _NUMBERS = {
     (dtype.kind, dtype.itemsize): dtype
-    for dtype in map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16".split())
+    for dtype in map(
+        np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"]
+    )
 }
 #: BP4 records the length of a string, and of a name, in 16 bits.
 MAX_BP4_TEXT_BYTES = 65535

@@ -17,7 +17,7 @@ from hyperslab._formats.bp.conventions import join
 from hyperslab._policy import Policy
 from hyperslab._reading import read_node
 from hyperslab._selection import select
-from hyperslab._writing.boxes import outline_rows, slices
+from hyperslab._writing.boxes import outline_rows, plain_write, slices
 from hyperslab._writing.draft import Draft
 from hyperslab._writing.lifetime import close_with
 from hyperslab._writing.patches import Patches
@@ -299,6 +299,10 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         cells = as_cells(values, self.dtype)
         with self._draft.lock:
             self._check_changeable()
+            entry = self.entry
+            if entry.patches and (plain := plain_write(key, cells, self.shape, self.dtype)):
+                entry.patches.write_box(*plain)
+                return
             selection = select(key, self.shape)
             self._draft.target.check_cells(self._label, self.entry.layout, cells)
             cells = spread(cells, selection)
@@ -309,7 +313,7 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         with self._draft.lock:
             self._check_changeable()
             layout, limits = self.entry.layout, self.storage_property("maxshape")
-            if not shape or not any(map(layout.properties.get, ("chunks", "maxshape"))):
+            if not layout.properties.get("maxshape") or not shape:
                 raise TypeError(f"{self._label} was made without maxshape, so it cannot be resized")
             if len(shape) != len(limits):
                 raise TypeError(f"{self._label} has {len(limits)} axes, unlike the shape {shape}")

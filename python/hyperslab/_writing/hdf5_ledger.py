@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._h5py import h5py
 from hyperslab._writing.audit import coverage_of
-from hyperslab._writing.boxes import outline_rows, selected_boxes
+from hyperslab._writing.boxes import outline_rows
 
 if TYPE_CHECKING:
     from hyperslab._coverage import Coverage
-    from hyperslab._selection import Selection
     from hyperslab._writing.values import Shape
 
 
@@ -28,9 +28,9 @@ class Account:
         self.boxes: dict[tuple[Shape, Shape], None] = {}
         self.complete = False
 
-    def add(self, selection: Selection) -> None:
+    def add(self, boxes: Iterable[tuple[Shape, Shape]]) -> None:
         if not self.complete:
-            self.boxes.update(dict.fromkeys(selected_boxes(selection)))
+            self.boxes.update(dict.fromkeys(boxes))
 
     def add_all(self, shape: Shape) -> None:
         self.boxes, self.complete = {((0,) * len(shape), shape): None}, True

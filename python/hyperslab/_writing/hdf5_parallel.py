@@ -22,7 +22,7 @@ from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._h5py import h5py
 from hyperslab._writing.boxes import slabs, slices
 from hyperslab._writing.hdf5_serial import storing
-from hyperslab._writing.scratch import bytes_of, write_at
+from hyperslab._writing.scratch import write_box
 from hyperslab._writing.target import FILTER_PROPERTIES, Commit, Layout, Target
 from hyperslab._writing.values import Shape, as_cells, reshaped
 
@@ -146,9 +146,9 @@ class ParallelHdf5Target(Target):
                 file[path] = link
             for path, layout in changes.datasets.items():
                 dataset = _declare(file, path, layout)
-                if commit.writers[path] and path not in commit.contested:
-                    if (offset := _allocate(dataset, layout)) is not None:
-                        offsets[path] = offset
+                in_place = commit.writers[path] and path not in commit.contested
+                if in_place and (offset := _allocate(dataset, layout)) is not None:
+                    offsets[path] = offset
             for path, values in changes.attributes.items():
                 attributes = file[encode(path or "/")].attrs
                 for name, value in values.items():
@@ -163,7 +163,7 @@ class ParallelHdf5Target(Target):
             for path in filter(offsets.__contains__, commit.patches):
                 layout = commit.changes.datasets[path]
                 for start, cells in _large_blocks(commit.patches[path], layout):
-                    _write_box(file.fileno(), offsets[path], layout.shape, start, cells)
+                    write_box(file.fileno(), offsets[path], layout.shape, start, cells)
                     commit.scratch.drop_pages()
 
     def _write_through_h5py(self, commit: Commit, paths: list[str]) -> None:
@@ -222,16 +222,3 @@ def _large_blocks(patches: Patches, layout: Layout) -> Iterator[tuple[Shape, NDA
                 yield at, patches.paint(at, np.empty(size, layout.dtype))
             return
     yield from patches.blocks()
-
-
-def _write_box(
-    descriptor: int, offset: int, shape: Shape, start: Shape, cells: NDArray[Any]
-) -> None:
-    """One write for each run of cells that is contiguous in the file."""
-    outer = max((axis for axis, n in enumerate(shape) if cells.shape[axis] != n), default=0)
-    strides = [math.prod(shape[axis + 1 :]) * cells.itemsize for axis in range(len(shape))]
-    offsets = np.array(offset + sum(map(int.__mul__, start, strides)))
-    for axis in range(outer):
-        offsets = np.add.outer(offsets, np.arange(cells.shape[axis]) * strides[axis])
-    for run, at in zip(bytes_of(cells).reshape(offsets.size, -1), offsets.flat, strict=True):
-        write_at(descriptor, run, at)

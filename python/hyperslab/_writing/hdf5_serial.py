@@ -22,7 +22,7 @@ from hyperslab._formats.hdf5.h5py_store import H5pyStore
 from hyperslab._h5py import h5py
 from hyperslab._selection import Selection, select
 from hyperslab._writing import audit
-from hyperslab._writing.boxes import as_box, clusters, slices
+from hyperslab._writing.boxes import as_box, clusters, plain_write, selected_boxes, slices
 from hyperslab._writing.hdf5_ledger import Ledger, address_of
 from hyperslab._writing.lifetime import close_with
 from hyperslab._writing.values import as_cells, spread
@@ -131,6 +131,14 @@ class _Dataset(_Attributed, H5pyDataset):
 
     def write(self, key: Any, values: Any) -> None:
         dataset, shape = self._editable(), self.id.shape
+        if plain := plain_write(key, values, shape or (), self.dtype):
+            start, cells = plain
+            space = self.id.get_space()  # h5py would take the index apart again.
+            space.select_hyperslab(start, cells.shape)
+            self.id.write(h5py().h5s.create_simple(cells.shape), space, np.ascontiguousarray(cells))
+            if account := self._account():
+                account.add([(start, cells.shape)])
+            return
         items = key if isinstance(key, tuple) else (key,)
         if shape is None or any(isinstance(item, h5py().RegionReference) for item in items):
             dataset[key] = values
@@ -144,25 +152,16 @@ class _Dataset(_Attributed, H5pyDataset):
         else:
             self._write_selection(dataset, key, items, selection, values)
         if account := self._account():
-            account.add(selection)
+            account.add(selected_boxes(selection))
 
     def _write_selection(
         self, dataset: Any, key: Any, items: tuple[Any, ...], selection: Selection, values: Any
     ) -> None:
-        box = as_box(selection)
-        ready = type(values) is np.ndarray and values.dtype == self.dtype
-        ready = ready and self.dtype.kind in "biufc"
-        if box and ready and values.shape == selection.shape and values.size > 1:
-            # h5py would take the index apart again.
-            space = self.id.get_space()
-            space.select_hyperslab(*box)
-            cells = np.ascontiguousarray(selection.view(values))
-            self.id.write(h5py().h5s.create_simple(cells.shape), space, cells)
-        elif not (selection.reversed or selection.has_lists or any(map(_is_exotic, items))):
+        if not (selection.reversed or selection.has_lists or any(map(_is_exotic, items))):
             dataset[key] = values
         elif (cells := spread(as_cells(values, self.dtype), selection)).size:
             view = selection.view(cells)
-            if box:
+            if box := as_box(selection):
                 dataset[slices(*box)] = view
                 return
             for cluster in clusters(selection):

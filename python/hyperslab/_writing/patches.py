@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _core
+from hyperslab._writing.box_index import BoxIndex
 from hyperslab._writing.boxes import as_box, clusters, mask_boxes, outline_rows, slices
 
 if TYPE_CHECKING:
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 
     #: Gives a new array for a box, with the values that unwritten cells have.
     Background = Callable[[Shape, Shape], NDArray[Any]]
-
-_RUN = 128
 
 
 @dataclass(slots=True)
@@ -39,48 +38,6 @@ class _Patch:
         return low, tuple(map(operator.sub, high, low))
 
 
-class _BoxIndex:
-    """Finds boxes that meet a box, while more are added.
-
-    Boxes that are written in a row tend to lie together, so each run of them has one box around it.
-    A box is a column of its start and its negated stop: then one comparison tests both ends.
-    """
-
-    def __init__(self, rank: int) -> None:
-        self._size = 0
-        self._boxes = np.empty((2 * rank, 1), np.int64)
-        self._runs = np.empty((2 * rank, 0), np.int64)
-        self._around_all: list[int] = []
-
-    def add(self, start: Shape, count: Shape) -> None:
-        column = [*start, *(-at - n for at, n in zip(start, count, strict=True))]
-        if self._size == self._boxes.shape[1]:
-            self._boxes = np.hstack([self._boxes, self._boxes])
-        self._boxes[:, self._size] = column
-        self._around_all = list(map(min, self._around_all or column, column))
-        self._size += 1
-        if self._size % _RUN == 0:
-            run = self._boxes[:, self._size - _RUN : self._size]
-            self._runs = np.hstack([self._runs, run.min(axis=1, keepdims=True)])
-
-    def find(self, start: Shape, count: Shape) -> list[int]:
-        limits = [*map(operator.add, start, count), *map(operator.neg, start)]
-        if not self._size or not all(map(operator.lt, self._around_all, limits)):
-            return []
-        column = np.array(limits, np.int64)[:, None]
-        runs = (self._runs < column).all(axis=0).nonzero()[0].tolist()
-        length = _RUN
-        if len(runs) > 8 + self._runs.shape[1] // 16:  # one scan of everything is faster
-            runs, length = [0], self._size
-        else:
-            runs.append(self._runs.shape[1])
-        found = []
-        for first in (run * length for run in runs):
-            boxes = self._boxes[:, first : min(first + length, self._size)]
-            found += [first + i for i in (boxes < column).all(axis=0).nonzero()[0].tolist()]
-        return found
-
-
 class Patches:
     """Boxes of cells that never overlap: a later write replaces cells in place."""
 
@@ -89,7 +46,7 @@ class Patches:
         self._dtype = dtype
         self._scratch = scratch
         self._patches: list[_Patch] = []
-        self._index = _BoxIndex(rank)
+        self._index = BoxIndex(rank)
 
     def write(self, selection: Selection, cells: NDArray[Any]) -> None:
         """Copy `cells`, which have the selection's shape."""
@@ -120,6 +77,7 @@ class Patches:
             if patch.written is not None:
                 patch.written[there] |= chosen
             new_cells -= cells[here].size
+            self._scratch.drop_pages()
         for gap_start, gap_count in self._gaps(start, cells.shape, met) if new_cells else ():
             here = slices(gap_start, gap_count, start)
             self._add(gap_start, cells[here], None if mask is None else mask[here])
@@ -131,7 +89,7 @@ class Patches:
 
     def _add(self, start: Shape, cells: NDArray[Any], mask: NDArray[np.bool_] | None) -> None:
         written = None if mask is None or mask.all() else mask.copy()
-        held = self._scratch.hold(np.array(cells, self._dtype, order="C"))
+        held = self._scratch.hold(cells)
         self._patches.append(_Patch(start, cells.shape, held, written))
         self._index.add(start, cells.shape)
 
@@ -154,11 +112,12 @@ class Patches:
             there = slices(*shared, patch.start)
             chosen = True if patch.written is None else patch.written[there]
             np.copyto(canvas[slices(*shared, start)], patch.cells.array[there], where=chosen)
+            self._scratch.drop_pages()
         return canvas
 
     def cut_to(self, shape: Shape) -> None:
         """Forget the cells beyond a shape."""
-        patches, self._patches, self._index = self._patches, [], _BoxIndex(self._rank)
+        patches, self._patches, self._index = self._patches, [], BoxIndex(self._rank)
         for patch in patches:
             start, count = patch.shared((0,) * self._rank, shape)
             if count == patch.count:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import mmap
 import os
 import tempfile
@@ -13,7 +14,16 @@ import numpy as np
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from hyperslab._writing.values import Shape
+
 _ALIGNMENT = 16
+#: Small arrays share allocations of up to this size, which NumPy backs with huge pages. The page
+#: faults of separate allocations would cost more than the copy.
+_POOL_BYTES = 32 << 20
+
+
+def _aligned(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT
 
 
 def write_at(descriptor: int, data: Any, offset: int) -> None:
@@ -26,6 +36,19 @@ def write_at(descriptor: int, data: Any, offset: int) -> None:
 
 def bytes_of(cells: NDArray[Any]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(cells).reshape(-1).view(np.uint8)
+
+
+def write_box(
+    descriptor: int, offset: int, shape: Shape, start: Shape, cells: NDArray[Any]
+) -> None:
+    """Put cells into a row-major array that is at `offset` in a file, one run at a time."""
+    outer = max((axis for axis, n in enumerate(shape) if cells.shape[axis] != n), default=0)
+    strides = [math.prod(shape[axis + 1 :]) * cells.itemsize for axis in range(len(shape))]
+    offsets = np.array(offset + sum(map(int.__mul__, start, strides)))
+    for axis in range(outer):
+        offsets = np.add.outer(offsets, np.arange(cells.shape[axis]) * strides[axis])
+    for run, at in zip(bytes_of(cells).reshape(offsets.size, -1), offsets.flat, strict=True):
+        write_at(descriptor, run, at)
 
 
 class Held:
@@ -54,6 +77,8 @@ class Scratch:
         self._budget_bytes = budget_bytes
         self._in_memory: list[weakref.ref[Held]] = []
         self._memory_bytes = 0
+        self._pool = np.empty(0, np.uint8)
+        self._pool_used = 0
         self._file: IO[bytes] | None = None
         self._file_bytes = 0
         self._mapping: mmap.mmap | None = None
@@ -62,14 +87,25 @@ class Scratch:
     def has_spilled(self) -> bool:
         return self._file is not None
 
-    def hold(self, array: NDArray[Any]) -> Held:
-        """Take over a contiguous array."""
+    def hold(self, cells: NDArray[Any]) -> Held:
+        """A contiguous copy."""
+        if cells.dtype.hasobject:
+            return Held(cells.copy())
         if self._memory_bytes > self._budget_bytes:
             self.spill()
-        held = Held(array)
-        if not array.dtype.hasobject:
-            self._in_memory.append(weakref.ref(held))
-            self._memory_bytes += array.nbytes
+        size = cells.nbytes
+        if size > _POOL_BYTES // 8:
+            copy = cells.copy()
+        else:
+            if self._pool_used + size > len(self._pool):
+                pool_bytes = min(8 * max(self._memory_bytes, size), _POOL_BYTES)
+                self._pool, self._pool_used = np.empty(pool_bytes, np.uint8), 0
+            copy = np.ndarray(cells.shape, cells.dtype, self._pool, self._pool_used)
+            copy[...] = cells
+            self._pool_used += _aligned(size)
+        held = Held(copy)
+        self._in_memory.append(weakref.ref(held))
+        self._memory_bytes += size
         return held
 
     def spill(self) -> None:
@@ -79,7 +115,7 @@ class Scratch:
                 continue
             if self._file is None:
                 self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
-            offset = -(-self._file_bytes // _ALIGNMENT) * _ALIGNMENT
+            offset = _aligned(self._file_bytes)
             write_at(self._file.fileno(), bytes_of(array), offset)
             self._file_bytes = offset + array.nbytes
             held._array, held._place = None, (self, offset, array.shape, array.dtype)

@@ -37,7 +37,8 @@ class Layout:
 
     shape: Shape
     dtype: np.dtype[Any]
-    #: Values of `DatasetNode.storage_property` that are not the default.
+    #: Values of `DatasetNode.storage_property` that are not the default. With `maxshape`, it can
+    #: be resized.
     properties: Mapping[str, Any] = field(default_factory=dict)
     #: What else the target needs to make the dataset.
     options: Mapping[str, Any] = field(default_factory=dict)

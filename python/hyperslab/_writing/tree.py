@@ -97,6 +97,8 @@ class Tree:
         else:
             names = (*FILTER_PROPERTIES, "maxshape", "fillvalue")
             properties = {name: node.storage_property(name) for name in names}
+            if properties["chunks"] is None:
+                del properties["maxshape"]
             layout = Layout(node.shape, node.dtype, properties, kept_shape=node.shape)
         return DatasetEntry(path, layout, stored=True)
 
