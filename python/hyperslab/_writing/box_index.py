@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from hyperslab._writing.values import Shape
 
 _RUN = 128
@@ -23,7 +25,7 @@ class BoxIndex:
         self._size = 0
         self._boxes = np.empty((2 * rank, 0), np.int64)
         self._runs = np.empty((2 * rank, 0), np.int64)
-        # Appending to an array never needs more than these two.
+        # A write beyond all earlier ones is told by `_around_all`, without touching an array.
         self._unsorted: list[list[int]] = []
         self._around_all: list[int] = []
 
@@ -40,7 +42,7 @@ class BoxIndex:
         if self._unsorted:
             self._sort_in()
         column = np.array(limits, np.int64)[:, None]
-        runs, length = (self._runs < column).all(axis=0).nonzero()[0].tolist(), _RUN
+        runs, length = _meeting(self._runs, column), _RUN
         if len(runs) > 8 + self._runs.shape[1] // 16:  # one scan of everything is faster
             runs, length = [0], self._size
         else:
@@ -48,7 +50,7 @@ class BoxIndex:
         found = []
         for first in (run * length for run in runs):
             boxes = self._boxes[:, first : min(first + length, self._size)]
-            found += [first + i for i in (boxes < column).all(axis=0).nonzero()[0].tolist()]
+            found += [first + i for i in _meeting(boxes, column)]
         return found
 
     def _sort_in(self) -> None:
@@ -62,3 +64,8 @@ class BoxIndex:
             boxes = self._boxes[:, self._runs.shape[1] * _RUN :][:, : new_runs * _RUN]
             around = boxes.reshape(len(boxes), new_runs, _RUN).min(axis=2)
             self._runs = np.hstack([self._runs, around])
+
+
+def _meeting(boxes: NDArray[np.int64], limits: NDArray[np.int64]) -> list[int]:
+    numbers: list[int] = np.flatnonzero((boxes < limits).all(axis=0)).tolist()
+    return numbers

@@ -166,7 +166,9 @@ class BpTarget(BpRules):
         gaps = commit.gaps.get(path)
         # A scalar lives in the metadata, where it cannot be left out.
         if gaps and ("fillvalue" in layout.properties or not layout.shape):
-            parts = [part for gap in gaps for part in slabs(*gap, layout.dtype.itemsize)]
+            parts = [
+                part for gap in gaps for part in slabs(gap.start, gap.count, layout.dtype.itemsize)
+            ]
             fill = layout.blank((max(math.prod(count) for _, count in parts),))
             for start, count in parts:
                 yield start, fill[: math.prod(count)].reshape(count)

@@ -45,9 +45,8 @@ def as_cells(values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         return np.array(encoded, dtype).reshape(texts.shape)
     if not isinstance(values, np.ndarray):
         return np.asarray(values, dtype)
-    values = np.asarray(values)
     if values.dtype == dtype:
-        return values
+        return np.asarray(values)
     if dtype.names and values.dtype.names:
         records = np.zeros(values.shape, dtype)
         for name in set(dtype.names) & set(values.dtype.names):
@@ -55,7 +54,7 @@ def as_cells(values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         return records
     if values.dtype.kind not in ("biufc" if dtype.kind == "c" else "biuf"):
         raise TypeError(f"values of type {values.dtype} cannot be converted to {dtype}")
-    return cast_clipped(values, dtype)
+    return cast_clipped(np.asarray(values), dtype)
 
 
 def spread(cells: NDArray[Any], selection: Selection) -> NDArray[Any]:
