@@ -1,4 +1,4 @@
-"""Names, values and numbers as text. What a file says is never taken for markup or control codes."""
+"""Names and values as text. What a file says is never taken for markup or control codes."""
 
 from __future__ import annotations
 
@@ -49,21 +49,17 @@ def steps_text(steps: Sequence[int], limit: int | None = 8) -> str:
     return f"step{'' if len(steps) == 1 else 's'} {runs(steps, limit)}"
 
 
-def bytes_text(size_bytes: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB", "TiB", "PiB"):
-        if size_bytes < 1024:
-            break
-        size_bytes /= 1024
-    else:
-        unit = "EiB"
-    return f"{size_bytes:.0f} B" if unit == "B" else f"{size_bytes:.1f} {unit}"
+def bytes_text(size_bytes: int) -> str:
+    power = min(max(size_bytes.bit_length() - 1, 0) // 10, 6)
+    return f"{size_bytes / 1024**power:.1f} {' KMGTPE'[power]}iB" if power else f"{size_bytes} B"
 
 
 def type_text(dtype: np.dtype[Any]) -> str:
     if dtype.kind == "O":
-        element = (dtype.metadata or {}).get("vlen")
+        tags = dict(dtype.metadata or {})
+        element = tags.get("vlen", None if "ref" in tags else bytes)
         if element is None:
-            return "reference" if "ref" in (dtype.metadata or {}) else "object"
+            return "reference"
         return "string" if element in (str, bytes) else f"ragged {element}"
     return printable(str(dtype))
 
