@@ -11,27 +11,22 @@ from importlib import import_module
 
 from hyperslab._cli import output
 from hyperslab._cli.arguments import parse
+from hyperslab._errors import CoverageWarning
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
-    options = parse(words)
+    options = parse(list(sys.argv[1:] if argv is None else argv))
     command = import_module(f"hyperslab._cli.{options.command}")
-    status: int
     if options.command == "run":
         # The script's own tracebacks and warnings are none of our business.
-        status = command.run(options)
-        return status
+        return int(command.run(options))
+    status = 0
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), output.ignoring_closed_pipe():
+            warnings.simplefilter("default", CoverageWarning)
             warnings.showwarning = output.show_warning
-            status = command.run(options)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes once more at exit, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return getattr(options, "status", 0)
+            status = int(command.run(options))
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except output.USER_ERRORS as error:

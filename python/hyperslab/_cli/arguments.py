@@ -49,7 +49,10 @@ def _add_file(parser: ArgumentParser) -> None:
 
 def _add_step(parser: ArgumentParser, default: str) -> None:
     parser.add_argument(
-        "--step", type=int, metavar="N", help=f"this step alone; -1 is the last (default: {default})"
+        "--step",
+        type=int,
+        metavar="N",
+        help=f"this step alone; -1 is the last (default: {default})",
     )
 
 
@@ -190,13 +193,14 @@ def _convert(parser: ArgumentParser) -> None:
     )
     _add_force(parser)
     _add_datasets(parser)
+    parser.add_argument(
+        "-x", "--exclude", action="append", default=[], metavar="NAME", help="not this one"
+    )
     _add_step(parser, "all")
     parser.add_argument(
         "--compression", metavar="NAME", help="compress arrays, with gzip for example"
     )
-    _add_policy(
-        parser, ["raise", "warn", "fill", "keep"], "raise, unless a fill value is declared"
-    )
+    _add_policy(parser, ["raise", "warn", "fill", "keep"], "raise, unless a fill value is declared")
     _add_progress(parser)
 
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
+from hyperslab._cli.job import is_spokesman
 from hyperslab._errors import Error
 from hyperslab._text import error_text, plain, printable
 
@@ -22,6 +26,17 @@ USER_ERRORS = (
 )
 
 
+@contextlib.contextmanager
+def ignoring_closed_pipe() -> Iterator[None]:
+    """Ends the block quietly if the reader has gone, as ``head`` does, and drops later output."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+
+
 def say(line: str = "") -> None:
     encoding = sys.stdout.encoding or "utf-8"
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
@@ -32,7 +47,8 @@ def say_json(document: Any) -> None:
 
 
 def remark(line: str) -> None:
-    print(f"hyperslab: {printable(line)}", file=sys.stderr)
+    if is_spokesman():
+        print(f"hyperslab: {printable(line)}", file=sys.stderr)
 
 
 def show_error(error: BaseException) -> None:
@@ -41,4 +57,5 @@ def show_error(error: BaseException) -> None:
 
 def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     """In place of `warnings.showwarning`. Later lines advise Python's callers, not a shell's."""
-    remark("warning: " + str(message).partition("\n")[0])
+    headline = str(message).partition("\n")[0]
+    print(f"hyperslab: warning: {printable(headline)}", file=sys.stderr)
