@@ -1,5 +1,6 @@
 """Running a script or a function under the real mpirun, with a time-out."""
 
+import contextlib
 import importlib.util
 import inspect
 import os
@@ -36,25 +37,34 @@ def launcher():
     return found
 
 
-def mpirun(ranks, *command, timeout=TIMEOUT_SECONDS, env=None, cwd=None, check=True):
-    """Run any command on `ranks` ranks, and return its `subprocess.CompletedProcess`."""
+@contextlib.contextmanager
+def launch(ranks, *command, env=None, **options):
+    """A running job, as a `subprocess.Popen` that ends with the block."""
     arguments = [launcher(), "-n", str(ranks), *map(str, command)]
     environment = os.environ | _SETTINGS | {"OPENBLAS_NUM_THREADS": "1"} | (env or {})
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(arguments, env=environment, cwd=cwd, text=True, **pipes) as job:
+    with subprocess.Popen(arguments, env=environment, stdin=subprocess.DEVNULL, **options) as job:
         try:
-            out, err = job.communicate(timeout=timeout)
-        except BaseException as error:
+            yield job
+        finally:
             job.terminate()  # unlike a kill, this lets the launcher end its ranks
             try:
-                out, err = job.communicate(timeout=15)
+                job.wait(15)
             finally:
                 job.kill()
-            error.add_note(f"Output until then:\n{out}\n{err}")
+
+
+def mpirun(ranks, *command, timeout=TIMEOUT_SECONDS, env=None, cwd=None, check=True):
+    """Run any command on `ranks` ranks, and return its `subprocess.CompletedProcess`."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with launch(ranks, *command, env=env, cwd=cwd, **pipes) as job:
+        try:
+            out, err = job.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired as error:
+            error.add_note(f"Output until then:\n{error.stdout}\n{error.stderr}")
             raise
     if check and job.returncode != 0:
-        raise AssertionError(f"{arguments} ended with status {job.returncode}:\n{out}\n{err}")
-    return subprocess.CompletedProcess(arguments, job.returncode, out, err)
+        raise AssertionError(f"{job.args} ended with status {job.returncode}:\n{out}\n{err}")
+    return subprocess.CompletedProcess(job.args, job.returncode, out, err)
 
 
 def run_script(ranks, script, *arguments, **options):
@@ -68,7 +78,7 @@ def run_function(ranks, function, *arguments, **options):
     The function is at the top level of its file. Arguments and results are pickled.
     """
     with tempfile.TemporaryDirectory() as folder:
-        call = (inspect.getfile(function), function.__name__, arguments)
+        call = (function.__module__, inspect.getfile(function), function.__name__, arguments)
         Path(folder, "call").write_bytes(pickle.dumps(call))
         start = (
             f"import sys; sys.path.insert(0, {str(TESTS)!r}); import support.mpi as m; m.serve()"
@@ -77,17 +87,23 @@ def run_function(ranks, function, *arguments, **options):
         return [pickle.loads(Path(folder, str(rank)).read_bytes()) for rank in range(ranks)]
 
 
+def _load(module, path):
+    if module.startswith("support."):
+        return importlib.import_module(module)
+    spec = importlib.util.spec_from_file_location(Path(path).stem, path)
+    loaded = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(loaded)
+    return loaded
+
+
 def serve():
     """One rank's side of `run_function`."""
     from mpi4py import MPI
 
     comm, folder = MPI.COMM_WORLD, Path(sys.argv[1])
     try:
-        path, name, arguments = pickle.loads((folder / "call").read_bytes())
-        spec = importlib.util.spec_from_file_location(Path(path).stem, path)
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-        result = getattr(module, name)(comm, *arguments)
+        module, path, name, arguments = pickle.loads((folder / "call").read_bytes())
+        result = getattr(_load(module, path), name)(comm, *arguments)
         (folder / str(comm.rank)).write_bytes(pickle.dumps(result))
     except BaseException:
         print(f"On rank {comm.rank}:\n{traceback.format_exc()}", file=sys.stderr, flush=True)
