@@ -1,6 +1,7 @@
 import h5py
 import numpy as np
 import pytest
+
 from support.collective import write_with_operator
 from support.layouts import tiled, write_steps
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from support.collective import RANK_COUNTS, Case, run_cases, values_of, write_with_operator
-from support.layouts import random_model, write_steps
 
 import hyperslab as hs
+from support.collective import RANK_COUNTS, Case, run_cases, values_of, write_with_operator
+from support.layouts import random_model, write_steps
 
 FILL = -7
 

@@ -2,9 +2,9 @@ import itertools
 
 import numpy as np
 import pytest
-from support.layouts import tiled, write_steps
 
 import hyperslab as hs
+from support.layouts import tiled, write_steps
 
 da = pytest.importorskip("dask.array")
 

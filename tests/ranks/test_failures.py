@@ -6,12 +6,12 @@ import sys
 import h5py
 import numpy as np
 import pytest
+
+import hyperslab as hs
 from support.collective import Case, run_cases
 from support.layouts import tiled, write_steps
 from support.mpi import launcher, run_function
 from support.processes import run_python
-
-import hyperslab as hs
 
 pytestmark = pytest.mark.mpi
 ROWS = np.arange(60.0).reshape(30, 2)

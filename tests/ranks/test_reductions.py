@@ -8,10 +8,10 @@ import sys
 import h5py
 import numpy as np
 import pytest
-from support.layouts import write_steps
-from support.mpi import launch, launcher
 
 import hyperslab as hs
+from support.layouts import write_steps
+from support.mpi import launch, launcher
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from support.collective import RANK_COUNTS, Case, run_cases, values_of
-from support.indices import random_index
 
 import hyperslab as hs
+from support.collective import RANK_COUNTS, Case, run_cases, values_of
+from support.indices import random_index
 
 REGION = np.s_[1:11, 3:, 2:8]
 

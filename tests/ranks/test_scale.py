@@ -3,10 +3,10 @@
 import h5py
 import numpy as np
 import pytest
-from support.mpi import run_function
-from support.processes import peak_bytes
 
 import hyperslab as hs
+from support.mpi import run_function
+from support.processes import peak_bytes
 
 pytestmark = pytest.mark.mpi
 MIB = 1 << 20

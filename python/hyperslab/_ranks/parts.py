@@ -50,8 +50,7 @@ class Part:
     @property
     def interior(self) -> NDArray[Any]:
         """The owned cells, as a view of `data`."""
-        key: tuple[Any, ...] = (*self.interior_slices, ...)
-        return self.data[key]
+        return self.data[(*self.interior_slices, ...)]
 
     def __repr__(self) -> str:
         return (

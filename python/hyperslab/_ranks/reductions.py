@@ -77,7 +77,7 @@ def _reduce(call: Call, source: _Source, reducer: _core.ranks.Reducer) -> None:
             batches = _points(call, source) if selection.paired else _pieces(call, source, progress)
             with together(call.comm):
                 for cells in batches:
-                    reducer.add(np.require(np.ma.compressed(cells), dataset.dtype, "CW"))
+                    reducer.add(np.require(np.ma.compressed(cells), dataset.dtype, ["C", "W"]))
             reducer.combine(call.transport)
     call.warn(messages)
 
