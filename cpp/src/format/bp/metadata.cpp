@@ -16,7 +16,7 @@ constexpr std::uint64_t small_records_bytes = std::uint64_t{16} << 20;
 /// How much of the end of md.0 is compared to tell a rerun from an append.
 constexpr std::uint64_t fingerprint_bytes = 16384;
 
-Buffer read_all(const DiskFile& file) { return file.read(0, file.stamp().size_bytes); }
+Buffer read_all(const DiskFile& file) { return file.read(0, file.stamp().size_bytes, true); }
 
 Footer read_footer(const DiskFile& file) {
     const std::uint64_t size = file.stamp().size_bytes;

@@ -8,11 +8,13 @@
 #include <system_error>
 
 #include "format/bp/limits.hpp"
+#include "io/threads.hpp"
 
 namespace hyperslab::bp {
 namespace {
 
 constexpr std::uint64_t read_ahead_bytes = 2048;
+constexpr std::uint64_t piece_bytes = std::uint64_t{2} << 20;
 
 std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
@@ -40,21 +42,30 @@ DiskFile::DiskFile(const std::string& path, std::shared_ptr<Storage> storage)
 
 DiskFile::~DiskFile() { ::close(descriptor_); }
 
-Buffer DiskFile::read(std::uint64_t offset, std::uint64_t size_bytes) const {
+Buffer DiskFile::read(std::uint64_t offset, std::uint64_t size_bytes, bool threaded) const {
     if (size_bytes > max_resident_bytes) {
         throw UnsupportedError(concat(base_name(path_), " needs ", size_bytes,
                                       " bytes in memory at once; the limit is ",
                                       max_resident_bytes));
     }
     Buffer buffer(size_bytes);
-    for (std::uint64_t done = 0; done < size_bytes;) {
-        const ssize_t got = ::pread(descriptor_, buffer.data() + done, size_bytes - done,
-                                    static_cast<off_t>(offset + done));
-        if (got == 0) {
-            throw CorruptFileError(concat(base_name(path_), " shrank while it was being read"));
+    const auto read_piece = [&](std::size_t piece) {
+        const std::uint64_t end = std::min(size_bytes, (piece + 1) * piece_bytes);
+        for (std::uint64_t done = piece * piece_bytes; done < end;) {
+            const ssize_t got = ::pread(descriptor_, buffer.data() + done, end - done,
+                                        static_cast<off_t>(offset + done));
+            if (got == 0) {
+                throw CorruptFileError(concat(base_name(path_), " shrank while it was being read"));
+            }
+            if (got < 0 && errno != EINTR) fail(errno, path_);
+            if (got > 0) done += static_cast<std::uint64_t>(got);
         }
-        if (got < 0 && errno != EINTR) fail(errno, path_);
-        if (got > 0) done += static_cast<std::uint64_t>(got);
+    };
+    const std::size_t pieces = (size_bytes + piece_bytes - 1) / piece_bytes;
+    if (threaded && pieces > 1) {
+        parallel_for(pieces, 0, read_piece);
+    } else {
+        for (std::size_t piece = 0; piece < pieces; ++piece) read_piece(piece);
     }
     if (storage_) storage_->counters().metadata_bytes += size_bytes;
     return buffer;

@@ -31,7 +31,9 @@ class DiskFile {
 
     /// As of opening.
     [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
-    [[nodiscard]] Buffer read(std::uint64_t offset, std::uint64_t size_bytes) const;
+    /// If `threaded`, a large read is shared among the default threads, and can be interrupted.
+    [[nodiscard]] Buffer read(std::uint64_t offset, std::uint64_t size_bytes,
+                              bool threaded = false) const;
 
    private:
     std::string path_;

@@ -29,6 +29,7 @@ Reader::Reader(std::shared_ptr<Storage> storage, std::string path, Metadata meta
 }
 
 void Reader::extend(Metadata metadata) {
+    storage_->check_open();
     metadata_ = std::move(metadata);
     with_context([&] { return storage_->name(); }, [&] { scan(); });
 }

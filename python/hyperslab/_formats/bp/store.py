@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from typing import TYPE_CHECKING, Any
 
 from hyperslab._core import bp
@@ -37,6 +38,7 @@ class BpStore(Store):
     def __init__(self, request: OpenRequest) -> None:
         super().__init__(request)
         self._comm = request.comm
+        self._refreshing = threading.RLock()
         shared = self._comm is not None and self._comm.Get_size() > 1
         self._loader = bp.MetadataLoader(self.storage, self.path, shared)
         self.reader = bp.Reader(self.storage, self.path, self._load())
@@ -85,9 +87,10 @@ class BpStore(Store):
         return None if self.damage else self._decoder.decode(table, block)
 
     def refresh(self) -> None:
-        self.reader.extend(self._load())
-        self._decoder.close()
-        self._take_stock()
+        with self._refreshing:
+            self.reader.extend(self._load())
+            self._decoder.close()
+            self._take_stock()
 
     def close(self) -> None:
         super().close()
