@@ -11,6 +11,7 @@ import hyperslab as hs
 from support.layouts import tiled, write_steps
 
 engines = pytest.mark.parametrize("engine", ["BP3", "BP4", "BP5"])
+OLD = Path(__file__).parents[1] / "data" / "bp-versions"
 STEPS = [np.arange(6, dtype="i2") + 10 * step for step in range(2)]
 
 
@@ -101,8 +102,7 @@ def test_a_block_that_lies_about_its_size(tmp_path, engine, claim):
 
 
 def test_an_operator_that_nobody_has_is_named(tmp_path):
-    source = Path(__file__).parents[1] / "data/bp-versions/bp5-2.12.1-null-operator.bp"
-    path = shutil.copytree(source, tmp_path / "a.bp")
+    path = shutil.copytree(OLD / "bp5-2.12.1-null-operator.bp", tmp_path / "a.bp")
     data = path / "data.0"
     data.write_bytes(data.read_bytes().replace(b"\x7f\x01\0\0", b"\x2d\x01\0\0"))
     with hs.File(path) as f:
@@ -110,3 +110,36 @@ def test_an_operator_that_nobody_has_is_named(tmp_path):
         assert refused
         with pytest.raises(hs.UnsupportedError, match="(?i)caesar"):
             refused[0][...]
+
+
+@pytest.mark.parametrize(
+    "name", ["bp3-1.13.1-ref", "bp4-2.12.1-column-major", "bp5-2.12.1-column-major"]
+)
+@pytest.mark.filterwarnings("ignore:.*cannot be read")
+def test_changed_bytes_give_values_or_an_error(tmp_path, name):
+    """The fuzzers stop at the parsers; this goes on through Python and the engine."""
+    path = shutil.copytree(OLD, tmp_path / "old") / f"{name}.bp"
+    parts = [path] if path.is_file() else sorted(path.glob("*md.*"))
+    rng = np.random.default_rng(0)
+
+    def read(_, item):
+        dict(item.attrs)
+        if isinstance(item, hs.Dataset):
+            assert item.dtype.itemsize > 0
+            for block in item.blocks:
+                block.read()
+
+    refused = 0
+    for _ in range(150):
+        part = parts[rng.integers(len(parts))]
+        whole = part.read_bytes()
+        changed = np.frombuffer(whole, np.uint8).copy()
+        changed[rng.integers(len(whole), size=3)] = rng.choice([0, 1, 8, 47, 128, 255], 3)
+        part.write_bytes(changed)
+        try:
+            with hs.File(path) as f:
+                f.visititems(read)
+        except hs.Error:
+            refused += 1
+        part.write_bytes(whole)
+    assert 0 < refused < 150

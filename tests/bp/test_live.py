@@ -52,7 +52,7 @@ def test_following_a_writer(tmp_path, engine):
 
 @folder_engines
 def test_opening_before_the_first_step(tmp_path, engine):
-    writer = Writer(tmp_path / "a.bp", engine)
+    writer = Writer(tmp_path / "a.bp", engine, AsyncOpen="false")
     with hs.File(tmp_path / "a.bp") as f:
         assert (f.format, len(f.steps), list(f), f.writer_active) == (engine.lower(), 0, [], True)
         writer.step(7)

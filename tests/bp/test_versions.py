@@ -9,6 +9,7 @@ import pytest
 
 import hyperslab as hs
 from support.corpus import CORPUS, needs_corpus
+from support.walk import datasets_of
 
 OWN = Path(__file__).parents[1] / "data" / "bp-versions"
 # Operators that neither hyperslab nor the adios2 wheel decodes.
@@ -34,14 +35,6 @@ def digest(arrays):
         else:
             hashed.update(array.reshape(-1).view(np.uint8))
     return hashed.hexdigest()
-
-
-def datasets_of(group):
-    found = {}
-    group.visititems(
-        lambda n, item: found.update({n: item}) if isinstance(item, hs.Dataset) else None
-    )
-    return found
 
 
 def check_dataset(dataset, variable, expected):

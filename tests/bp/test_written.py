@@ -6,15 +6,10 @@ import pytest
 import hyperslab as hs
 from support.corpus import CORPUS, corpus_files, needs_corpus
 from support.layouts import tiled, write_steps
+from support.walk import datasets_of
 
 adios2 = pytest.importorskip("adios2")
 engines = pytest.mark.parametrize("engine", ["BP3", "BP4", "BP5"])
-
-
-def datasets_of(group):
-    found = {}
-    group.visititems(lambda name, item: found.update({name: item}))
-    return {name: item for name, item in found.items() if isinstance(item, hs.Dataset)}
 
 
 @engines

@@ -41,12 +41,12 @@ def test_bp_equals_hdf5(written_series, encoding, suffix):
 
 @pytest.mark.parametrize("suffix", ["bp4", "bp5"])
 def test_each_step_of_a_variable_based_series_equals_its_iteration(written_series, suffix):
-    with h5py.File(written_series("group", "h5")) as groups:
-        with hs.File(written_series("variable", suffix)) as f:
-            for number, step in zip(NUMBERS, f.steps, strict=True):
-                found = contents(step["data"])
-                assert found.pop(("", "snapshot"))[-1] in (number, [number])
-                assert found == contents(groups[f"data/{number}"])
+    path = written_series("variable", suffix)
+    with h5py.File(written_series("group", "h5")) as groups, hs.File(path) as f:
+        for number, step in zip(NUMBERS, f.steps, strict=True):
+            found = contents(step["data"])
+            assert found.pop(("", "snapshot"))[-1] in (number, [number])
+            assert found == contents(groups[f"data/{number}"])
 
 
 def test_a_step_of_a_group_based_series_holds_one_iteration(written_series):
@@ -73,6 +73,26 @@ def test_records_vanish_and_axes_stay_arrays(tmp_path, suffix):
         attributes = f["data/meshes/constant"].attrs
         for name in ("shape", "position", "gridSpacing", "gridGlobalOffset", "axisLabels"):
             assert attributes[name].shape == (1,)
+
+
+@pytest.mark.parametrize("name", ["s_%T.bp4", "s_%T.bp5", "s.bp5"])
+def test_an_empty_iteration_and_odd_attributes(tmp_path, name):
+    io = pytest.importorskip("openpmd_api")
+    paths = [str(tmp_path / name), str((tmp_path / name).with_suffix(".h5"))]
+    for path in paths:
+        series = io.Series(path, io.Access.create)
+        series.date = "today"
+        for key, value in {"none": "", "one": ["a"], "blanks": ["", ""], "z": 1j, "n": 3}.items():
+            series.set_attribute(key, value)
+        series.iterations[0].meshes["empty"]["x"].make_empty(np.dtype("f8"), 1)
+        series.iterations[0].close()
+        series.iterations[1].close()
+        series.close()
+    for number in "01":
+        bp, hdf5 = (path.replace("%T", number) for path in paths)
+        with hs.File(bp) as f, h5py.File(hdf5) as expected:
+            assert list(f[f"data/{number}"]) == ["meshes"]
+            assert contents(f) == contents(expected)
 
 
 def validate(path):

@@ -37,7 +37,7 @@ class Attributable(ABC):
         return name in self._attrs
 
     def get_attribute(self, name: str) -> Any:
-        """An attribute's value, as a string, a number or a list. Raises KeyError if it is absent."""
+        """An attribute's value, as a string, a number or a list. Raises KeyError if absent."""
         return plain_value(self._attrs[name])
 
     def series_flush(self) -> None:  # noqa: B027

@@ -49,7 +49,7 @@ class Record_Component(Attributable):
 
     @property
     def dataset(self) -> Dataset | None:
-        """The `hyperslab.Dataset`, for coverage and for ranks. None if the component is constant."""
+        """The `hyperslab.Dataset`, for coverage and for ranks. None for a constant."""
         if isinstance(self._stored, Dataset):
             return self._stored
         if self.constant:

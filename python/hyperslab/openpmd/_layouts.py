@@ -55,7 +55,14 @@ def _open(path: str, options: dict[str, Any]) -> File:
 
 
 def _groups_by_number(root: Group) -> dict[int, str]:
-    return {int(name): f"data/{name}" for name in root.get("data", ()) if name.isdecimal()}
+    base_path = plain_value(root.attrs.get("basePath", "/data/%T/"))
+    if not base_path.rstrip("/").endswith("/%T"):
+        raise UnsupportedError(
+            f"{root.file.filename}: the basePath {base_path!r} names no iterations; "
+            "read the file with hyperslab.File"
+        )
+    base = base_path.partition("%T")[0]
+    return {int(name): base + name for name in root.get(base, ()) if name.isdecimal()}
 
 
 class OneFile(Layout):

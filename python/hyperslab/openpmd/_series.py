@@ -17,7 +17,7 @@ class Access(Enum):
     """How to open a series. The ways to read are all alike here, and those to write are refused."""
 
     read_only = "read_only"
-    read_random_access = "read_only"
+    read_random_access = read_only
     read_linear = "read_linear"
     read_write = "read_write"
     create = "create"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ _INTERNAL = "__openPMD_internal"
 _GROUP_TABLE = "__openPMD_groups"
 _BOOLEANS = "__is_boolean__"
 _RETIRED_SCHEMA = 20210209
+_ITERATION = re.compile(r"data/\d+")
 
 # BP4 cannot tell an array of one number from a single value. The standard makes these arrays.
 _ARRAYS = frozenset({"shape", "position", "gridSpacing", "gridGlobalOffset"})
@@ -33,13 +35,24 @@ class OpenPmdConventions(Conventions):
         # The table has the latest step that wrote the group; attributes linger after that.
         written = self.attribute(join(_GROUP_TABLE, path), step) if self._has_group_table else None
         if written is None:
-            return super().has_group(path, step)
+            parent, _, name = path.rpartition("/")
+            return super().has_group(path, step) or name in self._implied_groups(parent, step)
         return step is None or bool(np.all(written == step))
+
+    def _implied_groups(self, path: str, step: int | None) -> list[str]:
+        """Each iteration has a group for meshes and for particles, which may be empty."""
+        if self._has_group_table or not _ITERATION.fullmatch(path):
+            return []
+        if not super().has_group(path, step):
+            return []
+        declared = (self.attribute(name, step) for name in ("meshesPath", "particlesPath"))
+        names = [v.decode(errors="replace").strip("/") for v in declared if isinstance(v, bytes)]
+        return [name for name in names if name not in ("", ".") and "/" not in name]
 
     def members(self, path: str, step: int | None) -> list[str]:
         names = super().members(path, step)
         if not self._has_group_table:
-            return names
+            return sorted({*names, *self._implied_groups(path, step)})
         return [
             name
             for name in sorted({*names, *super().attributes(join(_GROUP_TABLE, path), step)})
@@ -57,7 +70,7 @@ class OpenPmdConventions(Conventions):
         for name, value in values.items():
             if value.dtype.kind == "S":
                 if value.ndim:  # HDF5 has room for the terminator.
-                    values[name] = value.astype(f"S{value.itemsize + 1}")
+                    values[name] = value.astype(f"S{np.strings.str_len(value).max(initial=0) + 1}")
             elif name in _ARRAYS and not self._arrays_are_marked:
                 values[name] = np.atleast_1d(value)
         return values
