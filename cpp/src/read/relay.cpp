@@ -74,14 +74,25 @@ class Relay {
             if (next_->decoder != comm_.rank()) continue;
             if (batch.empty() || batch.back()->block != next_->block) {
                 if (bytes >= (std::ssize(batch) < threads_ ? max_batch_bytes : round_bytes)) break;
-                batch.push_back(&held_.emplace_back());
-                batch.back()->block = next_->block;
+                batch.push_back(&hold(next_->block));
                 bytes += table_.decoded_bytes(next_->block);
-                held_bytes_ += table_.decoded_bytes(next_->block);
             }
             address(*batch.back(), *next_);
         }
+        spare_.clear();
         parallel_for(batch.size(), threads_, [&](std::size_t i) { decode(*batch[i]); });
+    }
+
+    HeldBlock& hold(std::uint32_t block) {
+        const std::size_t size_bytes = table_.decoded_bytes(block);
+        HeldBlock& held = held_.emplace_back();
+        held.block = block;
+        if (!spare_.empty() && spare_.back().size() == size_bytes) {
+            held.cells = std::move(spare_.back());
+            spare_.pop_back();
+        }
+        held_bytes_ += size_bytes;
+        return held;
     }
 
     void address(HeldBlock& held, const Handover& handover) const {
@@ -97,7 +108,7 @@ class Relay {
 
     void decode(HeldBlock& held) const {
         table_.storage->check_open();
-        held.cells = Buffer(table_.decoded_bytes(held.block));
+        if (held.cells.size() == 0) held.cells = Buffer(table_.decoded_bytes(held.block));
         with_context([&] { return table_.label(held.block); },
                      [&] { Fetcher(table_, everything_).decode(held.block, held.cells.view()); });
         if (held.needed_here) deliver_(view_of(held));
@@ -120,6 +131,7 @@ class Relay {
             });
             if (held->parcels.empty()) {
                 held_bytes_ -= held->cells.size();
+                spare_.push_back(std::move(held->cells));
                 held = held_.erase(held);
             } else {
                 ++held;
@@ -156,6 +168,8 @@ class Relay {
     std::vector<std::size_t> quota_bytes_;
     std::list<HeldBlock> held_;
     std::size_t held_bytes_ = 0;
+    /// The memory of blocks that are done with. Fresh pages would cost as much as decoding.
+    std::vector<Buffer> spare_;
 };
 
 }  // namespace

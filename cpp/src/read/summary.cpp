@@ -78,10 +78,12 @@ double spread_around(std::span<const double> values, double centre) {
 Summary summarize(std::span<double> values) {
     Summary summary = first_pass(values);
     if (std::isnan(summary.sum)) {
-        const auto nans = std::ranges::remove_if(values, [](double x) { return std::isnan(x); });
-        values = values.first(values.size() - nans.size());
+        const auto end =
+            std::remove_if(values.begin(), values.end(), [](double x) { return std::isnan(x); });
+        const Index nans = values.end() - end;
+        values = {values.begin(), end};
         summary = first_pass(values);
-        summary.nans = std::ssize(nans);
+        summary.nans = nans;
     }
     if (!values.empty())
         summary.spread = spread_around(values, static_cast<double>(summary.mean()));

@@ -22,7 +22,7 @@ DEFAULT_PIECE_BYTES = 32 << 20
 def find_pieces(call: Call, axes: Sequence[Axis], max_bytes: int) -> NDArray[np.int64]:
     """The lower and upper corner of each piece, counted in picks. Collective."""
     node = call.dataset._node
-    max_cells = min(max(1, max_bytes // max(1, node.dtype.itemsize)), 1 << 62)
+    max_cells = max(1, max_bytes // max(1, node.dtype.itemsize))
     with together(call.comm):
         corners, messages = _core.ranks.pieces(
             call.transport, call.table, axes, max_cells, call.options, node.native
@@ -35,10 +35,10 @@ def find_pieces(call: Call, axes: Sequence[Axis], max_bytes: int) -> NDArray[np.
 def pieces(call: Call, sel: Any, max_bytes: int) -> Iterator[tuple[Box, NDArray[Any]]]:
     with call.start("pieces") as same:
         region = region_of(call.dataset, sel)
-        if operator.index(max_bytes) < 1:
+        if not max_bytes >= 1:
             raise ValueError(f"max_bytes must be positive, not {max_bytes}")
         same.update(sel=str(region), max_bytes=max_bytes)
     axes = [(start, count, 1) for start, count in zip(*region, strict=True)]
-    corners = find_pieces(call, axes, operator.index(max_bytes))
+    corners = find_pieces(call, axes, int(min(max_bytes, 1 << 62)))
     boxes = (Box(map(operator.add, region.start, low), high - low) for low, high in corners)
     return ((box, call.read(box)) for box in boxes)

@@ -1,0 +1,152 @@
+// The C++ interface and the exchange of blocks, on threads that stand in for ranks so that the
+// sanitizers see all of it.
+#include <algorithm>
+#include <barrier>
+#include <cstring>
+#include <numeric>
+#include <thread>
+
+#include "check.hpp"
+#include "comm/messages.hpp"
+#include "hyperslab/file.hpp"
+
+using namespace hyperslab;
+
+namespace {
+
+struct Meeting {
+    explicit Meeting(int ranks) : barrier(ranks), data(ranks), lengths(ranks) {}
+    std::barrier<> barrier;
+    std::vector<Bytes> data;
+    std::vector<std::vector<int>> lengths;
+};
+
+class ThreadCommunicator final : public Communicator {
+   public:
+    ThreadCommunicator(Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
+    [[nodiscard]] int rank() const override { return rank_; }
+    [[nodiscard]] int size() const override { return static_cast<int>(meeting_.data.size()); }
+
+    void broadcast(MutableBytesView data, int root) const override {
+        std::ranges::copy(publish(data)[root], data.begin());
+    }
+    void all_reduce(std::span<std::int64_t> numbers, Reduction reduction) const override {
+        const bool sum = reduction == Reduction::sum;
+        const std::vector<Bytes>& all = publish(std::as_bytes(numbers));
+        std::ranges::fill(numbers, sum ? 0 : INT64_MAX);
+        for (const Bytes& bytes : all) {
+            Cursor message = open_message(bytes);
+            for (std::int64_t& number : numbers) {
+                const auto other = message.read<std::int64_t>();
+                number = sum ? number + other : std::min(number, other);
+            }
+        }
+    }
+    void all_gather(BytesView own, MutableBytesView gathered) const override {
+        auto next = gathered.begin();
+        for (const Bytes& bytes : publish(own)) next = std::ranges::copy(bytes, next).out;
+    }
+    void all_to_all(BytesView sent, std::span<const int> sent_bytes, MutableBytesView received,
+                    std::span<const int> /*received_bytes*/) const override {
+        publish(sent, sent_bytes);
+        auto next = received.begin();
+        for (int sender = 0; sender < size(); ++sender) {
+            const std::vector<int>& lengths = meeting_.lengths[sender];
+            const int first = std::reduce(lengths.begin(), lengths.begin() + rank_);
+            next = std::copy_n(meeting_.data[sender].begin() + first, lengths[rank_], next);
+        }
+    }
+
+   private:
+    const std::vector<Bytes>& publish(BytesView own, std::span<const int> lengths = {}) const {
+        meeting_.barrier.arrive_and_wait();
+        meeting_.data[rank_].assign(own.begin(), own.end());
+        meeting_.lengths[rank_].assign(lengths.begin(), lengths.end());
+        meeting_.barrier.arrive_and_wait();
+        return meeting_.data;
+    }
+
+    Meeting& meeting_;
+    int rank_;
+};
+
+const char* const blosc_file = TEST_DATA "/bp-versions/bp5-2.8.3-blosc.bp";
+
+/// Runs `body(dataset, rank)` on three ranks. A failed check ends the program.
+template <class Body>
+void on_three_ranks(const Body& body) {
+    Meeting meeting(3);
+    std::vector<std::jthread> threads;
+    for (int rank = 0; rank < 3; ++rank) {
+        threads.emplace_back([&, rank] {
+            const File file(blosc_file, std::make_shared<ThreadCommunicator>(meeting, rank));
+            body(file.dataset("z2", 0), rank);
+        });
+    }
+}
+
+}  // namespace
+
+TEST(a_file_lists_its_datasets_and_refuses_others) {
+    const File file(blosc_file);
+    CHECK(std::ranges::count(file.names(), "/z2") == 1);
+    CHECK(file.dataset("z2").coverage().complete());
+    check::thrown<std::out_of_range>([&] { return file.dataset("absent"); });
+    check::thrown<std::out_of_range>([&] { return file.dataset("z2", file.step_count()); });
+    check::thrown<SystemError>([] { return File(TEST_DATA "/absent.bp"); });
+}
+
+TEST(a_read_checks_its_type_and_its_memory) {
+    const Dataset dataset = File(blosc_file).dataset("z2");
+    check::thrown<std::invalid_argument>([&] { return dataset.read<std::int8_t>(dataset.box()); });
+    double few[2];
+    check::thrown<std::invalid_argument>(
+        [&] { dataset.read(dataset.box(), std::span<double>(few)); });
+}
+
+TEST(periodic_halos_equal_a_serial_read) {
+    on_three_ranks([](const Dataset& dataset, int /*rank*/) {
+        const std::vector<double> all = dataset.read<double>(dataset.box());
+        const Layout layout{.halo = Extents(dataset.shape().size(), 2),
+                            .periodic = std::vector(dataset.shape().size(), true)};
+        const Part<double> part = dataset.distribute<double>(dataset.box(), layout);
+        CHECK(!part.data.empty());
+        for (Index cell = 0; cell < std::ssize(part.data); ++cell) {
+            Index source = 0;
+            Index stride = 1;
+            Index rest = cell;
+            for (std::size_t axis = part.shape.size(); axis-- > 0; rest /= part.shape[axis]) {
+                const Index extent = dataset.shape()[axis];
+                const Index at = part.box.start[axis] - 2 + rest % part.shape[axis];
+                source += (at + 2 * extent) % extent * stride;
+                stride *= extent;
+            }
+            CHECK(part.data[cell] == all[source]);
+        }
+        CHECK(dataset.read_collective<double>(dataset.box()) == all);
+    });
+}
+
+TEST(reductions_cover_every_cell) {
+    on_three_ranks([](const Dataset& dataset, int /*rank*/) {
+        const std::vector<double> all = dataset.read<double>(dataset.box());
+        const Stats stats = dataset.stats(dataset.box());
+        CHECK(stats.count == std::ssize(all) && stats.max == std::ranges::max(all));
+        const auto counts = dataset.histogram(dataset.box(), {stats.min, stats.mean, stats.max});
+        CHECK(counts[0] == std::ranges::count_if(all, [&](double x) { return x < stats.mean; }));
+        CHECK(counts[0] + counts[1] == stats.count);
+    });
+}
+
+TEST(one_ranks_failure_is_that_of_all) {
+    on_three_ranks([](const Dataset& dataset, int rank) {
+        Box box = dataset.box();
+        box.count[0] += rank == 2 ? 1 : 0;
+        CHECK(check::thrown<std::out_of_range>([&] {
+                  return dataset.read_collective<double>(box);
+              }).starts_with("rank 2: "));
+        CHECK(check::thrown<std::invalid_argument>([&] {
+                  return dataset.stats(box);
+              }).find("the same arguments") != std::string::npos);
+    });
+}
