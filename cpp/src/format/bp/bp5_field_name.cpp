@@ -39,8 +39,8 @@ class NameScanner {
     char hex_byte() {
         const std::string_view digits = take(2);
         std::uint8_t byte = 0;
-        const char* end = digits.data() + digits.size();
-        if (std::from_chars(digits.data(), end, byte, 16).ptr != end) fail(field_);
+        const char* end = &digits.back() + 1;
+        if (std::from_chars(&digits.front(), end, byte, 16).ptr != end) fail(field_);
         return static_cast<char>(byte);
     }
 
