@@ -198,7 +198,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path, help="on the file system to be measured")
-    parser.add_argument("--samples", type=int, default=70_000, help="default: 70000, about 4 GB")
+    parser.add_argument("--samples", type=int, default=70_000, help="default: 70000, about 6 GB")
     parser.add_argument("--picks", type=int, default=2000, help="samples read at random")
     parser.add_argument("--cold", action="store_true", help="empty the page cache before readings")
     parser.add_argument("--write-only", action="store_true", help="make the files and stop")
