@@ -75,20 +75,23 @@ def _write_bp(path: Path, layout: str, codec: str, samples: Samples) -> None:
         import adios2
     except ImportError:
         raise Unavailable("adios2 is not installed") from None
-    operations = None
-    if codec != "none":
-        operations = [(codec, {})]
-        try:
-            adios2.Adios().define_operator("probe", codec)
-        except (ValueError, RuntimeError):
-            raise Unavailable("this adios2 lacks the codec") from None
-    with adios2.Stream(str(path), "w") as stream:
+    library = adios2.Adios()
+    try:
+        operator = None if codec == "none" else library.define_operator(codec, codec)
+    except (ValueError, RuntimeError):
+        raise Unavailable("this adios2 lacks the codec") from None
+    io = library.declare_io("samples")
+    with io.open(str(path), adios2.Mode.Write) as engine:
         for name, array in _arrays(layout, samples):
-            rows = _chunk_shape(array)[0] if operations else len(array)
+            origin = [0] * array.ndim
+            variable = io.define_variable(name, array, array.shape, origin, array.shape)
+            if operator is not None:
+                variable.add_operation(operator)
+            rows = len(array) if operator is None else _chunk_shape(array)[0]
             for first in range(0, len(array), rows):
                 block = array[first : first + rows]
-                start = [first] + [0] * (array.ndim - 1)
-                stream.write(name, block, array.shape, start, block.shape, operations)
+                variable.set_selection(([first, *origin[1:]], block.shape))
+                engine.put(variable, block, adios2.Mode.Sync)
 
 
 def ensure_file(folder: Path, format: str, layout: str, codec: str, samples: Samples) -> Path:

@@ -1,5 +1,6 @@
 """Names, links, attributes and references, with and without the walker."""
 
+import gc
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
-from support.hdf5 import assert_same
+from support.hdf5 import assert_same, write
 
 
 @pytest.fixture(scope="module", params=["earliest", "latest"])
@@ -109,3 +110,21 @@ with hs.File("a.h5") as file:
 assert "h5py" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_a_big_chunk_index_is_read_once(tmp_path, libver):
+    with hs.File(write(tmp_path / "a.h5", libver, data=np.arange(99), chunks=(2,))) as file:
+        assert [file["x"][i] for i in range(5)] == list(range(5))
+        assert file._store.storage.counters()["tables_built"] == 1
+
+
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_a_file_that_is_dropped_is_closed(tmp_path, libver):
+    path = write(tmp_path / "a.h5", libver, data=np.arange(99), chunks=(2,), scaleoffset=0)
+    gc.disable()
+    try:
+        assert hs.File(path)["x"][3] == 3
+        h5py.File(path, "w").close()
+    finally:
+        gc.enable()

@@ -33,7 +33,7 @@ class explained:
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         # h5py picks among these by HDF5's error code, and damage can produce any of them.
-        failures = (OSError, RuntimeError, KeyError, ValueError, OverflowError)
+        failures = (OSError, RuntimeError, LookupError, ValueError, TypeError, OverflowError)
         if isinstance(error, failures) and not isinstance(error, Error):
             raise CorruptFileError(f"{self._label}: HDF5 cannot read it: {error}") from error
 

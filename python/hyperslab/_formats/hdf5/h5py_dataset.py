@@ -17,6 +17,7 @@ from hyperslab._formats.hdf5.h5py_calls import explained, load_plugins
 from hyperslab._formats.hdf5.h5py_indexing import read_with_numpy_key
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_types import CellType
+from hyperslab._formats.hdf5.kept import FEW_BLOCKS
 from hyperslab._formats.hdf5.sharing import share
 from hyperslab._formats.hdf5.virtual import Virtual
 from hyperslab._h5py import h5py
@@ -35,8 +36,7 @@ class H5pyDataset(H5pyNode, DatasetNode):
         self.immutable = not store.live
         self._kept_shape: tuple[tuple[int, ...] | None] | None = None
         self._kept_type: CellType | None = None
-        self._kept_layout: layouts.Layout | None = None
-        self._table: _core.Table | None = None
+        self._table, self._kept_layout = store.kept.get(self.path) or (None, None)
         self._native: bool | None = None
 
     def _make_object(self) -> Any:
@@ -119,6 +119,8 @@ class H5pyDataset(H5pyNode, DatasetNode):
                 with explained(self.label):
                     self._layout().add_blocks(table, index)
             self._table = table
+            if self.immutable and (len(table) > FEW_BLOCKS or isinstance(self._layout(), Virtual)):
+                self.store.kept.put(self.path, (table, self._layout()), len(table))
         return self._table
 
     def _declares_fill(self) -> bool:

@@ -12,6 +12,8 @@ from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_types import CellTypes
+from hyperslab._formats.hdf5.kept import Kept
+from hyperslab._formats.hdf5.layouts import Layout
 from hyperslab._h5py import h5py
 
 if TYPE_CHECKING:
@@ -29,8 +31,9 @@ class H5pyStore(Store):
         super().__init__(request)
         self.cell_types = CellTypes()
         self._closed = False
-        #: By the name of their tables.
-        self._decoders: dict[str, H5pyDataset] = {}
+        # Nodes refer to the store, so keeping them would leave closing to the garbage collector.
+        self.kept: Kept[tuple[_core.Table, Layout | None]] = Kept()
+        self._unnamed: dict[str, Any] = {}
 
     @property
     @abstractmethod
@@ -59,6 +62,8 @@ class H5pyStore(Store):
         """The node at an absolute path that is known to exist."""
         file = self.file
         with explained(f"{self.name}: {path or '/'}"):
+            if path in self._unnamed:
+                return self.wrap(self._unnamed[path], path)
             return self.wrap(h5py().h5o.open(file.id, encode(path or "/")), path)
 
     def dereference(self, reference: Any) -> tuple[str, Node]:
@@ -66,20 +71,16 @@ class H5pyStore(Store):
             raise TypeError(f"a name must be str or bytes, not {type(reference).__name__}")
         target = self.file[reference]
         path = decode(target.name or f"<unnamed object {hash(target.id):x}>")
-        node = self.wrap(target.id, path)
-        if target.name is None and isinstance(node, H5pyDataset):
-            self._decoders[path] = node
-        return path, node
+        if target.name is None:
+            self._unnamed[path] = target.id
+        return path, self.wrap(target.id, path)
 
     def decode_block(self, table: _core.Table, block: int) -> NDArray[Any] | None:
-        node = self._decoders.get(table.name)
-        if node is None:
-            node = self.node_at(table.name)
-            if not self.live:
-                self._decoders[table.name] = node
+        node: H5pyDataset = self.node_at(table.name)
         return node.read_block(table, block)
 
     def close(self) -> None:
         self._closed = True
         super().close()
-        self._decoders.clear()
+        self.kept.clear()
+        self._unnamed.clear()

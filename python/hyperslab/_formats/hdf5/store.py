@@ -34,11 +34,7 @@ class ReadStore(H5pyStore):
         root, self.writer_active, swmr = self.walker.superblock()
         if swmr:
             self.live = self._options["swmr"] = True
-        found = None if root is None else self.walker.find(root, "")
-        if found and len(found) == 2:
-            self._root: GroupNode = WalkedGroup(self, "", *found)
-        else:
-            self._root = super().root(None)
+        self._root = None if root is None else self.walker.find(root, "")
 
     def _open_walker(self, comm: Any) -> _core.hdf5.Walker:
         def walker(pages: dict[int, bytes]) -> _core.hdf5.Walker:
@@ -70,7 +66,9 @@ class ReadStore(H5pyStore):
             ) from error
 
     def root(self, step: int | None) -> GroupNode:
-        return self._root
+        if self._root and len(self._root) == 2:
+            return WalkedGroup(self, "", *self._root)
+        return super().root(step)
 
     def wrap(self, identifier: Any, path: str) -> H5pyNode:
         node = super().wrap(identifier, path)

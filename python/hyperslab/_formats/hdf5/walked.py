@@ -14,6 +14,7 @@ from hyperslab import _core
 from hyperslab._formats.base import DatasetNode, GroupNode, Node
 from hyperslab._formats.hdf5.gaps import on_gap_default
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
+from hyperslab._formats.hdf5.kept import FEW_BLOCKS
 from hyperslab._formats.hdf5.sharing import share
 
 if TYPE_CHECKING:
@@ -108,20 +109,24 @@ class WalkedDataset(WalkedNode, DatasetNode):
             self._declares_fill,
         ) = found
         self._twin = None
-        self._table: _core.Table | None = None
+        kept = store.kept.get(path) if self._chunks else None
+        self._table: _core.Table | None = kept[0] if kept else None
 
     def table(self) -> _core.Table:
-        if self._table is None:
-            self._table = self.store.walker.table(self.address, self.path, self.dtype, None)
-        return self._table
+        return self._build_table(None) if self._table is None else self._table
 
     def shared_table(self, comm: Any) -> _core.Table:
-        walker = self.store.walker
+        index = None
         if self._chunks:
+            walker = self.store.walker
             index = share(comm, self._table is None, lambda: walker.chunk_index(self.address))
-            if self._table is None:
-                self._table = walker.table(self.address, self.path, self.dtype, index)
-        return self.table()
+        return self._build_table(index) if self._table is None else self._table
+
+    def _build_table(self, index: Any) -> _core.Table:
+        table = self._table = self.store.walker.table(self.address, self.path, self.dtype, index)
+        if self._chunks and len(table) > FEW_BLOCKS:
+            self.store.kept.put(self.path, (table, None), len(table))
+        return table
 
     def default_on_gap(self) -> str:
         return on_gap_default(self, self._declares_fill, self._has_storage)
