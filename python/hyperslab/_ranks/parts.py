@@ -50,7 +50,7 @@ class Part:
     @property
     def interior(self) -> NDArray[Any]:
         """The owned cells, as a view of `data`."""
-        return self.data[(*self.interior_slices, ...)]
+        return self.data[self.interior_slices] if self.halo else self.data
 
     def __repr__(self) -> str:
         return (
