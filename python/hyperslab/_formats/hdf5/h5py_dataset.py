@@ -36,7 +36,9 @@ class H5pyDataset(H5pyNode, DatasetNode):
         self.immutable = not store.live
         self._kept_shape: tuple[tuple[int, ...] | None] | None = None
         self._kept_type: CellType | None = None
-        self._table, self._kept_layout = store.kept.get(self.path) or (None, None)
+        kept = store.kept.get(self.path)
+        self._table: _core.Table | None = kept[0] if kept else None
+        self._kept_layout: layouts.Layout | None = kept[1] if kept else None
         self._native: bool | None = None
 
     def _make_object(self) -> Any:

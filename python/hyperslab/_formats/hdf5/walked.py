@@ -70,12 +70,12 @@ class WalkedGroup(WalkedNode, GroupNode):
             return self._dataset_of_other_type(path, found)
         return WalkedDataset(store, f"{self.path}/{path}", found)
 
-    def _dataset_of_other_type(self, path: str, found: tuple[Any, ...]) -> Any:
+    def _dataset_of_other_type(self, path: str, found: tuple[Any, ...]) -> Node | None:
         """h5py is asked once per file what a datatype message means."""
         types, message = self.store.unconverted_types, found[3]
         dtype = types.get(message)
         if dtype is None:
-            twin = self.twin().find(path)
+            twin: Node | None = self.twin().find(path)
             if not isinstance(twin, H5pyDataset) or not twin.cell_type.unconverted:
                 return twin
             dtype = types[message] = twin.dtype
