@@ -13,8 +13,8 @@ from hyperslab._text import decoded
 
 class MeshAxis(NamedTuple):
     label: str
-    #: In metres; None where the axis is no grid, as for azimuthal modes.
-    offset: float | None = None
+    #: In metres. There is no spacing where the axis is no grid, as for azimuthal modes.
+    offset: float = 0.0
     spacing: float | None = None
     #: Where in its cell the component sits, from 0 to 1.
     position: float = 0.0

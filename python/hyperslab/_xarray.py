@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -78,33 +79,23 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
         concat_characters: Any = True,
         use_cftime: Any = None,
     ) -> Any:
-        dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
-        file = File(
-            filename_or_obj, step=step, on_gap=on_gap, on_overlap=on_overlap, threads=threads
+        return _open_group(
+            filename_or_obj,
+            {},
+            drop_variables=drop_variables,
+            group=group,
+            step=step,
+            on_gap=on_gap,
+            on_overlap=on_overlap,
+            fill_value=fill_value,
+            threads=threads,
+            mask_and_scale=mask_and_scale,
+            decode_times=decode_times,
+            decode_timedelta=decode_timedelta,
+            decode_coords=decode_coords,
+            concat_characters=concat_characters,
+            use_cftime=use_cftime,
         )
-        try:
-            top = file[group or "/"]
-            if not isinstance(top, Group):
-                raise TypeError(f"{file.filename}: group={group!r} must name a group")
-            builder = _Builder(fill_value, has_steps=step is None)
-            for name, item in _arrays_in(top):
-                if name not in dropped:
-                    builder.add(name, item)
-            result = xarray.decode_cf(
-                builder.finish(_attributes(top)),
-                mask_and_scale=mask_and_scale,
-                decode_times=decode_times,
-                decode_timedelta=decode_timedelta,
-                decode_coords=decode_coords,
-                concat_characters=concat_characters,
-                use_cftime=use_cftime,
-                drop_variables=dropped,
-            )
-        except BaseException:
-            file.close()
-            raise
-        result.set_close(file.close)
-        return result
 
     def open_groups_as_dict(
         self, filename_or_obj: Any, *, group: str | None = None, **options: Any
@@ -116,10 +107,13 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
                 for depth, member in walk(top)
                 if depth == 0 or _is_node(member.item, member.link)
             }
-        return {
-            name: self.open_dataset(filename_or_obj, group=path, **options)
-            for name, path in paths.items()
-        }
+        # In a tree, a dimension's name must mean what it does in the groups above.
+        dimensions: dict[str, dict[_Axis, str]] = {}
+        groups = {}
+        for name, path in paths.items():
+            dimensions[name] = dict(dimensions.get(posixpath.dirname(name), {}))
+            groups[name] = _open_group(filename_or_obj, dimensions[name], group=path, **options)
+        return groups
 
     def open_datatree(self, filename_or_obj: Any, **options: Any) -> Any:
         groups = self.open_groups_as_dict(filename_or_obj, **options)
@@ -127,6 +121,41 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
         for path, dataset in groups.items():
             tree[path].set_close(dataset.close)
         return tree
+
+
+def _open_group(
+    path: Any,
+    dimensions: dict[_Axis, str],
+    *,
+    drop_variables: str | Iterable[str] | None = None,
+    group: str | None = None,
+    step: int | None = None,
+    on_gap: OnGap | None = None,
+    on_overlap: OnOverlap = "warn",
+    fill_value: Any = None,
+    threads: int | None = None,
+    **decoders: Any,
+) -> Any:
+    """`dimensions` has the names that are given already, and gets the new ones."""
+    dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
+    file = File(path, step=step, on_gap=on_gap, on_overlap=on_overlap, threads=threads)
+    try:
+        top = file[group or "/"]
+        if not isinstance(top, Group):
+            raise TypeError(f"{file.filename}: group={group!r} must name a group")
+        arrays = [(name, item) for name, item in _arrays_in(top) if name not in dropped]
+        # The plain name "step" goes to the datasets with the most steps.
+        arrays.sort(key=lambda pair: -len(pair[1].steps) if isinstance(pair[1], Dataset) else -1)
+        builder = _Builder(dimensions, fill_value, has_steps=step is None)
+        for name, item in arrays:
+            builder.add(name, item)
+        stored = builder.finish(_attributes(top))
+        result = xarray.decode_cf(stored, drop_variables=dropped, **decoders)
+    except BaseException:
+        file.close()
+        raise
+    result.set_close(file.close)
+    return result
 
 
 def _is_node(item: Any, link: Any) -> bool:
@@ -227,10 +256,10 @@ class _Axis(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, fill_value: Any, *, has_steps: bool) -> None:
+    def __init__(self, dimensions: dict[_Axis, str], fill_value: Any, *, has_steps: bool) -> None:
         self._fill_value = fill_value
         self._has_steps = has_steps
-        self._dimensions: dict[_Axis, str] = {}
+        self._dimensions = dimensions
         self._variables: dict[str, Any] = {}
         self._coordinates: dict[str, Any] = {}
         #: For each dimension of a mesh, where each variable's points lie on it.
@@ -299,6 +328,7 @@ class _Builder:
                 shared = shared._replace(position=0)
             named = {f"{dimension}_{name}": axis for name, axis in axes.items() if axis != shared}
             for name, axis in ({dimension: shared} | named).items():
+                assert axis.spacing is not None
                 points = axis.offset + (np.arange(sizes[dimension]) + axis.position) * axis.spacing
                 self._coordinates[name] = dimension, points, {"units": "m"}
         # A dataset that is named like a coordinate, such as "step", must not hide it.
@@ -327,6 +357,6 @@ def _scale_name(item: Dataset | Group, place: int) -> str | None:
         return item.name.rpartition("/")[2]
     if item.attrs.keys().isdisjoint({"DIMENSION_LIST", "DIMENSION_LABELS"}):
         return None
-    dimension = item.dims[place]  # type: ignore[attr-defined]
+    dimension = item.dims[place]
     name: str = dimension[0].name.rpartition("/")[2] if len(dimension) else dimension.label
     return name or None

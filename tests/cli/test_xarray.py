@@ -125,3 +125,14 @@ def test_a_tree_has_every_group(sim):
     with xarray.open_datatree(sim, engine=HyperslabBackend, drop_variables="parts") as tree:
         assert tree["time"].values.tolist() == [0, 0.5, 1]
         assert tree["fields/E"][1, 0, 0, 0] == 1
+
+
+def test_a_tree_s_groups_may_differ_in_shapes_and_steps(tmp_path):
+    from hyperslab._xarray import HyperslabBackend
+
+    steps = [{"a": np.ones(2), "g/b": np.ones(3)} for _ in range(3)]
+    del steps[1]["g/b"]
+    with xarray.open_datatree(
+        write_steps(tmp_path / "a.bp", steps), engine=HyperslabBackend
+    ) as tree:
+        assert (tree["a"].dims, tree["g/b"].dims) == (("step", "dim_0"), ("step_1", "dim_1"))
