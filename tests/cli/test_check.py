@@ -84,6 +84,7 @@ def test_boxes_agree_with_a_model_however_the_array_is_divided(cli, monkeypatch,
 def test_repeats_are_folded(cli):
     shape, blocks = tiled(np.ones((6, 4)), (2, 4))
     steps = [{"u": (shape, blocks if step == 3 else blocks[::2])} for step in range(6)]
+    steps[5]["u"] = shape, blocks[::-2]
     steps[0]["v"] = steps[0]["u"]
     status, out, _ = cli("check", write_steps("a.bp", steps))
     assert status == 1

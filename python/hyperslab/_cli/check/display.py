@@ -24,7 +24,7 @@ def report_lines(report: Report, *, deep: bool, verbose: bool) -> Iterator[str]:
     extent = [counted(report.datasets, "dataset"), counted(report.blocks, "block")]
     if report.steps != 1:
         extent.insert(0, counted(report.steps, "step"))
-    depth = "all data read" if deep else "metadata only"
+    depth = "metadata and data" if deep else "metadata only"
     yield f"{report.path}: {verdict} ({report.format}, {', '.join(extent)}; {depth})"
 
     findings = _by_severity(report)

@@ -77,8 +77,17 @@ class Report:
     #: For each finding, the datasets that have it (None: the file itself), and in which steps.
     findings: dict[Finding, dict[str | None, list[int]]] = field(default_factory=dict)
 
+    _first_seen: dict[object, Finding] = field(default_factory=dict)
+
     def add(self, sighting: Sighting) -> None:
-        steps = self.findings.setdefault(sighting.finding, {}).setdefault(sighting.dataset, [])
+        # The order of the blocks, and so their numbers, may change from step to step.
+        finding = sighting.finding
+        places = frozenset(
+            (box, remark, frozenset((block.writer, block.box) for block in blocks))
+            for box, blocks, remark in finding.places
+        )
+        finding = self._first_seen.setdefault((finding._replace(places=()), places), finding)
+        steps = self.findings.setdefault(finding, {}).setdefault(sighting.dataset, [])
         if sighting.step is not None:
             steps.append(sighting.step)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -124,7 +125,8 @@ def _check_block(block: Block, boxes: list[Box]) -> tuple[str, str] | None:
                 unseen = [v for v in unseen if not (v in extremes[-2:] or v in values)]
     except (Error, OSError) as error:
         finding = Finding.of_error(error)
-        return finding.kind, finding.message
+        # The report names the file and the block already.
+        return finding.kind, re.sub(r"^.*?, block \d+( \(.*?\))?: ", "", finding.message)
     if not compares:
         return None
     found = np.fmin.reduce(extremes), np.fmax.reduce(extremes)
