@@ -244,7 +244,7 @@ class _LazyArray(BackendArray):  # type: ignore[misc]
         gap = {"f": np.nan, "c": np.nan, "M": "NaT", "m": "NaT"}.get(self.dtype.kind)
         if gap is None and values.mask.any():
             source.read((*index, ...), on_gap="raise")  # This type has nothing like NaN.
-        return np.asarray(values.astype(self.dtype).filled(gap))
+        return np.ma.filled(values.astype(self.dtype), gap)
 
 
 class _Axis(NamedTuple):
