@@ -68,7 +68,7 @@ py::array_t<Index> shapes(const Batch& batch, bool unpadded) {
 CellType to_cell_type(const py::dtype& dtype) {
     CellType type{from_dtype(dtype), {}};
     if (type.data.kind == DataType::Kind::opaque || type.data.kind == DataType::Kind::text) {
-        type.descr = py::repr(numpy_format("dtype_to_descr")(dtype));
+        type.descr = py::repr(numpy_format("dtype_to_descr")(numpy_format("drop_metadata")(dtype)));
     }
     return type;
 }

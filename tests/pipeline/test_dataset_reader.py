@@ -101,12 +101,15 @@ def test_members(tmp_path):
             f[f"out/case{i}"] = -i
             f[f"shifted/case{i + 1}"] = 0
             f[f"runs/{i}/a"], f[f"runs/{i}/b"] = i, 2 * i
+        for name in ("deep1/a/1", "deep1/a/2", "deep2/a/2", "deep2/a/3"):
+            f[name] = 0
         f["in/loop"] = f["in"]
     x, y = epoch(path, ["in", "/out"], sample="member")
     assert [(len(a), b) for a, b in zip(x, y, strict=True)] == [(i, -i) for i in range(5)]
     assert epoch(path, ["runs/[13]/a", "runs/[13]/b"], sample="member") == [[1, 3], [2, 6]]
     for names, message in [
         (["in", "shifted"], "'case0' would go with 'case1'"),
+        (["deep1", "deep2"], "'a/1' would go with 'a/2'"),
         (["in", "runs"], "there are 5 and 10"),
         (["absent"], "no dataset at or below 'absent'"),
     ]:
@@ -198,3 +201,13 @@ def test_random_patches_are_aligned_new_each_epoch_and_reach_every_written_place
 def test_wrong_arguments(holed, options, message):
     with pytest.raises(ValueError, match=message):
         pipeline_of(fn.readers.dataset(holed, "E", **options)).build()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", ["S2", "?", [("name", "S2"), ("mass", ">f8")]], ids=str)
+def test_text_and_records(tmp_path, dtype):
+    values = np.arange(5).astype(dtype)
+    with h5py.File(tmp_path / "a.h5", "w") as f:
+        f["x"] = values
+    (batch,) = pipeline_of(fn.readers.dataset(tmp_path / "a.h5", "x"), 5).run()
+    assert_same(batch.as_array(), values)

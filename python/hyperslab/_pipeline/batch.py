@@ -25,6 +25,7 @@ class Batch:
     (8, (28, 28), (8, 28, 28))
     """
 
+    __module__ = "hyperslab"
     __slots__ = ("_dtype", "_samples", "_size")
 
     def __init__(self, samples: core.Batch, size: int) -> None:

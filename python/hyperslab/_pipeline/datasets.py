@@ -107,8 +107,20 @@ def _members(
             if part in item:
                 yield from _members(item[part], parts[1:], key, (*above, item))
             return
-        for name in fnmatch.filter(item, part):
+        for name in sorted(fnmatch.filter(item, part)):
             yield from _members(item[name], parts[1:], (*key, name), (*above, item))
+
+
+def _mismatch(first: list[tuple[str, ...]], second: list[tuple[str, ...]]) -> str | None:
+    if len(first) != len(second):
+        return f"there are {len(first)} and {len(second)}"
+    # Names that have nothing in common cannot be checked; ones that have must line up.
+    for depth in range(1, max(map(len, first)) + 1):
+        ours, theirs = (["/".join(key[:depth]) for key in keys] for keys in (first, second))
+        if ours != theirs and not set(ours).isdisjoint(theirs):
+            a, b = next((a, b) for a, b in zip(ours, theirs, strict=True) if a != b)
+            return f"{a!r} would go with {b!r}"
+    return None
 
 
 def _paired_members(group: Group, patterns: Sequence[str]) -> Iterable[Sequence[Dataset]]:
@@ -120,16 +132,12 @@ def _paired_members(group: Group, patterns: Sequence[str]) -> Iterable[Sequence[
         if not members:
             raise ValueError(f"{group._label} has no dataset at or below {pattern!r}")
         found.append(members)
-    first = [key[:1] for key in found[0]]
     for pattern, members in zip(patterns[1:], found[1:], strict=True):
-        problem = f"{group._label}: the members of {patterns[0]!r} and {pattern!r} do not pair up"
-        if len(members) != len(first):
-            raise ValueError(f"{problem}: there are {len(first)} and {len(members)}")
-        # Names that have nothing in common cannot be checked; ones that have must line up.
-        names = [key[:1] for key in members]
-        if names != first and not set(names).isdisjoint(first):
-            a, b = next((a, b) for a, b in zip(first, names, strict=True) if a != b)
-            raise ValueError(f"{problem}: {'/'.join(a)!r} would go with {'/'.join(b)!r}")
+        if problem := _mismatch([*found[0]], [*members]):
+            raise ValueError(
+                f"{group._label}: the members of {patterns[0]!r} and {pattern!r} do not pair up: "
+                f"{problem}"
+            )
     return zip(*(members.values() for members in found), strict=True)
 
 
@@ -159,9 +167,13 @@ def _read_foreign(dataset: Dataset, options: dict[str, Any], box: Box) -> NDArra
 def _parts_of(dataset: Dataset, steps: Sequence[int], **options: Any) -> list[Part]:
     """The core's description of the dataset in each step. `options` are those of a read."""
     node = dataset._node
-    if node.shape is None or node.dtype.hasobject:
-        what = "has no global shape" if node.shape is None else "holds cells of varying length"
-        raise UnsupportedError(f"{dataset._label} {what}; read it in an fn.external_source")
+    for unfit, what in [
+        (node.shape is None, "has no global shape"),
+        (node.dtype.hasobject, "holds cells of varying length"),
+        (node.dtype.shape, "has an array type"),
+    ]:
+        if unfit:
+            raise UnsupportedError(f"{dataset._label} {what}; read it in an fn.external_source")
     if dataset._policy(**options).on_gap == "mask":
         raise ValueError("a batch has no mask: use on_gap='fill', or written_only=True")
     read_options = dataset._options(**options)

@@ -71,6 +71,8 @@ class BatchIterator:
     ...     loss = criterion(model(batch["x"]), batch["y"])
     """
 
+    __module__ = "hyperslab"
+
     def __init__(
         self,
         pipelines: Pipeline | Sequence[Pipeline],

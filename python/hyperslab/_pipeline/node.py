@@ -81,6 +81,7 @@ class DataNode:
     >>> y = (x[::2, ..., 0] - 128) / 64
     """
 
+    __module__ = "hyperslab"
     __slots__ = ("_operation", "_output")
     # Makes ``array + node`` come here, instead of adding the node to each cell.
     __array_ufunc__ = None

@@ -37,6 +37,8 @@ class Pipeline:
     >>> (batch,) = pipe.run()
     """
 
+    __module__ = "hyperslab"
+
     def __init__(
         self,
         batch_size: int,
