@@ -95,14 +95,14 @@ def datasets():
 
 def growth():
     """One shuffled epoch of ten times the samples, from build to end, in a process of its own."""
-    folder = Path(inputs.small_samples())
+    folder, rows = Path(inputs.small_samples()), inputs.rows_h5()
     names = sorted(path.name for path in folder.iterdir())
     readers = {
         "files": lambda n: fn.readers.numpy(
             file_root=folder, files=names * (n // len(names)), random_shuffle=True
         ),
         "patches": lambda n: fn.readers.dataset(
-            inputs.rows_h5(), "raw/input", patch_shape=(1, 16), random_patches=n
+            rows, "raw/input", patch_shape=(1, 16), random_patches=n
         ),
     }
     for (name, reader), count in itertools.product(readers.items(), (20_000, 200_000)):
