@@ -143,7 +143,7 @@ def test_indices_and_arguments_may_be_nodes():
         (lambda x: fn.reshape(x, rel_shape=(0.5, -1, 1)), "HWC", CUBE.reshape(2, 10, 6), "HWC"),
         (lambda x: fn.set_layout(x, layout="XYZ"), "HWC", CUBE, "XYZ"),
         (lambda x: fn.crop(x, crop=(2, 2)), None, CUBE[1:3, 2:4], ""),
-        (lambda x: fn.crop(x, crop=(2, 2), rounding="truncate"), None, CUBE[1:3, 1:3], ""),
+        (lambda x: fn.crop(x, crop=2, rounding="truncate"), None, CUBE[1:3, 1:3], ""),
         (lambda x: fn.crop(x, crop_h=3, crop_w=2, crop_pos_x=1), "CHW", CUBE[:, 1:4, 4:], "CHW"),
         (lambda x: fn.crop(x, crop=(1, 1, 2), crop_pos_z=0), None, CUBE[:1, 2:3, 2:4], ""),
         (

@@ -94,7 +94,7 @@ To round_and_clamp(Real value) {
     constexpr auto lowest = static_cast<Real>(Limits::min());
     constexpr auto highest = static_cast<Real>(exact_max);
 
-    const Real moved = value == value ? value + std::copysign(nearly_half, value) : Real{0};
+    const Real moved = !std::isnan(value) ? value + std::copysign(nearly_half, value) : Real{0};
     const Real raised = moved > lowest ? moved : lowest;
     const auto rounded = static_cast<To>(raised < highest ? raised : highest);
     return inexact_bits > 0 && moved > highest ? Limits::max() : rounded;

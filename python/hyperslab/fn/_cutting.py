@@ -93,7 +93,7 @@ def crop(
     the leading axes if there is no layout.
 
     Args:
-        crop: The window's shape, such as (height, width).
+        crop: The window's shape, such as (height, width). A plain number gives a square.
         crop_d, crop_h, crop_w: The same one by one.
         crop_pos_z, crop_pos_y, crop_pos_x: From 0 (at the start) to 1 (at the end), for the
             window's last three axes.

@@ -9,7 +9,10 @@ namespace {
 
 /// The window's extents, which are the last of depth, height and width, or more than those.
 Extents crop_window(Inputs inputs) {
-    if (inputs[1] != nullptr) return integers(*inputs[1], "crop");
+    if (inputs[1] != nullptr) {
+        const Extents given = integers(*inputs[1], "crop");
+        return inputs[1]->rank() == 0 && inputs[0]->rank() >= 2 ? Extents(2, given[0]) : given;
+    }
     Extents window;
     for (const Sample* extent : inputs.subspan(2, 3)) {
         if (extent != nullptr) window.push_back(one_integer(*extent, "the crop's extent"));
