@@ -124,7 +124,8 @@ class Reduction {
                 visit(Run{
                     {&chunk[done], length}, row + counters[0] * inner.stride, inner.stride == 0});
                 done += length;
-                if ((counters[0] += length) < inner.count) continue;
+                counters[0] += length;
+                if (counters[0] < inner.count) continue;
                 counters[0] = 0;
                 for (std::size_t loop = 1; loop < loops_.size(); ++loop) {
                     row += loops_[loop].stride;
