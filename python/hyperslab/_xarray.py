@@ -241,10 +241,10 @@ class _LazyArray(BackendArray):  # type: ignore[misc]
         values = values.reshape([values.shape[i] for i in kept])
         if not isinstance(values, np.ma.MaskedArray):
             return np.asarray(values)
-        gap = {"f": np.nan, "c": np.nan, "M": "NaT", "m": "NaT"}.get(self.dtype.kind)
+        gap: Any = {"f": np.nan, "c": np.nan, "M": "NaT", "m": "NaT"}.get(self.dtype.kind)
         if gap is None and values.mask.any():
             source.read((*index, ...), on_gap="raise")  # This type has nothing like NaN.
-        return np.ma.filled(values.astype(self.dtype), gap)
+        return np.asarray(np.ma.filled(values.astype(self.dtype), gap))
 
 
 class _Axis(NamedTuple):
