@@ -207,3 +207,12 @@ def test_closing_releases_the_file(mixed, tmp_path):
         with pytest.raises(ValueError):
             dataset[()]
     h5py.File(tmp_path / "a.h5", "w").close()
+
+
+@pytest.mark.parametrize(("flags", "unfinished"), [(0, False), (1, True), (3, False)])
+def test_the_flags_of_old_releases_do_not_mean_a_writer(tmp_path, flags, unfinished):
+    path = write(tmp_path / "a.h5", data=VALUES)
+    with open(path, "r+b") as file:
+        os.pwrite(file.fileno(), bytes([flags]), 20)
+    with hs.File(path) as file:
+        assert file._store.writer_active == unfinished

@@ -32,7 +32,8 @@ Superblock read_superblock(Pages& pages) {
     const unsigned length_bytes = cursor.u8();
     if (early) cursor.skip(5);  // the sizes of group nodes
     const std::uint32_t flags = early ? cursor.u32() : cursor.u8();
-    superblock.open_for_writing = (flags & 1) != 0;
+    // HDF5 before 1.8 left both low bits set in the files that it closed.
+    superblock.open_for_writing = (flags & (early ? 3 : 1)) == 1;
     superblock.open_for_swmr = !early && (flags & 4) != 0;
     if (version == 1) cursor.skip(4);  // the size of chunk nodes
     if (address_bytes != 8 || length_bytes != 8) return superblock;
