@@ -194,10 +194,17 @@ def test_compression_is_applied_or_refused(bp, adios2, compression):
                 f.create_dataset("d", data=data, compression=compression)
             return
         f.create_dataset("d", data=data, compression=compression)
+        noise = np.random.default_rng(0).integers(0, 256, 5000, "u1")
+        f.create_dataset("noise", data=noise, compression=compression)
+        f.create_dataset("tiny", data=[1.5], compression=compression)
+        f.create_dataset("empty", (0, 3), "f8", compression=compression)
     with hs.File(bp) as f:
-        assert f["d"].blocks[0].stored_bytes != data.nbytes
-        assert operator == "null" or f["d"].compression == operator
+        if operator != "null":
+            assert f["d"].compression == operator
+            assert f["d"].blocks[0].stored_bytes < data.nbytes / 2
         assert_same(f["d"][...], data)
+        assert_same(f["noise"][...], noise)
+        assert (f["tiny"][0], f["empty"].shape) == (1.5, (0, 3))
 
 
 def test_without_adios2_nothing_is_touched(bp, monkeypatch):

@@ -205,6 +205,12 @@ class Job:
     def outcomes(self, name):
         return [outcomes[name] for outcomes in self._outcomes]
 
+    def warnings(self, name):
+        """Those of rank 0, which warns for all."""
+        (error, messages), *others = self.outcomes(name)
+        assert (error, others) == (None, [(None, [])] * (self.ranks - 1))
+        return messages
+
     def clean(self, name):
         """The path of a file whose writer had nothing to complain of."""
         assert self.outcomes(name) == [(None, [])] * self.ranks
@@ -293,11 +299,10 @@ def test_stages_large_data_and_random_operations(job, suffix):
 
 def test_a_misplaced_block_is_named_with_its_rank(several, suffix):
     last, end = several.ranks - 1, 4 * several.ranks
-    for error, (gap, overlap) in several.outcomes(f"misplaced.{suffix}"):
-        assert error is None
-        assert f"gap [{end - 1}:{end}]" in gap
-        assert f"rank {last}" in gap
-        assert f"[{end - 5}:{end - 4}] has different values from rank {last - 1} and" in overlap
+    gap, overlap = several.warnings(f"misplaced.{suffix}")
+    assert f"gap [{end - 1}:{end}]" in gap
+    assert f"rank {last}" in gap
+    assert f"[{end - 5}:{end - 4}] has different values from rank {last - 1} and" in overlap
     for error, messages in several.outcomes(f"misplaced_raising.{suffix}"):
         assert (error.coverage.gaps, messages) == ([hs.Box([end - 1], [1])], [])
     with hs.File(several.folder / f"misplaced_raising.{suffix}", on_overlap="last") as f:
@@ -305,8 +310,9 @@ def test_a_misplaced_block_is_named_with_its_rank(several, suffix):
 
 
 def test_unequal_values_are_warned_of(several, suffix):
-    for error, (scalar, attribute) in several.outcomes(f"unequal_values.{suffix}"):
-        assert (error, "/scalar" in scalar, "'rank'" in attribute) == (None, True, True)
+    scalar, attribute = several.warnings(f"unequal_values.{suffix}")
+    assert "/scalar" in scalar
+    assert "'rank'" in attribute
     with hs.File(several.folder / f"unequal_values.{suffix}") as f:
         assert (f["scalar"][()], f.attrs["rank"]) == (several.ranks - 1, 0)
 

@@ -35,13 +35,16 @@ def test_a_file_left_open_is_closed_at_exit_but_not_by_a_child(path):
         import os, sys, hyperslab as hs
         f = hs.File({str(path)!r}, "w")
         f["before"] = 1
+        f.flush() if f.format == "hdf5" else f.end_step()
         if os.fork() == 0:
             os._exit(0) if f.format == "hdf5" else sys.exit()
         os.wait()
+        assert f.format == "hdf5" or hs.File(f.filename).writer_active
         f["after"] = 2
     """)
     with hs.File(path) as f:
-        assert (list(f), len(f.steps), f.writer_active) == (["after", "before"], 1, False)
+        assert (list(f), f.writer_active) == (["after", "before"], False)
+        assert len(f.steps) == (1 if f.format == "hdf5" else 2)
 
 
 def test_a_killed_writer_leaves_its_finished_steps(bp):
@@ -99,6 +102,25 @@ def test_a_full_disk_raises(path):
             {"small": [1, 2]},
             {"later": 3},
         ]
+
+
+def test_a_disk_that_fills_up_under_small_writes_raises(path):
+    """Here the libraries fail in their buffers and destructors, and not in the call."""
+    output = run_python(f"""
+        import gc, resource, numpy as np, hyperslab as hs
+        for limit in (300, 9000):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+            try:
+                with hs.File({str(path.parent)!r} + f"/{{limit}}{path.suffix}", "w") as f:
+                    for step in range(20):
+                        f[f"x{{step}}"] = np.arange(300)
+                        f.format == "hdf5" or f.end_step()
+            except OSError:
+                print(limit)
+            f = None
+            gc.collect()
+    """)
+    assert output.split() == ["300", "9000"]
 
 
 @pytest.mark.parametrize(("flush", "most_mib"), [(False, 240), (True, 120)])

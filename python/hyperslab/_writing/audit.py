@@ -59,9 +59,9 @@ def overlap_finding(
     return "\n".join(lines), coverage
 
 
-def report(*findings: tuple[Finding | None, str | None]) -> None:
-    """Warn of each finding or raise it, as its policy says. A writer's default is to warn."""
-    for wanted in ("warn", "raise"):
+def report(*findings: tuple[Finding | None, str | None], rank: int = 0) -> None:
+    """Act on each finding's policy, by default "warn". Rank 0 warns for all, but all raise."""
+    for wanted in ("warn", "raise") if rank == 0 else ("raise",):
         for finding, policy in findings:
             if finding is None or (policy or "warn") != wanted:
                 continue

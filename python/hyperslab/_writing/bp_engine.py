@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bz2
 import errno
 import os
 import re
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._errors import UnsupportedError
+from hyperslab._writing.lifetime import abandon
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -28,14 +30,7 @@ _PARAMETERS = {
     "bp4": {"Profile": "Off", "AsyncOpen": "false"},
 }
 _BATCH_BYTES = 64 << 20
-_GZIP = {"compressor": "zlib"}
-#: h5py's and Blosc's names for compressors, as an operator of ADIOS2 and its parameters.
-_OPERATORS = {
-    "gzip": ("blosc", _GZIP),
-    "zlib": ("blosc", _GZIP),
-    "lz4": ("blosc", {"compressor": "lz4"}),
-    "zstd": ("blosc", {"compressor": "zstd"}),
-}
+_MIN_CODED_BYTES = 1024
 
 
 def bindings() -> Any:
@@ -53,40 +48,9 @@ class _NoAdiosError(ImportError, UnsupportedError):
     pass
 
 
-def _plain(error: Exception) -> str:
+def plain_message(error: Exception) -> str:
     """ADIOS2's message without its colours, time and place."""
     return re.sub(r"\x1b\[[\d;]*m", "", str(error)).rpartition("> : ")[2].strip()
-
-
-def choose_operator(
-    label: str, compression: Any, settings: Any, shuffle: Any
-) -> tuple[str, dict[str, str]]:
-    """The operator and its parameters for h5py's options. Raises if this adios2 lacks it."""
-    if compression is True:
-        compression = "gzip"
-    elif isinstance(compression, int) and 0 <= compression <= 9:
-        compression, settings = "gzip", compression
-    if not isinstance(compression, str):
-        raise UnsupportedError(f"{label}: BP has no HDF5 filters; name an ADIOS2 operator instead")
-    operator, preset = _OPERATORS.get(compression, (compression, {}))
-    parameters = dict(preset)
-    if operator == "blosc" and shuffle is not None:
-        parameters["doshuffle"] = "BLOSC_SHUFFLE" if shuffle else "BLOSC_NOSHUFFLE"
-    if isinstance(settings, Mapping):
-        parameters.update({str(key): str(value) for key, value in settings.items()})
-    elif operator == "blosc" and isinstance(settings, int):
-        parameters["clevel"] = str(settings)
-    elif settings is not None:
-        raise TypeError(f"{label}: compression_opts must be a dict of the operator's parameters")
-    try:
-        bindings().ADIOS().DefineOperator("probe", operator, parameters)
-    except (ValueError, RuntimeError) as error:
-        raise UnsupportedError(
-            f"{label}: compression={compression!r} needs the operator {operator!r}, which this "
-            f"build of adios2 lacks ({_plain(error)}). Use a build that has it, such as "
-            "conda-forge's, leave out the compression, or write HDF5"
-        ) from None
-    return operator, parameters
 
 
 @dataclass
@@ -102,6 +66,13 @@ def _for_adios(cells: NDArray[Any]) -> NDArray[Any]:
     return contiguous.view(np.uint8) if cells.dtype.kind == "b" else contiguous
 
 
+def _can_code(operator: str, cells: NDArray[Any]) -> bool:
+    """ZFP and BZip2 fail or crash on a few cells, and BZip2 on whatever it cannot shrink."""
+    if cells.nbytes < _MIN_CODED_BYTES:
+        return operator == "blosc"
+    return operator != "bzip2" or len(bz2.compress(cells.data, 1)) < 0.95 * cells.nbytes
+
+
 class Engine:
     def __init__(self, name: str, path: str, format: str) -> None:
         self._name = name
@@ -112,6 +83,11 @@ class Engine:
         self._io.SetEngine(format.upper())
         self._io.SetParameters(_PARAMETERS[format])
         self._variables: dict[str, Any] = {}
+        self._operators: dict[str, Any] = {}
+        # adios2 reads the arrays only when it writes, so they must live until then.
+        self._pending: list[NDArray[Any]] = []
+        # Closing after an operator has failed crashes ADIOS2.
+        self._closable = True
         self.attribute_names: set[str] = set()
         with self._translating():
             # Mode.Write would empty the folder, even of files that are not ADIOS2's.
@@ -125,7 +101,9 @@ class Engine:
             text = str(error)
             causes = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
             code = next((code for code in causes if os.strerror(code) in text), errno.EIO)
-            raise OSError(code, f"adios2 could not write: {_plain(error)}", self._name) from None
+            raise OSError(
+                code, f"adios2 could not write: {plain_message(error)}", self._name
+            ) from None
 
     def write_step(
         self, variables: Iterable[Variable], attributes: Mapping[str, Any], scratch: Scratch
@@ -139,8 +117,6 @@ class Engine:
                 self._io.DefineAttribute(name, value)
                 self.attribute_names.add(name)
 
-            # adios2 reads the arrays only when it writes, so they must live until then.
-            self._pending: list[NDArray[Any]] = []
             pending_bytes = 0
             for variable in variables:
                 for start, cells in variable.blocks:
@@ -171,15 +147,36 @@ class Engine:
         if handle is None:
             handle = self._io.DefineVariable(variable.name, cells, shape, start, cells.shape, False)
             self._variables[variable.name] = handle
-            if operator := variable.layout.options.get("operator"):
-                defined = self._adios.DefineOperator(variable.name, operator[0], {})
-                handle.AddOperation(defined, operator[1])
         elif shape:
             handle.SetShape(shape)
             handle.SetSelection((start, cells.shape))
-        self._engine.Put(handle, cells, self._api.Mode.Deferred)
-        self._pending.append(cells)
+        if operator := variable.layout.options.get("operator"):
+            self._put_coded(handle, cells, operator)
+        else:
+            self._engine.Put(handle, cells, self._api.Mode.Deferred)
+            self._pending.append(cells)
+
+    def _put_coded(self, handle: Any, cells: NDArray[Any], operator: tuple[str, Any]) -> None:
+        name, parameters = operator if _can_code(operator[0], cells) else ("null", ())
+        handle.RemoveOperations()
+        if name != "null" or self._format == "bp5":  # There, all blocks have an operator or none.
+            if name not in self._operators:
+                self._operators[name] = self._adios.DefineOperator(name, name, {})
+            handle.AddOperation(self._operators[name], dict(parameters))
+            if not handle.Operations():  # ADIOS2 only prints a warning.
+                raise ValueError(f"the operator {name} does not take {cells.dtype}")
+        self._closable = False
+        self._engine.Put(handle, cells, self._api.Mode.Sync)
+        self._closable = True
 
     def close(self) -> None:
-        with self._translating():
-            self._engine.Close()
+        closed = False
+        try:
+            with self._translating():
+                if self._closable:
+                    self._engine.Close()
+                    closed = True
+        finally:
+            if not closed:
+                self._pending.clear()
+                abandon(self)

@@ -11,7 +11,7 @@ import numpy as np
 from hyperslab._errors import UnsupportedError
 from hyperslab._writing import bp_conventions
 from hyperslab._writing.boxes import slabs
-from hyperslab._writing.bp_engine import choose_operator
+from hyperslab._writing.bp_operators import choose_operator
 from hyperslab._writing.bp_types import STRING, bp_cells, bp_dtype, check_text, stored_kind
 from hyperslab._writing.target import Layout, Target
 from hyperslab._writing.values import Shape, as_cells, as_shape
@@ -88,7 +88,7 @@ class BpRules(Target):
         if options.get("compression", False) is not False:
             settings = options.get("compression_opts")
             operator = choose_operator(
-                label, options["compression"], settings, options.get("shuffle")
+                label, options["compression"], settings, options.get("shuffle"), dtype
             )
             properties["compression"] = operator[0]
         if any(map(options.get, ("chunks", "maxshape", "compression"))):

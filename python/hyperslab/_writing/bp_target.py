@@ -43,6 +43,7 @@ class BpTarget(BpRules):
         self._rank_writer: RankWriter | None = None
         self._joiner: Joiner | None = None
         self._reader_is_stale = False
+        self._has_written = False
         #: Notes that earlier steps of this writer have set.
         self._notes: set[str] = set()
         try:
@@ -110,6 +111,7 @@ class BpTarget(BpRules):
         if self._prefix is None:
             # openPMD's readers look for names with a leading slash, and all others for none.
             self._prefix = "/" if "openPMD" in commit.changes.attributes.get("", ()) else ""
+        self._has_written = True
         index_bytes = self._folder.index_bytes() if self._folder else 0
         try:
             self.team.decide("end_step", lambda: self._write_own(commit), self._join)
@@ -233,8 +235,9 @@ class BpTarget(BpRules):
         folder, self._folder = self._folder, None
         if folder is not None:
             try:
-                if self._joiner is not None:
-                    folder.set_active(self.format, False)
+                if self._has_written:  # adios2 does it too, but only alone and if all went well.
+                    with suppress(OSError):
+                        folder.set_active(self.format, False)
             finally:
                 folder.release()
 

@@ -51,7 +51,7 @@ def bp_cells(label: str, data: Any, shape: Any, dtype: DTypeLike | None) -> NDAr
     if stored == STRING:
         for item in np.asarray(data, object).flat:
             if not isinstance(item, str | bytes):
-                raise _NoTextError(f"{label}: BP cannot hold a {type(item).__name__}")
+                raise _NoTextError(f"{label}: BP cannot hold this {type(item).__name__}")
     return reshaped(as_cells(data, stored), shape)
 
 

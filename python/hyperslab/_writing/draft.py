@@ -153,6 +153,7 @@ class Draft:
                 (plan.gaps, self._request.on_gap),
                 (overlaps, self._request.on_overlap),
                 ((doubts, None) if doubts else None, self._request.on_overlap),
+                rank=self.team.rank,
             )
 
         return complain

@@ -10,7 +10,7 @@ import io
 import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,7 @@ from hyperslab._formats.base import Node, OpenRequest
 from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._h5py import h5py
 from hyperslab._writing.boxes import slabs, slices
-from hyperslab._writing.hdf5_serial import storing
+from hyperslab._writing.hdf5_output import Output
 from hyperslab._writing.scratch import write_box
 from hyperslab._writing.target import FILTER_PROPERTIES, Commit, Layout, Target
 from hyperslab._writing.values import Shape, as_cells, reshaped
@@ -52,15 +52,12 @@ class ParallelHdf5Target(Target):
 
     def _create(self) -> None:
         request = self.request
-        with storing(request.name):
-            h5py().File(request.path, request.mode, **request.h5py_options).close()
+        Output(request.name, request.path, request.mode, **request.h5py_options).close()
 
-    @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _opened(self) -> closing[Output]:
         given = self.request.h5py_options
         options = {name: given[name] for name in _ACCESS_OPTIONS if name in given}
-        with storing(self.request.name), h5py().File(self.request.path, "r+", **options) as file:
-            yield file
+        return closing(Output(self.request.name, self.request.path, "r+", **options))
 
     def check_name(self, label: str, path: str) -> None:
         if "\0" in path:
@@ -136,7 +133,8 @@ class ParallelHdf5Target(Target):
     def _make_objects(self, commit: Commit) -> dict[str, int]:
         """Returns the offsets of the datasets that can be written in place."""
         changes, offsets = commit.changes, {}
-        with self._opened() as file:
+        with self._opened() as output:
+            file = output.file
             for path in changes.deleted:
                 if file.get(encode(path), getlink=True) is not None:
                     del file[encode(path)]
@@ -146,6 +144,7 @@ class ParallelHdf5Target(Target):
                 file[path] = link
             for path, layout in changes.datasets.items():
                 dataset = _declare(file, path, layout)
+                output.keep(dataset)
                 in_place = commit.writers[path] and path not in commit.contested
                 if in_place and (offset := _allocate(dataset, layout)) is not None:
                     offsets[path] = offset
@@ -169,9 +168,11 @@ class ParallelHdf5Target(Target):
     def _write_through_h5py(self, commit: Commit, paths: list[str]) -> None:
         if not paths:
             return
-        with self._opened() as file:
+        with self._opened() as output:
+            file = output.file
             for path in paths:
                 dataset, layout = file[encode(path)], commit.changes.datasets[path]
+                output.keep(dataset)
                 for start, cells in _large_blocks(commit.patches[path], layout):
                     dataset[slices(start, cells.shape)] = cells
                     commit.scratch.drop_pages()

@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-import errno
-import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +19,7 @@ from hyperslab._selection import Selection, select
 from hyperslab._writing import audit
 from hyperslab._writing.boxes import as_box, clusters, plain_write, selected_boxes, slices
 from hyperslab._writing.hdf5_ledger import Ledger, address_of
+from hyperslab._writing.hdf5_output import Output
 from hyperslab._writing.lifetime import close_with
 from hyperslab._writing.values import as_cells, spread
 
@@ -31,25 +27,13 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 
-@contextmanager
-def storing(name: str) -> Iterator[None]:
-    """h5py reports a full disk as RuntimeError where it flushes or closes."""
-    try:
-        yield
-    except RuntimeError as error:
-        code = re.search(r"errno = (\d+)", str(error))
-        number = int(code[1]) if code else errno.EIO
-        raise OSError(number, f"HDF5 could not write: {os.strerror(number)}", name) from error
-
-
-def _finish(file: Any, ledger: Ledger, request: OpenRequest) -> None:
-    if not file:
+def _finish(output: Output, ledger: Ledger, request: OpenRequest) -> None:
+    if not (file := output.file):
         return
     try:
         incomplete = [] if request.on_gap in ("fill", "mask") else ledger.incomplete(file)
     finally:
-        with storing(request.name):
-            file.close()
+        output.close()
     audit.report((audit.gap_finding(incomplete), request.on_gap))
 
 
@@ -94,6 +78,7 @@ class _Group(_Attributed, H5pyGroup):
         made = self._editable().create_dataset(
             _h5py_name(path or "."), shape, dtype, data, **options
         )
+        self.store.output.keep(made)
         node: _Dataset = self._node(made, path)
         if options.get("fillvalue") is None and not options.get("external"):
             self.store.ledger.open_account(made, node.path, written=data is not None)
@@ -105,7 +90,11 @@ class _Group(_Attributed, H5pyGroup):
         return node
 
     def assign(self, path: str, value: Any) -> None:
-        if isinstance(value, Node):
+        links = h5py().SoftLink, h5py().ExternalLink, h5py().HLObject, np.dtype
+        if not isinstance(value, (Node, *links)):
+            value = self._editable().create_dataset(None, data=value)  # as h5py does
+            self.store.output.keep(value)
+        elif isinstance(value, Node):
             if value.store is not self.store:
                 raise OSError(f"{self.label}: a link cannot lead to another file; use Group.copy")
             value = value.h5py_object()
@@ -131,6 +120,7 @@ class _Dataset(_Attributed, H5pyDataset):
 
     def write(self, key: Any, values: Any) -> None:
         dataset, shape = self._editable(), self.id.shape
+        self.store.output.keep(dataset)
         if plain := plain_write(key, values, shape or (), self.dtype):
             start, cells = plain
             space = self.id.get_space()  # h5py would take the index apart again.
@@ -172,6 +162,7 @@ class _Dataset(_Attributed, H5pyDataset):
 
     def resize(self, shape: tuple[int, ...]) -> None:
         before = self.id.shape
+        self.store.output.keep(self._editable())
         self._editable().resize(shape)
         if account := self._account():
             account.resize(before, self.id.shape)
@@ -196,15 +187,15 @@ class SerialHdf5Store(H5pyStore):
         if request.comm is not None:
             raise UnsupportedError(f"{self.name}: ranks cannot share a file object")
         source = request.path if request.file_object is None else request.file_object
-        self._file = h5py().File(source, request.mode, **request.h5py_options)
+        self.output = Output(request.name, source, request.mode, **request.h5py_options)
         self.writable = request.mode != "r"
         self.ledger = Ledger(request.name)
-        self._finish = partial(_finish, self._file, self.ledger, request)
+        self._finish = partial(_finish, self.output, self.ledger, request)
         self._finalizer = close_with(self, self._finish)
 
     @property
     def file(self) -> Any:
-        return self._file
+        return self.output.file
 
     def check_writable(self) -> None:
         self.check_usable()
@@ -212,8 +203,7 @@ class SerialHdf5Store(H5pyStore):
             super().end_step()
 
     def flush(self) -> None:
-        with storing(self.name):
-            self._file.flush()
+        self.output.flush()
 
     def end_step(self) -> None:
         self.check_writable()
