@@ -3,6 +3,7 @@
 Starting ranks is slow, so one job for each number of ranks runs all the writers below.
 """
 
+import fcntl
 import os
 import resource
 import sys
@@ -348,5 +349,8 @@ def test_ranks_that_never_close(tmp_path, adios2, ending, steps):
     )
     job = mpirun(2, sys.executable, "-m", "mpi4py", "job.py", cwd=tmp_path, check=False)
     assert (job.returncode == 0) == (not ending), job.stderr
+    folder = os.open(tmp_path / "run.bp", os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)  # The launcher may return before a rank it killed is gone.
+    os.close(folder)
     hs.File(tmp_path / "run.bp", "a")["x"] = np.full(2, steps, "i4")
     assert hs.File(tmp_path / "run.bp")["x"].history[:, 1].tolist() == list(range(steps + 1))
