@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from workloads import EPOCHS
 
 import hyperslab as hs
+from workloads import EPOCHS
 
 REQUEST_BYTES = 512 << 10
 THREADS = len(os.sched_getaffinity(0))

@@ -1,7 +1,7 @@
 """Time every reading workload beside its peers and the machine's limit, warm and cold.
 
 Each run opens its file afresh, contestants take turns, the best round counts, and every result must
-equal the first peer's. The files take 1.5 GB in HYPERSLAB_BENCH_DIR (default: the temporary folder).
+equal the first peer's. The files take 1.5 GB in HYPERSLAB_BENCH_DIR, or the temporary folder.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import sys
 import time
 
 import numpy as np
+
 from limit import files_of, limit_of
 from workloads import WORKLOADS
 

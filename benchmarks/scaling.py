@@ -113,9 +113,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="JOB", help=f"of: {', '.join(JOBS)}")
     names = parser.parse_args().names or JOBS
-    print(
-        "| Job | Count | ms | MiB | Ten times: ms | MiB | Time ratio |\n|---|--:|--:|--:|--:|--:|--:|"
-    )
+    print("| Job | Count | ms | MiB | Ten times: ms | MiB | Time ratio |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for name in names:
         usual, write, _ = JOBS[name]
         results = []

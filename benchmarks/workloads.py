@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 
-import inputs
 import numpy as np
+
+import inputs
 
 EDGE = inputs.EDGE
 ROW_ORDER = np.random.default_rng(3).permutation(inputs.ROWS)

@@ -124,11 +124,16 @@ class Coverage:
         """Read the overlaps, and count the cells in which the blocks' bytes differ."""
         return self._found.conflicts(self._dataset.file._threads if self._dataset else 0)
 
-    def plot(self, *args: Any, **options: Any) -> Any:
-        """Draw a slice with its blocks, gaps and overlaps. Needs the extra ``plot``."""
+    def plot(self, ax: Any = None, **style: Any) -> Any:
+        """Draw a slice with its blocks, gaps and overlaps. Needs the extra ``plot``.
+
+        Returns matplotlib's axes: `ax`, or those of a new figure. `style` may turn off ``values``,
+        ``blocks`` or ``marks``, turn on ``transpose`` or ``log``, and set ``cmap``, ``vmin`` and
+        ``vmax``.
+        """
         from hyperslab._plot import plot_coverage
 
-        return plot_coverage(self, *args, **options)
+        return plot_coverage(self, ax, **style)
 
     def __str__(self) -> str:
         return self._found.report()

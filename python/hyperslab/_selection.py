@@ -76,7 +76,7 @@ class Selection:
         view = result.reshape([pick_count(self.axes[axis]) for axis in kept])
         view = view.transpose([kept.index(axis) for axis in wanted])
         if self.reversed:
-            view = np.flip(view, [wanted.index(axis) for axis in self.reversed])
+            view = np.flip(view, tuple(map(wanted.index, self.reversed)))
         return view
 
     def finish(self, result: NDArray[Any]) -> Any:

@@ -1,8 +1,10 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 
 import pytest
+
 from support.processes import TESTS, run_python
 
 ROOT = TESTS.parent
@@ -46,7 +48,5 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_api_reference_is_up_to_date():
-    built = run_python(
-        f"import runpy; print(runpy.run_path({str(ROOT / 'docs/build_api.py')!r})['build'](), end='')"
-    )
+    built = runpy.run_path(str(ROOT / "docs/build_api.py"))["build"]()
     assert built == (ROOT / "docs/api.md").read_text(), "run python docs/build_api.py"

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support.processes import TESTS
 
 SOURCES = TESTS.parent / "cpp" / "src"

@@ -14,7 +14,8 @@ int main(int argc, char** argv) {
     for (const auto& entry : std::filesystem::directory_iterator(argv[1])) {
         std::vector<std::uint8_t> input(entry.file_size());
         std::ifstream(entry.path(), std::ios::binary)
-            .read(reinterpret_cast<char*>(input.data()), static_cast<std::streamsize>(input.size()));
+            .read(reinterpret_cast<char*>(input.data()),
+                  static_cast<std::streamsize>(input.size()));
         std::fprintf(stderr, "%s\n", entry.path().c_str());
         LLVMFuzzerTestOneInput(input.data(), input.size());
         ++replayed;

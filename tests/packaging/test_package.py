@@ -5,10 +5,10 @@ import re
 import tomllib
 
 import pytest
-from support.mpi import mpirun
-from support.processes import TESTS, run_python
 
 import hyperslab as hs
+from support.mpi import mpirun
+from support.processes import TESTS, run_python
 
 HEAVY = {"adios2", "h5py", "mpi4py", "matplotlib", "torch", "dask", "flask", "xarray", "tqdm"}
 

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import h5py
 import numpy as np
 import pytest
-from support.layouts import tiled, write_steps
-from support.processes import finish, run_python, start_python
 
 import hyperslab as hs
+from support.layouts import tiled, write_steps
+from support.processes import finish, run_python, start_python
 
 FIELD = np.arange(512 * 1024, dtype="f8").reshape(512, 1024)
 

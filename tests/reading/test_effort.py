@@ -3,10 +3,10 @@
 import h5py
 import numpy as np
 import pytest
-from support.layouts import tiled, write_steps
-from support.processes import run_python
 
 import hyperslab as hs
+from support.layouts import tiled, write_steps
+from support.processes import run_python
 
 CUBE = np.arange(128**3, dtype="f4").reshape(128, 128, 128)
 

@@ -6,10 +6,10 @@ import pickle
 import h5py
 import numpy as np
 import pytest
-from support.indices import assert_same
-from support.layouts import tiled, write_steps
 
 import hyperslab as hs
+from support.indices import assert_same
+from support.layouts import tiled, write_steps
 
 FIELD = np.arange(6 * 8 * 10, dtype="f4").reshape(6, 8, 10)
 ARRAYS = {"fields/E/x": FIELD, "fields/rho": FIELD[0].astype("i2"), "ids": np.arange(5)}

@@ -5,9 +5,9 @@ import warnings
 
 import numpy as np
 import pytest
-from support.corpus import CORPUS, corpus_params, load_json, needs_corpus
 
 import hyperslab as hs
+from support.corpus import CORPUS, corpus_params, load_json, needs_corpus
 
 CASES = load_json("mishaps/cases.json", [])
 

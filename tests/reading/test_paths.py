@@ -6,9 +6,9 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from support.layouts import write_steps
 
 import hyperslab as hs
+from support.layouts import write_steps
 
 VALUES = np.arange(6.0)
 FORMATS = {"bp3": ".bp", "bp4": ".bp", "bp5": ".bp", "hdf5": ".h5", "npy": ".npy", "npz": ".npz"}

@@ -5,10 +5,10 @@ import warnings
 
 import numpy as np
 import pytest
-from support.indices import assert_same, random_index
-from support.layouts import random_model, write_steps
 
 import hyperslab as hs
+from support.indices import assert_same, random_index
+from support.layouts import random_model, write_steps
 
 
 def painted(shape, boxes):

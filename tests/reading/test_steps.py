@@ -4,10 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
-from support.indices import assert_same
-from support.layouts import write_steps
 
 import hyperslab as hs
+from support.indices import assert_same
+from support.layouts import write_steps
 
 
 @pytest.fixture(scope="module", params=["BP4", "BP5"])

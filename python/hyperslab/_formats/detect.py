@@ -14,7 +14,12 @@ _BP_FOLDER_PART = re.compile(r"md\.idx|m?md\.\d+|data\.\d+|profiling\.json")
 _BP3_FOOTER_BYTES = 28
 SUFFIXES = {
     **dict.fromkeys([".h5", ".hdf5", ".hdf", ".he5", ".nc", ".nc4"], "hdf5"),
-    ".bp": "bp", ".bp3": "bp3", ".bp4": "bp4", ".bp5": "bp5", ".npy": "npy", ".npz": "npz",
+    ".bp": "bp",
+    ".bp3": "bp3",
+    ".bp4": "bp4",
+    ".bp5": "bp5",
+    ".npy": "npy",
+    ".npz": "npz",
 }
 
 
