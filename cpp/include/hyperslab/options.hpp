@@ -17,7 +17,7 @@ struct ReadOptions {
     OnGap on_gap = OnGap::raise;
     OnOverlap on_overlap = OnOverlap::warn;
     /// One cell for the gaps. Empty: the dataset's own fill value, else zeros.
-    Bytes fill_value;
+    Bytes fill_value{};
     /// 0: the CPUs that this process may use, shared among the ranks of its node.
     int threads = 0;
 };

@@ -9,6 +9,9 @@ namespace {
 
 /// Small enough to be in the CPU's cache still when its cells are picked out.
 constexpr Index window_bytes = 256 << 10;
+/// Where nearly all is dropped, the kernel's copy is the whole cost, and it is fastest this small.
+constexpr Index sparse_window_bytes = 64 << 10;
+constexpr std::size_t cache_line_bytes = 64;
 
 }  // namespace
 
@@ -50,14 +53,21 @@ void Fetcher::gather(std::size_t block, BoxView picks, const PickView& target) {
     if (std::byte* direct = cells.direct(target, picks)) return load(picks, direct);
 
     const auto skip_bytes = static_cast<Index>(source.skip_threshold_bytes());
-    const Index max_bytes = std::max(window_bytes, 4 * skip_bytes);
+    const auto cell_bytes = static_cast<Index>(table_.type.size_bytes);
+    const Index span_bytes = cells.span_bytes(picks);
+    const bool sparse = span_bytes / 16 / cell_bytes > picks.size();
+    const Index max_bytes = std::max(sparse ? sparse_window_bytes : window_bytes, 4 * skip_bytes);
     const Scratch memory(
-        std::max(table_.type.size_bytes,
-                 static_cast<std::size_t>(std::min(max_bytes, cells.span_bytes(picks)))));
+        static_cast<std::size_t>(std::max(cell_bytes, std::min(max_bytes, span_bytes))) +
+        cache_line_bytes);
     cells.for_each_window(picks, skip_bytes, max_bytes, [&](BoxView window) {
         if (std::byte* direct = cells.direct(target, window)) return load(window, direct);
-        load(window, memory.data());
-        target.copy_from(cells.view(memory.data(), window), window);
+        // The kernel copies faster between the same places within cache lines.
+        const std::size_t shift =
+            (offset_of(window) - reinterpret_cast<std::uintptr_t>(memory.data())) %
+            cache_line_bytes;
+        load(window, memory.data() + shift);
+        target.copy_from(cells.view(memory.data() + shift, window), window);
     });
 }
 
