@@ -94,9 +94,11 @@ void bind_metadata(py::module_ module) {
             [](const bp::Metadata& metadata) { return to_bytes(bp::serialize(metadata)); },
             [](const py::bytes& bytes) { return bp::deserialize(view_of(bytes)); }));
     py::class_<bp::MetadataLoader>(module, "MetadataLoader")
-        .def(py::init([](std::shared_ptr<Storage> storage, const py::str& path, bool in_memory) {
+        .def(py::init([](std::shared_ptr<Storage> storage, const py::str& path, bool in_memory,
+                         int threads) {
             return bp::MetadataLoader(std::move(storage), from_str(path),
-                                      in_memory ? bp::Residence::memory : bp::Residence::automatic);
+                                      in_memory ? bp::Residence::memory : bp::Residence::automatic,
+                                      threads);
         }))
         .def("load", &bp::MetadataLoader::load, py::call_guard<py::gil_scoped_release>());
 }

@@ -147,7 +147,6 @@ void bind_table(py::module_ core) {
         .def_readonly("step", &BlockTable::step)
         .def_readonly("local", &BlockTable::local)
         .def_readonly("exact", &BlockTable::exact)
-        .def_readonly("column_major", &BlockTable::column_major)
         .def_readonly("only_block", &BlockTable::only_block)
         .def_readonly("is_outline", &BlockTable::outline)
         .def_property_readonly("name", [](Table table) { return to_str(table.name); })

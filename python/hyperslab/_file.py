@@ -78,7 +78,7 @@ class File(Group):
         self._given_threads = threads
         self._threads = min(threads or shared_threads, 1 << 16)
         self._store = _formats.open_store(
-            name, _MODES[mode], format, comm, on_gap, self._on_overlap, h5py_options
+            name, _MODES[mode], format, comm, on_gap, self._on_overlap, h5py_options, self._threads
         )
         try:
             with _ranks.together(comm):

@@ -67,6 +67,8 @@ class Group(GroupEdits, MutableMapping[str, Any]):
         wanted = _paths.join(base._name, path) if path else ""
         step = "" if self._step is None else f" at step {self._step}"
         message = f"{self.file.filename} has no {wanted!r}{step}"
+        if not self.file._store.step_count and not self.file._store.writable:
+            return f"{message}: its writer finished no step, and is still running or was killed"
         node, walked = base._node, ""
         for part in path.split("/"):
             child = node.find(part) if part else None

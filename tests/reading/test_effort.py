@@ -111,3 +111,14 @@ def test_peak_memory_is_the_result_and_a_little(tmp_path, key):
 def test_default_threads(plain, setup, expected):
     script = f"import os, hyperslab; {setup}; print(hyperslab.File({str(plain)!r}).threads)"
     assert int(run_python(script)) == expected
+
+
+def test_one_thread_means_that_none_is_started(tmp_path):
+    write_steps(tmp_path / "a.bp", [{"v": tiled(np.ones((256, 256)), (1, 1))}])
+    assert (tmp_path / "a.bp" / "md.0").stat().st_size > 2 << 20
+    script = """
+        import os, hyperslab as hs
+        before = os.listdir("/proc/self/task")
+        print(hs.File("a.bp", threads=1)["v"][...].sum(), os.listdir("/proc/self/task") == before)
+    """
+    assert run_python(script, cwd=tmp_path) == "65536.0 True\n"

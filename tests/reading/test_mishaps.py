@@ -85,3 +85,12 @@ def test_the_message_names_the_writers_beside_each_gap(name):
         assert f"block {block.number} (writer rank {block.writer}) at {block.box}" in str(
             raised.value
         )
+
+
+@needs_corpus
+def test_a_name_is_missing_because_no_step_was_finished():
+    with (
+        hs.File(CORPUS / "mishaps" / "killed_in_first_step.bp5") as f,
+        pytest.raises(KeyError, match="finished no step"),
+    ):
+        f["u"]

@@ -53,7 +53,6 @@ class Storage {
 
     /// Frees descriptors and cache. Running reads finish or throw; later ones throw.
     void close();
-    [[nodiscard]] bool closed() const { return closed_; }
     /// Throws std::invalid_argument after `close`.
     void check_open() const;
 

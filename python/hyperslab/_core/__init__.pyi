@@ -35,7 +35,6 @@ class Table:
     dtype: np.dtype[Any]
     local: bool
     exact: bool
-    column_major: bool
     only_block: int
     is_outline: bool
     @staticmethod

@@ -57,6 +57,7 @@ def open_store(
     on_gap: str | None,
     on_overlap: str,
     h5py_options: Mapping[str, Any],
+    threads: int = 0,
 ) -> Store:
     file_object = name if _is_file_object(name) else None
     text = name_of(name)
@@ -73,10 +74,8 @@ def open_store(
     else:
         module, path = "hyperslab._writing", path.rstrip("/")
 
-    storage = _core.Storage(text)
-    request = OpenRequest(
-        text, path, mode, format or "", storage, comm, on_gap, on_overlap, h5py_options, file_object
-    )
+    choices = comm, on_gap, on_overlap, h5py_options, file_object, threads
+    request = OpenRequest(text, path, mode, format or "", _core.Storage(text), *choices)
     store: Store = import_module(module).open_store(request)
     if mode == "r" and wanted is not None and not store.format.startswith(wanted):
         store.close()

@@ -36,6 +36,7 @@ class OpenRequest:
     on_overlap: str = "warn"
     h5py_options: Mapping[str, Any] = field(default_factory=dict)
     file_object: Any = None  # a Python file object that stands in for `path`, which is then empty
+    threads: int = 0  # 0 leaves it to the core
 
 
 def _read_only(store: Store) -> NoReturn:

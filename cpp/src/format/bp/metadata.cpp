@@ -16,7 +16,9 @@ constexpr std::uint64_t small_records_bytes = std::uint64_t{16} << 20;
 /// How much of the end of md.0 is compared to tell a rerun from an append.
 constexpr std::uint64_t fingerprint_bytes = 16384;
 
-Buffer read_all(const DiskFile& file) { return file.read(0, file.stamp().size_bytes, true); }
+Buffer read_all(const DiskFile& file, int threads = 1) {
+    return file.read(0, file.stamp().size_bytes, threads);
+}
 
 Footer read_footer(const DiskFile& file) {
     const std::uint64_t size = file.stamp().size_bytes;
@@ -81,8 +83,11 @@ bool file_continues(const std::string& path, const Metadata& loaded) {
 }  // namespace
 
 MetadataLoader::MetadataLoader(std::shared_ptr<Storage> storage, std::string path,
-                               Residence residence)
-    : storage_(std::move(storage)), path_(std::move(path)), residence_(residence) {}
+                               Residence residence, int threads)
+    : storage_(std::move(storage)),
+      path_(std::move(path)),
+      residence_(residence),
+      threads_(threads) {}
 
 Metadata MetadataLoader::load() {
     const bool folder = FileStamp::of(path_).value_or(FileStamp{}).directory;
@@ -123,7 +128,7 @@ Metadata MetadataLoader::load_folder() {
         const auto records = std::make_shared<const DiskFile>(path_ + "/md.0", storage_);
         const std::uint64_t size = records->stamp().size_bytes;
         metadata.records = residence_ == Residence::memory || size <= small_records_bytes
-                               ? MetadataFile(read_all(*records))
+                               ? MetadataFile(read_all(*records, threads_))
                                : MetadataFile(records);
         continues.fingerprint_offset = size - std::min(size, fingerprint_bytes);
         Excerpt tail(metadata.records, "md.0", continues.fingerprint_offset,

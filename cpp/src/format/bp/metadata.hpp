@@ -30,8 +30,9 @@ enum class Residence : std::uint8_t {
 /// Loads the metadata of one dataset, and makes `storage` watch it for being replaced.
 class MetadataLoader {
    public:
-    /// `path` is absolute: a BP4 or BP5 folder, or a BP3 file.
-    MetadataLoader(std::shared_ptr<Storage> storage, std::string path, Residence residence);
+    /// `path` is absolute: a BP4 or BP5 folder, or a BP3 file. `threads` is as in `ReadOptions`.
+    MetadataLoader(std::shared_ptr<Storage> storage, std::string path, Residence residence,
+                   int threads = 0);
 
     /// The metadata as it is now. Throws CorruptFileError if a file is missing, or if the dataset
     /// is no longer the one that an earlier call loaded.
@@ -44,6 +45,7 @@ class MetadataLoader {
     std::shared_ptr<Storage> storage_;
     std::string path_;
     Residence residence_;
+    int threads_;
     /// Whether the watched file, now with this stamp, still holds all that was last loaded.
     std::function<bool(const FileStamp&)> continues_;
     FileStamp stamp_;

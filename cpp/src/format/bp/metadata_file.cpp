@@ -42,7 +42,7 @@ DiskFile::DiskFile(const std::string& path, std::shared_ptr<Storage> storage)
 
 DiskFile::~DiskFile() { ::close(descriptor_); }
 
-Buffer DiskFile::read(std::uint64_t offset, std::uint64_t size_bytes, bool threaded) const {
+Buffer DiskFile::read(std::uint64_t offset, std::uint64_t size_bytes, int threads) const {
     if (size_bytes > max_resident_bytes) {
         throw UnsupportedError(concat(base_name(path_), " needs ", size_bytes,
                                       " bytes in memory at once; the limit is ",
@@ -62,8 +62,8 @@ Buffer DiskFile::read(std::uint64_t offset, std::uint64_t size_bytes, bool threa
         }
     };
     const std::size_t pieces = (size_bytes + piece_bytes - 1) / piece_bytes;
-    if (threaded && pieces > 1) {
-        parallel_for(pieces, 0, read_piece);
+    if (threads != 1 && pieces > 1) {
+        parallel_for(pieces, threads, read_piece);
     } else {
         for (std::size_t piece = 0; piece < pieces; ++piece) read_piece(piece);
     }

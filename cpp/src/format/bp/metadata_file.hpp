@@ -31,9 +31,9 @@ class DiskFile {
 
     /// As of opening.
     [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
-    /// If `threaded`, a large read is shared among the default threads, and can be interrupted.
+    /// A large read is shared among `threads` (0 for the default).
     [[nodiscard]] Buffer read(std::uint64_t offset, std::uint64_t size_bytes,
-                              bool threaded = false) const;
+                              int threads = 1) const;
 
    private:
     std::string path_;

@@ -40,7 +40,7 @@ class BpStore(Store):
         self._comm = request.comm
         self._refreshing = threading.RLock()
         shared = self._comm is not None and self._comm.Get_size() > 1
-        self._loader = bp.MetadataLoader(self.storage, self.path, shared)
+        self._loader = bp.MetadataLoader(self.storage, self.path, shared, request.threads)
         self.reader = bp.Reader(self.storage, self.path, self._load())
         self._decoder = Adios2Decoder(self.path, self.reader)
         self._take_stock()
