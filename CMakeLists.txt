@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.24)
 project(hyperslab VERSION 0.1.0 LANGUAGES C CXX)
 
-option(HYPERSLAB_PYTHON "Build the Python module instead of the installable C++ library" ${SKBUILD})
+if(SKBUILD)
+  set(HYPERSLAB_PYTHON ON CACHE BOOL "" FORCE)
+endif()
+option(HYPERSLAB_PYTHON "Build the Python module instead of the installable C++ library" OFF)
 option(HYPERSLAB_MPI "Give C++ users a Communicator for MPI_Comm" OFF)
 option(HYPERSLAB_TESTS "Build the C++ tests" OFF)
 option(HYPERSLAB_FUZZ "Build the fuzz targets with libFuzzer (needs Clang)" OFF)
