@@ -1,4 +1,7 @@
 import os
+import signal
 
 # Before NumPy loads: its idle threads would compete with the ranks and readers under test.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A shell starts background jobs with Ctrl-C ignored, which the tests' children would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)

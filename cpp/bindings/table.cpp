@@ -111,6 +111,18 @@ py::dict lost_blocks(const BlockTable& table) {
     return by_file;
 }
 
+/// The places of the tables whose shape or type is not that of the table before.
+std::vector<std::size_t> changes_of_kind(const std::vector<const BlockTable*>& tables) {
+    std::vector<std::size_t> places;
+    for (std::size_t i = 0; i < tables.size(); ++i) {
+        if (i == 0 || tables[i]->shape != tables[i - 1]->shape ||
+            tables[i]->type != tables[i - 1]->type) {
+            places.push_back(i);
+        }
+    }
+    return places;
+}
+
 bool decode_in_python(const BlockTable& table, std::size_t block, MutableBytesView out) {
     const py::gil_scoped_acquire acquired;
     const py::object cells =
@@ -147,6 +159,7 @@ void bind_table(py::module_ core) {
         .def_readonly("step", &BlockTable::step)
         .def_readonly("local", &BlockTable::local)
         .def_readonly("exact", &BlockTable::exact)
+        .def_readonly("column_major", &BlockTable::column_major)
         .def_readonly("only_block", &BlockTable::only_block)
         .def_readonly("is_outline", &BlockTable::outline)
         .def_property_readonly("name", [](Table table) { return to_str(table.name); })
@@ -182,6 +195,7 @@ void bind_table(py::module_ core) {
         .def("single_block",
              [](Table table, std::size_t block) { return to_handle(single_block(table, block)); });
 
+    core.def("changes_of_kind", changes_of_kind);
     set_foreign_decoder(decode_in_python);
 }
 

@@ -73,7 +73,9 @@ class History:
 
     def _select(self, sel: Any, step_count: int, tables: dict[int, _core.Table]) -> Selection:
         native = self._dataset._node.native  # the others' tables have no meaningful type
-        kinds = {(t.shape, t.dtype if native else self.dtype): step for step, t in tables.items()}
+        listed = list(tables.values())
+        changed = map(listed.__getitem__, _core.changes_of_kind(listed))
+        kinds = {(t.shape, t.dtype if native else self.dtype): t.step for t in changed}
         if not kinds:
             return select(sel, self.shape)
         (shape, dtype), step = kinds.popitem()

@@ -1,3 +1,4 @@
+import gc
 import itertools
 
 import h5py
@@ -56,7 +57,10 @@ def test_rows_stay_aligned_over_files_and_shards(tmp_path, storage):
     for shard in range(2):
         options = {"shard_id": shard, "num_shards": 2, "roi_start": 2, "roi_shape": 3}
         nodes = fn.readers.dataset(paths, ["x", "y"], random_shuffle=True, name="r", **options)
-        for step in BatchIterator(pipeline_of(nodes, 4), ["x", "y"], reader_name="r"):
+        steps = BatchIterator(pipeline_of(nodes, 4), ["x", "y"], reader_name="r")
+        del nodes
+        gc.collect()  # the pipeline alone must keep its files open
+        for step in steps:
             assert_same(step["x"], FIELD[step["y"], 2:5])
             seen += step["y"].tolist()
     assert sorted(seen) == list(range(12)) != seen

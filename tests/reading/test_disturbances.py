@@ -153,8 +153,7 @@ def test_ctrl_c_stops_a_long_read(tmp_path, threads):
         for row in range(1, 4096):
             dataset.id.write_direct_chunk((row, 0), chunk)
     script = f"""
-        import signal, threading, time, hyperslab as hs
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        import threading, time, hyperslab as hs
         f = hs.File("a.h5", threads={threads})
         def announce():
             while f.counters["blocks_decoded"] == 0:

@@ -35,6 +35,7 @@ class Table:
     dtype: np.dtype[Any]
     local: bool
     exact: bool
+    column_major: bool
     only_block: int
     is_outline: bool
     @staticmethod
@@ -89,6 +90,7 @@ class StackedRead:
     def into(self, out: NDArray[Any], /) -> None: ...
     def write_mask(self, out: NDArray[Any], /) -> None: ...
 
+def changes_of_kind(tables: Sequence[Table], /) -> list[int]: ...
 def read_basic(table: Table, dtype: np.dtype[Any], options: ReadOptions, key: Any, /) -> Any: ...
 def read_whole(
     requests: Sequence[tuple[Table, np.dtype[Any], ReadOptions]], threads: int, /

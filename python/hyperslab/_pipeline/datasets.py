@@ -6,7 +6,7 @@ import fnmatch
 import functools
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -190,6 +190,8 @@ class Selection:
     steps: AxisNumbers | None
     written_only: bool
     options: dict[str, Any]
+    #: The core holds only tables, but needs the open files for blocks that a library decodes.
+    opened: list[Group] = field(default_factory=list, compare=False)
 
     def divide(self, sampling: core.Sampling, *, members: bool) -> list[list[Part]]:
         """Add every array to `sampling`, and return them for each name."""
@@ -210,7 +212,9 @@ class Selection:
         return parts
 
     def _aligned(self, members: bool) -> Iterator[Sequence[Dataset]]:
-        for group in _open_groups(self.files):
+        groups = _open_groups(self.files)
+        self.opened.extend(groups)
+        for group in groups:
             if members:
                 yield from _paired_members(group, self.names)
             else:
