@@ -38,11 +38,11 @@ void require_block(const Plan& plan, std::size_t place) {
 void require_blocks(const Plan& plan) {
     const BlockTable& table = plan.table();
     const Coverage::State& state = plan.state();
-    auto contested = state.contested.begin();
+    std::size_t contest = 0;
     for (std::size_t place = 0; place < state.blocks.size(); ++place) {
-        if (contested != state.contested.end() && *contested == place &&
-            plan.shares(static_cast<std::size_t>(contested++ - state.contested.begin())).empty()) {
-            continue;
+        if (contest < state.contested.size() && state.contested[contest] == place) {
+            const bool hidden = plan.shares(contest++).empty();
+            if (hidden) continue;
         }
         with_context([&] { return table.label(state.blocks[place]); },
                      [&] { require_block(plan, place); });
