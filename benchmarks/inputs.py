@@ -29,7 +29,6 @@ def kept_as(name):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.rmtree(target, ignore_errors=True)
                 write(str(target))
-                os.sync()  # only clean pages can be dropped for a cold run
                 finished.touch()
             return str(target)
 

@@ -37,6 +37,7 @@ from layouts_files import (
     make_samples,
     member,
 )
+from machine import drop_from_page_cache
 
 PATTERNS = ("whole", "slices", "in-order", "values", "random", "by-path")
 READERS = {"h5py": h5py, "hyperslab": hyperslab}
@@ -84,13 +85,6 @@ def checksum(arrays: Iterable[Any]) -> int:
     for array in arrays:
         crc = zlib.crc32(np.ascontiguousarray(array), crc)
     return crc
-
-
-def drop_from_page_cache(path: Path) -> None:
-    for part in path.iterdir() if path.is_dir() else [path]:
-        with open(part, "rb") as file:
-            os.fsync(file.fileno())
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def measure(

@@ -2,20 +2,16 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 
 import hyperslab as hs
+from machine import files_of
 from workloads import EPOCHS
 
 REQUEST_BYTES = 512 << 10
 THREADS = len(os.sched_getaffinity(0))
 POOL = ThreadPoolExecutor(THREADS)
-
-
-def files_of(path):
-    return sorted(map(str, Path(path).iterdir())) if os.path.isdir(path) else [path]
 
 
 def limit_of(workload):

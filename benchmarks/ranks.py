@@ -20,6 +20,7 @@ from pathlib import Path
 import numpy as np
 
 import inputs
+from machine import resident_bytes
 
 MIB = 1 << 20
 
@@ -50,10 +51,6 @@ def checksum(array):
     return int(array.view("u4").sum(dtype="u8"))
 
 
-def peak_bytes():
-    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) << 10
-
-
 def with_hyperslab(comm, path, name, halo, repeats):
     import hyperslab as hs
 
@@ -67,7 +64,7 @@ def with_hyperslab(comm, path, name, halo, repeats):
         "start": [at - before for at, (before, _) in zip(part.box.start, part.halo, strict=True)],
         "count": part.data.shape,
         "part_bytes": part.data.nbytes,
-        "peak_bytes": peak_bytes(),
+        "peak_bytes": resident_bytes(),
         "checksum": checksum(part.data),
     }
 
@@ -88,7 +85,7 @@ def summarize(comm, path):
 
     with hs.File(path, comm=comm) as f:
         seconds, found = timed(comm, f["data"].stats, 1)
-    return {"seconds": seconds, "sum": found.sum, "peak_bytes": peak_bytes()}
+    return {"seconds": seconds, "sum": found.sum, "peak_bytes": resident_bytes()}
 
 
 def scaling(options):

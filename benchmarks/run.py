@@ -5,21 +5,14 @@ equal the first peer's. The files take 1.5 GB in HYPERSLAB_BENCH_DIR, or the tem
 """
 
 import argparse
-import os
 import sys
 import time
 
 import numpy as np
 
-from limit import files_of, limit_of
+from limit import limit_of
+from machine import drop_from_page_cache
 from workloads import WORKLOADS
-
-
-def drop_from_page_cache(path):
-    for name in files_of(path):
-        descriptor = os.open(name, os.O_RDONLY)
-        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
-        os.close(descriptor)
 
 
 def checked_contestants(workload):

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import hyperslab as hs
+from machine import resident_bytes
 
 
 def write_steps(path, count):
@@ -90,10 +91,6 @@ JOBS = {
     "samples": (5_000, write_samples, read_samples),
     "irregular blocks": (100_000, None, None),
 }
-
-
-def resident_bytes(field):
-    return int(Path("/proc/self/status").read_text().partition(field)[2].split()[0]) << 10
 
 
 def measure(name, path, count):
