@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shutil
 from collections.abc import Iterator
@@ -51,6 +52,7 @@ def _chunk_shape(array: NDArray[Any]) -> tuple[int, ...]:
     return array.shape if array.ndim == 1 else (min(CHUNK_ROWS, len(array)), *array.shape[1:])
 
 
+@functools.cache
 def hdf5_filter(codec: str) -> dict[str, Any]:
     """The arguments of `create_dataset`. The call also lets h5py read the codec."""
     if codec in ("none", "gzip", "lzf"):
@@ -59,6 +61,8 @@ def hdf5_filter(codec: str) -> dict[str, Any]:
         import hdf5plugin
     except ImportError:
         raise Unavailable("h5py needs hdf5plugin") from None
+    # HDF5_PLUGIN_PATH may offer the same filter, built for another HDF5 library than h5py's.
+    hdf5plugin.register(codec, force=True)
     return dict(hdf5plugin.BZip2() if codec == "bzip2" else hdf5plugin.Blosc())
 
 

@@ -3,7 +3,6 @@
 import ctypes
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import h5py
 import hdf5plugin
@@ -266,18 +265,13 @@ def test_edge_chunks_that_were_not_filtered(tmp_path, add_filter):
     assert_reads_like_h5py(tmp_path / "a.h5")
 
 
-@pytest.mark.skipif(find_spec("netCDF4") is None, reason="netCDF4 is not installed")
 def test_a_netcdf_file(tmp_path):
-    # In a process of its own: importing netCDF4 points HDF5_PLUGIN_PATH at its own HDF5's plugins.
-    script = """
-import netCDF4, numpy as np
-with netCDF4.Dataset("a.nc", "w") as file:
-    file.createDimension("x", 5)
-    file.createDimension("t", None)
-    file.createVariable("u", "f4", ("x", "t"), zlib=True)[:, :3] = np.arange(15).reshape(5, 3)
-    file.createVariable("unwritten", "i2", ("x",))
-"""
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    netcdf = pytest.importorskip("netCDF4")
+    with netcdf.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("x", 5)
+        file.createDimension("t", None)
+        file.createVariable("u", "f4", ("x", "t"), zlib=True)[:, :3] = np.arange(15).reshape(5, 3)
+        file.createVariable("unwritten", "i2", ("x",))
     with hs.File(tmp_path / "a.nc") as ours, h5py.File(tmp_path / "a.nc") as theirs:
         for name in theirs:
             assert_same(ours[name][()], theirs[name][()])
