@@ -100,7 +100,7 @@ void bind_metadata(py::module_ module) {
                                       in_memory ? bp::Residence::memory : bp::Residence::automatic,
                                       threads);
         }))
-        .def("load", &bp::MetadataLoader::load, py::call_guard<py::gil_scoped_release>());
+        .def("load", &bp::MetadataLoader::load, py::call_guard<WithoutGil>());
 }
 
 // The reader's calls keep the GIL, which is what lets `extend` run beside other threads.

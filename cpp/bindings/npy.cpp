@@ -1,8 +1,5 @@
 #include "format/npy/npy.hpp"
 
-#include <cerrno>
-#include <system_error>
-
 #include "convert.hpp"
 #include "gil.hpp"
 #include "hyperslab/error.hpp"
@@ -20,10 +17,9 @@ npy::Location to_location(const LocationFields& fields) {
 
 std::uint64_t watch(Storage& storage, const py::str& path) {
     std::string file = from_str(path);
-    const std::optional<FileStamp> stamp = FileStamp::of(file);
-    if (!stamp) throw SystemError(errno, file, std::generic_category().message(errno));
-    storage.watch(std::move(file), *stamp, nullptr);
-    return stamp->size_bytes;
+    const FileStamp stamp = FileStamp::require(file);
+    storage.watch(std::move(file), stamp, nullptr);
+    return stamp.size_bytes;
 }
 
 std::uint64_t zip_member_offset(Storage& storage, const py::str& path, std::uint64_t offset) {

@@ -2,17 +2,18 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <stdexcept>
-#include <system_error>
 #include <vector>
 
 #include "hyperslab/error.hpp"
 #include "io/fork_lock.hpp"
+#include "io/system.hpp"
 
 namespace hyperslab {
 namespace {
@@ -40,10 +41,6 @@ std::uint64_t skip_threshold_of(int descriptor) {
         fstatfs(descriptor, &system) == 0 &&
         std::ranges::count(remote_types, static_cast<std::uint32_t>(system.f_type)) > 0;
     return remote ? std::uint64_t{1} << 20 : 8192;
-}
-
-[[noreturn]] void fail_system(int code, const std::string& path) {
-    throw SystemError(code, path, std::generic_category().message(code));
 }
 
 }  // namespace
@@ -147,13 +144,32 @@ void FileSource::read(std::uint64_t offset, MutableBytesView out) const {
     if (out.empty()) return;
     if (offset > INT64_MAX - out.size()) fail_short(UINT64_MAX);
     const Lease lease(*this);
-    const int descriptor = lease.descriptor();
-    for (std::size_t done = 0; done < out.size();) {
-        const ssize_t got = pread(descriptor, out.data() + done, out.size() - done,
-                                  static_cast<off_t>(offset + done));
-        if (got == 0) fail_short(offset + out.size());
-        if (got < 0 && errno != EINTR) fail_system(errno, path_);
-        done += static_cast<std::size_t>(std::max<ssize_t>(got, 0));
+    if (!read_fully(lease.descriptor(), offset, out, path_)) fail_short(offset + out.size());
+}
+
+std::size_t FileSource::read_cached(std::uint64_t offset, MutableBytesView out) const {
+    if (tells_cached_.load(std::memory_order_relaxed) && offset <= INT64_MAX - out.size()) {
+        const Lease lease(*this);
+        const iovec room{out.data(), out.size()};
+        const ssize_t got =
+            preadv2(lease.descriptor(), &room, 1, static_cast<off_t>(offset), RWF_NOWAIT);
+        if (got >= 0) return static_cast<std::size_t>(got);
+        if (errno == EAGAIN) return 0;
+        tells_cached_.store(false, std::memory_order_relaxed);
+    }
+    return Source::read_cached(offset, out);
+}
+
+void FileSource::announce(std::uint64_t offset, std::uint64_t size_bytes) const {
+    // The kernel cuts each hint down to its read-ahead window, which is rarely smaller than this.
+    constexpr std::uint64_t hint_bytes = 128 << 10;
+    // Reopening is left to the read, which can say what is wrong.
+    const Lease lease(*this);
+    const int descriptor = descriptor_;
+    for (std::uint64_t done = 0; descriptor >= 0 && done < size_bytes; done += hint_bytes) {
+        posix_fadvise(descriptor, static_cast<off_t>(offset + done),
+                      static_cast<off_t>(std::min(hint_bytes, size_bytes - done)),
+                      POSIX_FADV_WILLNEED);
     }
 }
 

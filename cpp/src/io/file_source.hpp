@@ -19,6 +19,9 @@ class FileSource final : public Source {
     ~FileSource() override { close(); }
 
     void read(std::uint64_t offset, MutableBytesView out) const override;
+    [[nodiscard]] std::size_t read_cached(std::uint64_t offset,
+                                          MutableBytesView out) const override;
+    void announce(std::uint64_t offset, std::uint64_t size_bytes) const override;
     void require(std::uint64_t offset, std::uint64_t size_bytes) const override;
     [[nodiscard]] std::uint64_t size_bytes() const override;
     [[nodiscard]] const std::string& path() const override { return path_; }
@@ -42,6 +45,8 @@ class FileSource final : public Source {
     mutable std::atomic<int> descriptor_{-1};
     mutable std::atomic<int> leases_{0};
     mutable std::atomic<bool> closed_{false};
+    /// False once the file system has refused a read that must not wait.
+    mutable std::atomic<bool> tells_cached_{true};
     mutable std::atomic<std::uint64_t> known_bytes_{0};
     mutable std::atomic<std::uint64_t> skip_threshold_bytes_{0};
     // Under `fork_lock`.

@@ -2,6 +2,10 @@
 
 #include <sys/stat.h>
 
+#include <cerrno>
+
+#include "io/system.hpp"
+
 namespace hyperslab {
 namespace {
 
@@ -30,6 +34,12 @@ std::optional<FileStamp> FileStamp::of(int descriptor) {
     struct stat status{};
     if (fstat(descriptor, &status) != 0) return std::nullopt;
     return from_status(status);
+}
+
+FileStamp FileStamp::require(const std::string& path) {
+    const std::optional<FileStamp> stamp = of(path);
+    if (!stamp) fail_system(errno, path);
+    return *stamp;
 }
 
 }  // namespace hyperslab

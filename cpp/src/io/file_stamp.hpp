@@ -18,6 +18,8 @@ struct FileStamp {
     /// Empty if there is no such file, with the cause in errno.
     static std::optional<FileStamp> of(const std::string& path);
     static std::optional<FileStamp> of(int descriptor);
+    /// Throws SystemError if there is no such file.
+    static FileStamp require(const std::string& path);
 
     [[nodiscard]] bool same_file(const FileStamp& other) const {
         return device == other.device && inode == other.inode;

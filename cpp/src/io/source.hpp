@@ -18,6 +18,15 @@ class Source {
 
     /// Fills all of `out`, or throws CorruptFileError that names the file and the missing bytes.
     virtual void read(std::uint64_t offset, MutableBytesView out) const = 0;
+    /// Reads as far as it can without waiting for a disk, and returns how many bytes that was. A
+    /// source that cannot tell reads them all.
+    [[nodiscard]] virtual std::size_t read_cached(std::uint64_t offset,
+                                                  MutableBytesView out) const {
+        read(offset, out);
+        return out.size();
+    }
+    /// A hint that these bytes will be read soon. Never throws.
+    virtual void announce(std::uint64_t /*offset*/, std::uint64_t /*size_bytes*/) const {}
     /// Throws what `read` would if these bytes are not there, without reading them.
     virtual void require(std::uint64_t offset, std::uint64_t size_bytes) const = 0;
     /// The present size.

@@ -5,6 +5,7 @@
 
 #include "io/threads.hpp"
 #include "read/fetcher.hpp"
+#include "read/read_ahead.hpp"
 #include "read/schedule.hpp"
 
 namespace hyperslab {
@@ -37,6 +38,7 @@ class Execution {
         : plan_(plan),
           table_(plan.table()),
           schedule_(plan, threads),
+          read_ahead_(plan, schedule_),
           result_(PickView::of_result(plan.selection(), out, table_.type.size_bytes)),
           fill_(fill),
           order_(schedule_.contested_tasks) {}
@@ -61,6 +63,7 @@ class Execution {
         table_.storage->check_open();
         const Task& task = schedule_.tasks[number];
         Fetcher fetcher(table_, plan_.selection());
+        fetcher.follow(read_ahead_, number);
         if (task.end_piece - task.first_piece > 1) fetcher.expect(task.offset, task.size_bytes);
         for (std::size_t i = task.first_piece; i < task.end_piece; ++i) {
             const Piece& piece = schedule_.pieces[i];
@@ -133,6 +136,7 @@ class Execution {
     const Plan& plan_;
     const BlockTable& table_;
     const Schedule schedule_;
+    ReadAhead read_ahead_;
     const PickView result_;
     BytesView fill_;
     TaskOrder order_;

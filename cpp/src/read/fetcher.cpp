@@ -1,8 +1,10 @@
 #include "read/fetcher.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "read/decode_block.hpp"
+#include "read/read_ahead.hpp"
 
 namespace hyperslab {
 namespace {
@@ -22,9 +24,19 @@ Fetcher::~Fetcher() {
     counters.bytes_read += bytes_read_;
 }
 
+void Fetcher::follow(ReadAhead& read_ahead, std::size_t task) {
+    if (read_ahead.started()) return read_ahead.announce_from(task);
+    read_ahead_ = &read_ahead;
+    task_ = task;
+}
+
 void Fetcher::request(const Source& source, std::uint64_t offset, MutableBytesView out) {
     if (out.empty()) return;
-    source.read(offset, out);
+    const std::size_t cached_bytes = read_ahead_ != nullptr ? source.read_cached(offset, out) : 0;
+    if (cached_bytes < out.size()) {
+        if (read_ahead_ != nullptr) std::exchange(read_ahead_, nullptr)->announce_from(task_);
+        source.read(offset + cached_bytes, out.subspan(cached_bytes));
+    }
     ++requests_;
     bytes_read_ += out.size();
 }

@@ -9,6 +9,8 @@
 
 namespace hyperslab {
 
+class ReadAhead;
+
 /// Gets the cells of blocks from their files, for one thread, and keeps the counters.
 class Fetcher {
    public:
@@ -24,6 +26,9 @@ class Fetcher {
         batch_bytes_ = size_bytes;
     }
 
+    /// All that follows belongs to this task of a schedule.
+    void follow(ReadAhead& read_ahead, std::size_t task);
+
     /// Copies picks of a plain block into `target`.
     void gather(std::size_t block, BoxView picks, const PickView& target);
     /// Decodes all of a block that is not plain.
@@ -37,6 +42,8 @@ class Fetcher {
 
     const BlockTable& table_;
     const Selection& selection_;
+    ReadAhead* read_ahead_ = nullptr;  ///< set while no request has missed the page cache
+    std::size_t task_ = 0;
     std::uint64_t batch_offset_ = 0;
     std::uint64_t batch_bytes_ = 0;
     std::optional<Scratch> batch_;

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <system_error>
 
 #include "format/bp/limits.hpp"
+#include "io/system.hpp"
 #include "io/threads.hpp"
 
 namespace hyperslab::bp {
@@ -18,10 +18,6 @@ constexpr std::uint64_t piece_bytes = std::uint64_t{2} << 20;
 
 std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-[[noreturn]] void fail(int code, const std::string& path) {
-    throw SystemError(code, path, std::generic_category().message(code));
-}
-
 }  // namespace
 
 DiskFile::DiskFile(const std::string& path, std::shared_ptr<Storage> storage)
@@ -30,7 +26,7 @@ DiskFile::DiskFile(const std::string& path, std::shared_ptr<Storage> storage)
       // Without O_NONBLOCK, a named pipe in a file's place would hang the call.
       descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     if (descriptor_ < 0) {
-        if (errno != ENOENT) fail(errno, path);
+        if (errno != ENOENT) fail_system(errno, path);
         throw CorruptFileError(concat("the metadata file ", base_name(path), " is missing"));
     }
     stamp_ = FileStamp::of(descriptor_).value_or(FileStamp{});
@@ -50,15 +46,10 @@ Buffer DiskFile::read(std::uint64_t offset, std::uint64_t size_bytes, int thread
     }
     Buffer buffer(size_bytes);
     const auto read_piece = [&](std::size_t piece) {
-        const std::uint64_t end = std::min(size_bytes, (piece + 1) * piece_bytes);
-        for (std::uint64_t done = piece * piece_bytes; done < end;) {
-            const ssize_t got = ::pread(descriptor_, buffer.data() + done, end - done,
-                                        static_cast<off_t>(offset + done));
-            if (got == 0) {
-                throw CorruptFileError(concat(base_name(path_), " shrank while it was being read"));
-            }
-            if (got < 0 && errno != EINTR) fail(errno, path_);
-            if (got > 0) done += static_cast<std::uint64_t>(got);
+        const std::uint64_t first = piece * piece_bytes;
+        const auto room = buffer.view().subspan(first, std::min(piece_bytes, size_bytes - first));
+        if (!read_fully(descriptor_, offset + first, room, path_)) {
+            throw CorruptFileError(concat(base_name(path_), " shrank while it was being read"));
         }
     };
     const std::size_t pieces = (size_bytes + piece_bytes - 1) / piece_bytes;

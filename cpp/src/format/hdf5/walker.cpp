@@ -1,9 +1,7 @@
 #include "format/hdf5/walker.hpp"
 
-#include <cerrno>
 #include <deque>
 #include <set>
-#include <system_error>
 
 #include "io/threads.hpp"
 
@@ -133,13 +131,12 @@ void Walker::read_ahead(std::uint64_t page_limit) {
 
 std::unique_ptr<Walker> open_walker(const std::shared_ptr<Storage>& storage,
                                     const std::string& path, const Pages::Snapshot& known) {
-    const std::optional<FileStamp> stamp = FileStamp::of(path);
-    if (!stamp) throw SystemError(errno, path, std::generic_category().message(errno));
+    const FileStamp stamp = FileStamp::require(path);
     auto walker =
-        std::make_unique<Walker>(Pages(storage, storage->file(path), stamp->size_bytes, known));
+        std::make_unique<Walker>(Pages(storage, storage->file(path), stamp.size_bytes, known));
     // Any other writer may move chunks and reuse their space.
     const bool only_grows = walker->metadata().superblock().open_for_swmr;
-    storage->watch(path, *stamp, [only_grows](const FileStamp& before, const FileStamp& now) {
+    storage->watch(path, stamp, [only_grows](const FileStamp& before, const FileStamp& now) {
         return only_grows && before.same_file(now);
     });
     return walker;

@@ -5,9 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
 #include <cstring>
-#include <system_error>
 
 #include "format/npy/npy.hpp"
 #include "pipeline/sample_order.hpp"
@@ -84,12 +82,7 @@ class NpyReader {
     }
 
     void read_planned(const std::string& path, Inputs inputs, Task& task) {
-        const std::optional<FileStamp> stamp = FileStamp::of(path);
-        if (!stamp) {
-            const int code = errno;
-            throw SystemError(code, path, std::generic_category().message(code));
-        }
-        last_file_bytes_.store(stamp->size_bytes, std::memory_order_relaxed);
+        last_file_bytes_.store(FileStamp::require(path).size_bytes, std::memory_order_relaxed);
         const auto storage = std::make_shared<Storage>(path, 0);
         const std::shared_ptr<const Source> source = storage->file(path);
         const auto location = npy::Location::whole_file(source->size_bytes());
