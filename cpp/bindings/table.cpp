@@ -17,6 +17,7 @@ py::dict counters_of(Storage& storage) {
     return py::dict("requests"_a = counters.requests.load(),
                     "bytes_read"_a = counters.bytes_read.load(),
                     "blocks_decoded"_a = counters.blocks_decoded.load(),
+                    "sections_decoded"_a = counters.sections_decoded.load(),
                     "cache_hits"_a = counters.cache_hits.load(),
                     "metadata_bytes"_a = counters.metadata_bytes.load(),
                     "tables_built"_a = counters.tables_built.load());

@@ -148,7 +148,8 @@ class File(Group):
         """This process's work on the file so far.
 
         The keys are ``requests`` and ``bytes_read`` (of array data), ``blocks_decoded``,
-        ``cache_hits``, ``metadata_bytes`` and ``tables_built``.
+        ``sections_decoded``, ``cache_hits``, ``metadata_bytes`` and ``tables_built``. A large
+        Blosc block is decoded by sections, and counts as a block when its first one is.
         """
         return self._store.storage.counters()
 

@@ -106,6 +106,29 @@ TEST(changed_bytes_never_crash_and_checksums_notice_them) {
     }
 }
 
+TEST(blosc_decodes_by_sections_and_survives_changed_bytes) {
+    for (auto [name, sample] : samples()) {
+        const bool has_sections = mentions(name, "blosc") && !mentions(name, "blosc2");
+        for (const std::size_t wanted_bytes : {1, 300, 600, 5000}) {
+            const auto cells = sample.decode_by_sections(wanted_bytes);
+            CHECK(cells.has_value() == has_sections);
+            CHECK(!cells || has_sample_values(*cells));
+        }
+        if (!has_sections) continue;
+        for (std::byte& byte : sample.stored) {
+            for (const std::byte change : {std::byte{0x01}, std::byte{0x80}, std::byte{0xFF}}) {
+                byte ^= change;
+                static_cast<void>(sample.decode_by_sections(300));
+                byte ^= change;
+            }
+        }
+        while (!sample.stored.empty()) {
+            sample.stored.pop_back();
+            CHECK(!sample.decode_by_sections(300));
+        }
+    }
+}
+
 TEST(another_decoded_size_is_refused) {
     for (auto [name, sample] : samples()) {
         for (const std::size_t size : {0, 4, 1076, 1079, 1081, 1084, 100000}) {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "codec/codec.hpp"
+#include "codec/sections.hpp"
 #include "io/cursor.hpp"
 
 namespace codec_case {
@@ -88,6 +89,35 @@ struct Case {
         }
         return cells;
     }
+
+    /// The cells, or nothing if the block has no sections or is refused. Aborts if they lead out of
+    /// the stored bytes, or leave a byte unset.
+    [[nodiscard]] std::optional<Bytes> decode_by_sections(std::size_t wanted_bytes) const {
+        const ReadStored read = [&](std::uint64_t offset, MutableBytesView out) {
+            if (offset > stored.size() || out.size() > stored.size() - offset) std::abort();
+            std::copy_n(stored.data() + offset, out.size(), out.data());
+        };
+        static const Fenced out_memory;
+        Bytes cells;
+        try {
+            const auto sections =
+                Sections::find(codec, stored.size(), decoded_bytes, wanted_bytes, read);
+            if (!sections) return std::nullopt;
+            for (std::size_t section = 0; section < sections->count(); ++section) {
+                const MutableBytesView out = out_memory.last(sections->size_bytes(section));
+                std::ranges::fill(out, std::byte{0x00});
+                sections->decode(section, read, out);
+                cells.insert(cells.end(), out.begin(), out.end());
+                std::ranges::fill(out, std::byte{0xFF});
+                sections->decode(section, read, out);
+                if (!std::ranges::equal(out, BytesView(cells).last(out.size()))) std::abort();
+            }
+        } catch (const Error&) {
+            return std::nullopt;
+        }
+        if (cells.size() != decoded_bytes) std::abort();
+        return cells;
+    }
 };
 
 /// The body of a fuzz target for the filters that `wanted` accepts.
@@ -103,6 +133,7 @@ inline int fuzz(const std::uint8_t* data, std::size_t size, bool (*wanted)(Filte
         return -1;
     }
     static_cast<void>(block->decode_and_check());
+    static_cast<void>(block->decode_by_sections(200));
     return 0;
 }
 

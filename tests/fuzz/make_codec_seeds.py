@@ -10,6 +10,7 @@ import struct
 import zlib
 from pathlib import Path
 
+import blosc2
 import hdf5plugin
 import numpy as np
 
@@ -59,6 +60,7 @@ def adios_seeds():
         "bare": blosc(CELLS),
         "plain": struct.pack("<II", 0, 0) + plain,
         "chunks": struct.pack("<II", 0, 2) + blosc(CELLS[:3]) + blosc(CELLS[3:]),
+        "blocks": blosc2.compress2(CELLS, typesize=4, blocksize=256, nthreads=1),
     }
     for name, chunks in framings.items():
         operator(f"blosc-{name}", 0, size + b"\2\0\0" + chunks)

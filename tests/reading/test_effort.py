@@ -1,5 +1,7 @@
 """Reads do no more work, and hold no more memory, than they need."""
 
+import os
+
 import h5py
 import numpy as np
 import pytest
@@ -50,6 +52,16 @@ def test_only_what_is_needed_is_read(plain, key, share):
 def test_requests_are_few(plain):
     assert effort(plain, "tiny", ...)["requests"] <= 2
     assert effort(plain, "slab", ...)["requests"] <= 32
+
+
+@pytest.mark.parametrize("kept", [0, 1 << 20, 3_000_001])
+@pytest.mark.parametrize("key", [..., np.s_[::3, ::5, 1::2], np.s_[5:, 60:70]])
+def test_a_file_that_is_partly_in_the_page_cache(plain, key, kept):
+    with (plain / "data.0").open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), kept, 0, os.POSIX_FADV_DONTNEED)
+    cold = effort(plain, "cube", key)
+    assert cold == effort(plain, "cube", key)
 
 
 def test_coverage_reads_no_data(plain):

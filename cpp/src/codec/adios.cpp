@@ -61,10 +61,14 @@ constexpr std::size_t library_version_bytes = 3;
 BytesView rest_of(Cursor cursor) { return cursor.take(cursor.remaining()); }
 
 /// One bare chunk, which never starts with 0; or 0, a count and the chunks. No chunks: plain data.
-BytesView decode_blosc_chunks(Cursor cursor, MutableBytesView room) {
-    if (Cursor(cursor).u32() != 0) return decode_blosc(rest_of(cursor), room);
+std::uint32_t take_chunk_count(Cursor& cursor) {
+    if (Cursor(cursor).u32() != 0) return 1;
     cursor.skip(4);
-    const std::uint32_t chunks = cursor.u32();
+    return cursor.u32();
+}
+
+BytesView decode_blosc_chunks(Cursor cursor, MutableBytesView room) {
+    const std::uint32_t chunks = take_chunk_count(cursor);
     if (chunks == 0) return rest_of(cursor);
     std::size_t done = 0;
     for (std::uint32_t chunk = 0; chunk < chunks; ++chunk) {
@@ -76,11 +80,7 @@ BytesView decode_blosc_chunks(Cursor cursor, MutableBytesView room) {
 }
 
 std::uint64_t blosc_chunks_limit(Cursor head, std::uint64_t stored_bytes) {
-    std::uint64_t chunks = 1;
-    if (Cursor(head).u32() == 0) {
-        head.skip(4);
-        chunks = head.u32();
-    }
+    const std::uint64_t chunks = take_chunk_count(head);
     if (chunks == 0) return stored_bytes;
     // No chunk is larger than the first, and each has a header of 16 bytes.
     return times(std::min(chunks, stored_bytes / 16), blosc_limit({rest_of(head), stored_bytes}));
@@ -251,6 +251,23 @@ std::uint64_t adios_old_blosc_limit(const Preview& stored) {
     if (stored.head.empty()) return unbounded;
     if (has_blosc_header(stored.head)) return adios_operator_limit({}, stored);
     return blosc_chunks_limit({stored.head, header_name}, stored.size_bytes);
+}
+
+std::optional<BloscChunks> find_adios_blosc_chunks(const Filter& filter, BytesView head,
+                                                   std::uint64_t decoded_bytes) {
+    const auto chunks_at = [&](Cursor cursor) {
+        const std::uint32_t count = take_chunk_count(cursor);
+        return BloscChunks{head.size() - cursor.remaining(), count};
+    };
+    const bool old = filter.id == FilterId::adios_old_blosc;
+    if (old && !has_blosc_header(head)) return chunks_at({head, header_name});
+    Payload payload(old ? Filter{} : filter, head);
+    if (payload.number() != blosc || payload.version() != known_layout ||
+        payload.size() != decoded_bytes) {
+        return std::nullopt;
+    }
+    payload.skip(library_version_bytes);
+    return chunks_at(payload);
 }
 
 BytesView decode_adios_old_zfp(const Filter& filter, const BlockLayout& block, BytesView in,

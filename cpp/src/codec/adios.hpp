@@ -1,6 +1,8 @@
 // The framing that ADIOS2 puts around its operators' output. `FilterId` lists the parameters.
 #pragma once
 
+#include <optional>
+
 #include "codec/stage.hpp"
 
 namespace hyperslab::codec {
@@ -13,6 +15,16 @@ std::string adios_operator_name(const Filter& filter, BytesView head);
 
 BytesView decode_adios_old_blosc(BytesView in, MutableBytesView room);
 std::uint64_t adios_old_blosc_limit(const Preview& stored);
+
+/// Chunks that follow each other from `offset` on. Where there are none, the cells do.
+struct BloscChunks {
+    std::size_t offset;
+    std::uint32_t count;
+};
+/// For `adios_operator` and `adios_old_blosc`. Empty unless the payload that starts with `head` is
+/// Blosc's, and states no other size than `decoded_bytes`.
+std::optional<BloscChunks> find_adios_blosc_chunks(const Filter& filter, BytesView head,
+                                                   std::uint64_t decoded_bytes);
 
 BytesView decode_adios_old_zfp(const Filter& filter, const BlockLayout& block, BytesView in,
                                MutableBytesView room);

@@ -1,9 +1,8 @@
 #include "codec/blosc.hpp"
 
-#include <blosc2.h>
-
 #include <array>
 
+#include "codec/blosc_header.hpp"
 #include "io/cursor.hpp"
 
 namespace hyperslab::codec {
@@ -11,43 +10,11 @@ namespace {
 
 /// A context keeps four buffers of the block size, so a thread keeps only a small one.
 constexpr std::size_t max_kept_block_bytes = std::size_t{2} << 20;
-constexpr unsigned snappy_format = 2;
-
-struct ChunkHeader {
-    unsigned version = 0;
-    unsigned flags = 0;
-    std::size_t decoded_bytes = 0;
-    std::size_t block_bytes = 0;
-    std::size_t stored_bytes = 0;
-
-    explicit ChunkHeader(BytesView chunk) {
-        Cursor cursor(chunk, "the Blosc header");
-        version = cursor.u8();
-        cursor.seek(BLOSC2_CHUNK_FLAGS);
-        flags = cursor.u8();
-        cursor.seek(BLOSC2_CHUNK_NBYTES);
-        decoded_bytes = cursor.u32();
-        block_bytes = cursor.u32();
-        stored_bytes = cursor.u32();
-        if (std::max({decoded_bytes, block_bytes, stored_bytes}) > INT32_MAX ||
-            stored_bytes < size_bytes()) {
-            damaged("Blosc", "its header has an impossible size");
-        }
-    }
-
-    /// Blosc 2 marks its longer header with both kinds of shuffle.
-    [[nodiscard]] bool extended() const {
-        return (flags & BLOSC_DOSHUFFLE) != 0 && (flags & BLOSC_DOBITSHUFFLE) != 0;
-    }
-    [[nodiscard]] std::size_t size_bytes() const {
-        return extended() ? BLOSC_EXTENDED_HEADER_LENGTH : BLOSC_MIN_HEADER_LENGTH;
-    }
-};
 
 using Settings = std::array<std::byte, BLOSC_EXTENDED_HEADER_LENGTH>;
 
 /// The header without what differs among the chunks of one array.
-Settings settings_of(const ChunkHeader& header, BytesView chunk) {
+Settings settings_of(const BloscHeader& header, BytesView chunk) {
     Settings settings{};
     std::copy_n(chunk.begin(), header.size_bytes(), settings.begin());
     std::fill(&settings[BLOSC2_CHUNK_NBYTES], &settings[BLOSC_MIN_HEADER_LENGTH], std::byte{});
@@ -55,33 +22,20 @@ Settings settings_of(const ChunkHeader& header, BytesView chunk) {
     return settings;
 }
 
-[[noreturn]] void unsupported(const std::string& feature) {
-    throw UnsupportedError(concat("Blosc data with ", feature, " is not supported"));
-}
-
-/// Given an unknown codec or filter, the library would start Python to look for a plugin.
-void require_built_in(const ChunkHeader& header, BytesView chunk) {
-    const auto byte_at = [chunk](std::size_t at) { return std::to_integer<unsigned>(chunk[at]); };
-    if (header.version > BLOSC2_VERSION_FORMAT) {
-        unsupported(concat("format version ", header.version));
+/// A block is one stream, or one per byte of the type, each after its length. The library takes a
+/// length of 0 or less for a run of one value, and so would decode a hole in a file as zeros.
+void require_streams_fill_blocks(const BloscHeader& header, BytesView chunk) {
+    if (header.uncompressed() || header.special(chunk)) return;
+    for (const auto [offset, size] :
+         header.blocks(chunk.subspan(header.size_bytes(), header.list_bytes()))) {
+        Cursor cursor(chunk.subspan(offset, size), "a Blosc block");
+        for (std::size_t stream = 0; stream < header.type_bytes && cursor.remaining() > 0;
+             ++stream) {
+            const auto length = static_cast<std::int32_t>(cursor.u32());
+            cursor.skip(length < 0 ? 1 : static_cast<std::size_t>(length));
+        }
+        if (cursor.remaining() > 0) damaged("Blosc", "a block's streams do not fill it");
     }
-    const unsigned format = header.flags >> 5;
-    if (format > BLOSC_ZSTD_FORMAT) unsupported("a plugin's codec");
-    if (format == snappy_format && (header.flags & BLOSC_MEMCPYED) == 0) {
-        unsupported("the Snappy codec");
-    }
-    if (!header.extended()) return;
-
-    for (std::size_t place = 0; place < BLOSC2_MAX_FILTERS; ++place) {
-        const unsigned filter = byte_at(BLOSC2_CHUNK_FILTER_CODES + place);
-        if (filter >= BLOSC_LAST_FILTER) unsupported(concat("the plugin filter ", filter));
-    }
-    if (byte_at(BLOSC2_CHUNK_BLOSC2_FLAGS2) != 0) unsupported("blocks of varying length");
-    const unsigned flags = byte_at(BLOSC2_CHUNK_BLOSC2_FLAGS);
-    if ((flags & ~(BLOSC2_SPECIAL_MASK << 4 | BLOSC2_BIGENDIAN)) != 0) {
-        unsupported("a dictionary, lazy blocks or instrumentation");
-    }
-    if (flags >> 4 >= BLOSC2_SPECIAL_UNINIT) damaged("Blosc", "the chunk holds no values");
 }
 
 /// BLOSC_NTHREADS overrides a context's thread count. Blosc's own threads would compete with ours
@@ -102,16 +56,17 @@ bool initialise() noexcept {
 
 }  // namespace
 
-std::size_t blosc_stored_bytes(BytesView in) { return ChunkHeader(in).stored_bytes; }
+std::size_t blosc_stored_bytes(BytesView in) { return BloscHeader(in).stored_bytes; }
 
 BytesView decode_blosc(BytesView in, MutableBytesView room) {
-    const ChunkHeader header(in);
+    const BloscHeader header(in);
     if (header.stored_bytes > in.size()) {
         damaged("Blosc", "a chunk of ", header.stored_bytes, " bytes has only ", in.size());
     }
-    require_built_in(header, in);
+    header.require_built_in(in);
     const MutableBytesView out = claim("Blosc", room, header.decoded_bytes);
     if (out.empty()) return out;
+    require_streams_fill_blocks(header, in);
 
     // Settings of one chunk that the next does not state stay in a context, and would be applied.
     thread_local Owned<blosc2_context, blosc2_free_ctx> context;
@@ -133,13 +88,11 @@ BytesView decode_blosc(BytesView in, MutableBytesView room) {
 
 std::uint64_t blosc_limit(const Preview& stored) {
     if (stored.head.empty()) return INT32_MAX;
-    const ChunkHeader header(stored.head);
-    // Only a special chunk, which repeats one value, has no offset for each of its blocks.
-    const bool special =
-        header.extended() && stored.head.size() > BLOSC2_CHUNK_BLOSC2_FLAGS &&
-        std::to_integer<unsigned>(stored.head[BLOSC2_CHUNK_BLOSC2_FLAGS] >> 4) != BLOSC2_NO_SPECIAL;
-    if (special) return header.decoded_bytes;
-    if ((header.flags & BLOSC_MEMCPYED) != 0) {
+    const BloscHeader header(stored.head);
+    if (stored.head.size() >= header.size_bytes() && header.special(stored.head)) {
+        return header.decoded_bytes;
+    }
+    if (header.uncompressed()) {
         return std::min<std::uint64_t>(header.decoded_bytes, stored.size_bytes);
     }
     return std::min<std::uint64_t>(header.decoded_bytes,

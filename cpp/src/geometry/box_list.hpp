@@ -64,6 +64,13 @@ class Corners {
     Index& lo(std::size_t axis) { return corners_[axis]; }
     Index& hi(std::size_t axis) { return corners_[rank_ + axis]; }
     [[nodiscard]] BoxView view() const { return {corners_, rank_}; }
+    /// Grows to hold `other` too.
+    void include(BoxView other) {
+        for (std::size_t axis = 0; axis < rank_; ++axis) {
+            lo(axis) = std::min(lo(axis), other.lo(axis));
+            hi(axis) = std::max(hi(axis), other.hi(axis));
+        }
+    }
     /// Shrinks to the cells shared with `other`, and says whether any are left.
     bool clip(BoxView other) {
         for (std::size_t axis = 0; axis < rank_; ++axis) {

@@ -12,6 +12,7 @@
 #include "hyperslab/data_type.hpp"
 #include "hyperslab/error.hpp"
 #include "index/box_index.hpp"
+#include "index/lazy_sections.hpp"
 #include "io/storage.hpp"
 
 namespace hyperslab {
@@ -68,6 +69,8 @@ struct BlockTable {
     Bytes min_max;
     /// Empty, or per block whether its `min_max` is known.
     std::vector<bool> has_min_max;
+    /// Not for formats to fill in; see `sections_of`.
+    LazySections sections;
 
     /// Appends a block. Throws CorruptFileError if its numbers are negative, overflow, or do not
     /// fit the table. Add its source and codec first.

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "io/buffer.hpp"
 
@@ -23,6 +24,7 @@ class BlockCache {
         std::uint64_t offset;
         std::uint64_t stored_bytes;
         std::uint64_t decoded_bytes;
+        std::optional<std::size_t> section;
         auto operator<=>(const Key&) const = default;
     };
 

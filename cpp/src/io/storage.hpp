@@ -16,7 +16,8 @@ namespace hyperslab {
 struct Counters {
     std::atomic<std::uint64_t> requests{0};        ///< positional reads of array data
     std::atomic<std::uint64_t> bytes_read{0};      ///< by those requests
-    std::atomic<std::uint64_t> blocks_decoded{0};  ///< runs of a codec
+    std::atomic<std::uint64_t> blocks_decoded{0};  ///< whole, or from their first section on
+    std::atomic<std::uint64_t> sections_decoded{0};
     std::atomic<std::uint64_t> cache_hits{0};
     std::atomic<std::uint64_t> metadata_bytes{0};  ///< read from files by this process
     std::atomic<std::uint64_t> tables_built{0};

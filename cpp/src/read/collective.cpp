@@ -9,18 +9,6 @@
 #include "read/assembly.hpp"
 
 namespace hyperslab {
-namespace {
-
-Box hull(BoxView a, BoxView b) {
-    Corners both(a);
-    for (std::size_t axis = 0; axis < a.rank(); ++axis) {
-        both.lo(axis) = std::min(a.lo(axis), b.lo(axis));
-        both.hi(axis) = std::max(a.hi(axis), b.hi(axis));
-    }
-    return both.view().box();
-}
-
-}  // namespace
 
 CollectiveRead::CollectiveRead(const TablePtr& table, const Selection& selection,
                                ReadOptions options)
@@ -61,8 +49,10 @@ std::vector<Need> CollectiveRead::needs() const {
             const Corners box = state.selection.unproject(state.boxes[place]);
             const auto [entry, added] =
                 by_block.emplace(block, Need{block, false, box.view().box()});
-            Need& need = entry->second;
-            if (!added) need = {block, true, hull(Corners(need.box).view(), box.view())};
+            if (added) continue;
+            Corners both(entry->second.box);
+            both.include(box.view());
+            entry->second = {block, true, both.view().box()};
         }
     }
     std::vector<Need> needs;

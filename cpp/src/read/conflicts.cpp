@@ -6,6 +6,7 @@
 
 #include "io/threads.hpp"
 #include "read/fetcher.hpp"
+#include "read/section_reader.hpp"
 
 namespace hyperslab {
 namespace {
@@ -22,6 +23,8 @@ void load(const Coverage::State& state, std::size_t block, BoxView picks, std::b
                      const BlockRecord& record = table.blocks[block];
                      if (record.codec == BlockRecord::plain)
                          return fetcher.gather(block, picks, target);
+                     if (const Sections* sections = sections_of(table, block))
+                         return fetcher.gather(block, *sections, true, picks, target);
                      table.sources[record.source]->require(record.offset, record.stored_bytes);
                      const BlockCells cells(table, block, state.selection);
                      const auto decoded = fetcher.cached(block, true);

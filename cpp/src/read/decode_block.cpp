@@ -29,6 +29,17 @@ void decode_block(const BlockTable& table, std::size_t block, BytesView stored,
     ++table.storage->counters().blocks_decoded;
 }
 
+CacheSlot::CacheSlot(const BlockTable& table, std::size_t block, std::optional<std::size_t> section)
+    : storage_(*table.storage),
+      key_{table.sources[table.blocks[block].source], table.blocks[block].offset,
+           table.blocks[block].stored_bytes, table.decoded_bytes(block), section} {}
+
+std::shared_ptr<const Buffer> CacheSlot::find() const {
+    auto found = storage_.cache().find(key_);
+    if (found) ++storage_.counters().cache_hits;
+    return found;
+}
+
 Bytes read_head(const BlockTable& table, std::size_t block) {
     const BlockRecord& record = table.blocks[block];
     Bytes head(std::min<std::uint64_t>(record.stored_bytes, codec_head_bytes));

@@ -7,6 +7,7 @@
 #include "read/fetcher.hpp"
 #include "read/read_ahead.hpp"
 #include "read/schedule.hpp"
+#include "read/section_reader.hpp"
 
 namespace hyperslab {
 namespace {
@@ -78,16 +79,21 @@ class Execution {
 
     void run_piece(std::size_t task, const Piece& piece, BoxView picks, Fetcher& fetcher) {
         const std::size_t cell_bytes = table_.type.size_bytes;
-        if (table_.blocks[piece.block].codec != BlockRecord::plain) {
+        const auto gather = [&](const PickView& target) {
+            if (!piece.by_sections) return fetcher.gather(piece.block, picks, target);
+            fetcher.gather(piece.block, *sections_of(table_, piece.block), piece.use_cache, picks,
+                           target);
+        };
+        if (table_.blocks[piece.block].codec != BlockRecord::plain && !piece.by_sections) {
             run_coded(task, piece, picks, fetcher);
         } else if (is_staged(table_, piece)) {
             const Scratch memory(static_cast<std::size_t>(picks.size()) * cell_bytes);
             const auto staged =
                 PickView::packed(memory.data(), picks, cell_bytes, table_.column_major);
-            fetcher.gather(piece.block, picks, staged);
+            gather(staged);
             deliver(task, piece, picks, staged);
         } else {
-            fetcher.gather(piece.block, picks, result_);
+            gather(result_);
         }
     }
 

@@ -5,6 +5,7 @@
 
 #include "read/decode_block.hpp"
 #include "read/read_ahead.hpp"
+#include "read/section_reader.hpp"
 
 namespace hyperslab {
 namespace {
@@ -14,6 +15,8 @@ constexpr Index window_bytes = 256 << 10;
 /// Where nearly all is dropped, the kernel's copy is the whole cost, and it is fastest this small.
 constexpr Index sparse_window_bytes = 64 << 10;
 constexpr std::size_t cache_line_bytes = 64;
+/// Copying this much from a decoded section costs as much as starting another window.
+constexpr Index decoded_skip_bytes = 4 << 10;
 
 }  // namespace
 
@@ -50,21 +53,39 @@ void Fetcher::gather(std::size_t block, BoxView picks, const PickView& target) {
     const BlockRecord& record = table_.blocks[block];
     const Source& source = *table_.sources[record.source];
     const BlockCells cells(table_, block, selection_);
+    if (batch_bytes_ > 0) {
+        const auto first_byte = static_cast<std::uint64_t>(cells.first_byte(picks));
+        return target.copy_from(cells.view(in_batch(source, record.offset + first_byte), picks),
+                                picks);
+    }
+    pick(cells, picks, target, record.offset, static_cast<Index>(source.skip_threshold_bytes()),
+         [&](std::uint64_t offset, MutableBytesView out) { request(source, offset, out); });
+}
+
+void Fetcher::gather(std::size_t block, const Sections& sections, bool use_cache, BoxView picks,
+                     const PickView& target) {
+    const BlockRecord& record = table_.blocks[block];
+    SectionReader reader(table_, block, sections, use_cache,
+                         [&](std::uint64_t offset, MutableBytesView out) {
+                             request(*table_.sources[record.source], record.offset + offset, out);
+                         });
+    pick({table_, block, selection_}, picks, target, 0, decoded_skip_bytes,
+         [&](std::uint64_t offset, MutableBytesView out) { reader.read(offset, out); });
+}
+
+template <class ReadBytes>
+void Fetcher::pick(const BlockCells& cells, BoxView picks, const PickView& target,
+                   std::uint64_t block_offset, Index skip_bytes, const ReadBytes& read) const {
     const auto offset_of = [&](BoxView box) {
-        return record.offset + static_cast<std::uint64_t>(cells.first_byte(box));
+        return block_offset + static_cast<std::uint64_t>(cells.first_byte(box));
     };
     const auto load = [&](BoxView box, std::byte* memory) {
         const MutableBytesView span(memory, static_cast<std::size_t>(cells.span_bytes(box)));
-        request(source, offset_of(box), span);
+        read(offset_of(box), span);
         if (table_.swap_unit_bytes != 0) swap_bytes(span, table_.swap_unit_bytes);
     };
-
-    if (batch_bytes_ > 0) {
-        return target.copy_from(cells.view(in_batch(source, offset_of(picks)), picks), picks);
-    }
     if (std::byte* direct = cells.direct(target, picks)) return load(picks, direct);
 
-    const auto skip_bytes = static_cast<Index>(source.skip_threshold_bytes());
     const auto cell_bytes = static_cast<Index>(table_.type.size_bytes);
     const Index span_bytes = cells.span_bytes(picks);
     const bool sparse = span_bytes / 16 / cell_bytes > picks.size();
@@ -96,19 +117,12 @@ void Fetcher::decode(std::size_t block, MutableBytesView out) {
 }
 
 std::shared_ptr<const Buffer> Fetcher::cached(std::size_t block, bool add) {
-    const BlockRecord& record = table_.blocks[block];
-    const auto& source = table_.sources[record.source];
-    const BlockCache::Key key{source, record.offset, record.stored_bytes,
-                              table_.decoded_bytes(block)};
-    Storage& storage = *table_.storage;
-    if (auto found = storage.cache().find(key)) {
-        ++storage.counters().cache_hits;
-        return found;
-    }
-    if (!add) return nullptr;
-    auto decoded = std::make_shared<const Buffer>(key.decoded_bytes);
+    const CacheSlot slot(table_, block);
+    auto decoded = slot.find();
+    if (decoded || !add) return decoded;
+    decoded = std::make_shared<const Buffer>(table_.decoded_bytes(block));
     decode(block, decoded->view());
-    storage.cache().insert(key, decoded);
+    slot.fill(decoded);
     return decoded;
 }
 

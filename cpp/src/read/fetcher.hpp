@@ -31,12 +31,19 @@ class Fetcher {
 
     /// Copies picks of a plain block into `target`.
     void gather(std::size_t block, BoxView picks, const PickView& target);
+    /// The same for a block with sections.
+    void gather(std::size_t block, const Sections& sections, bool use_cache, BoxView picks,
+                const PickView& target);
     /// Decodes all of a block that is not plain.
     void decode(std::size_t block, MutableBytesView out);
     /// A decoded block from the cache. If it is absent: null, or with `add`, decoded and cached.
     std::shared_ptr<const Buffer> cached(std::size_t block, bool add);
 
    private:
+    /// Copies picks through `read(offset, out)`, where the block's cells start at `block_offset`.
+    template <class ReadBytes>
+    void pick(const BlockCells& cells, BoxView picks, const PickView& target,
+              std::uint64_t block_offset, Index skip_bytes, const ReadBytes& read) const;
     void request(const Source& source, std::uint64_t offset, MutableBytesView out);
     std::byte* in_batch(const Source& source, std::uint64_t offset);
 

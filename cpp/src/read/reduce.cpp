@@ -8,6 +8,7 @@
 #include "io/threads.hpp"
 #include "read/numbers.hpp"
 #include "read/read.hpp"
+#include "read/section_reader.hpp"
 #include "read/tiles.hpp"
 
 namespace hyperslab {
@@ -38,6 +39,31 @@ MutableBytesView drop_gaps(const Coverage::State& state, MutableBytesView cells)
     return cells.first(kept_bytes);
 }
 
+/// The size of the slabs that a tile can be read in without decoding much twice, or 0.
+std::size_t slab_bytes(const BlockTable& table, const Selection& tile) {
+    std::size_t bytes = 0;
+    for (const std::uint32_t block : table.find(tile)) {
+        const Sections* sections = sections_of(table, block);
+        if (sections == nullptr) return 0;
+        bytes = std::max(bytes, portion_bytes(*sections));
+    }
+    return bytes;
+}
+
+/// Cuts the large tiles whose blocks have sections.
+BoxList cut_by_sections(const BlockTable& table, const Selection& selection, const BoxList& tiles) {
+    const auto cell_bytes = static_cast<Index>(table.type.size_bytes);
+    BoxList slabs(table.rank());
+    for (std::size_t i = 0; i < tiles.size(); ++i) {
+        const bool large = tiles[i].size() > 8 * usual_tile_bytes / cell_bytes;
+        const auto bytes =
+            static_cast<Index>(large ? slab_bytes(table, selection.part(tiles[i])) : 0);
+        for_each_slab(tiles[i], bytes > 0 ? bytes / cell_bytes : INT64_MAX,
+                      [&](BoxView slab) { slabs.push_back(slab); });
+    }
+    return slabs;
+}
+
 class Stream {
    public:
     Stream(const ReduceOptions& options, Reducer& reducer, Findings& findings)
@@ -49,12 +75,14 @@ class Stream {
     /// Plans one rank's share of a selection, and judges its gaps.
     void add(const TablePtr& table, const Selection& selection, int rank, int ranks) {
         const auto cell_bytes = static_cast<Index>(table->type.size_bytes);
-        BoxList tiles = find_tiles(*table, selection, rank, ranks,
-                                   {usual_tile_bytes / cell_bytes, max_tile_bytes / cell_bytes});
+        const BoxList tiles =
+            find_tiles(*table, selection, rank, ranks,
+                       {usual_tile_bytes / cell_bytes, max_tile_bytes / cell_bytes});
         // A local array's blocks have no gaps, so there is at most one such warning.
         findings_.gaps = judge_tiles(table, selection, tiles, options_.read.on_gap);
         for (std::size_t i = 0; i < tiles.size(); ++i) total_bytes_ += bytes_of(*table, tiles[i]);
-        if (!tiles.empty()) shares_.push_back({table, selection, std::move(tiles)});
+        if (tiles.empty()) return;
+        shares_.push_back({table, selection, cut_by_sections(*table, selection, tiles)});
     }
 
     void run() {

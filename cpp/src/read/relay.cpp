@@ -1,6 +1,7 @@
 #include "read/relay.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <list>
 #include <set>
 
@@ -8,6 +9,7 @@
 #include "comm/messages.hpp"
 #include "io/threads.hpp"
 #include "read/fetcher.hpp"
+#include "read/section_reader.hpp"
 
 namespace hyperslab {
 namespace {
@@ -18,13 +20,21 @@ constexpr std::size_t round_bytes = std::size_t{4} << 20;
 constexpr std::size_t max_batch_bytes = std::size_t{32} << 20;
 constexpr std::size_t min_quota_bytes = std::size_t{4} << 10;
 
-/// A block that is kept until all its parcels have been sent.
+/// What is decoded in one go: a block, or a slab of one that has sections.
+struct Portion {
+    std::uint32_t block = 0;
+    const Sections* sections = nullptr;
+    Corners box;
+    std::span<const Handover> handovers;
+};
+
+/// A portion that is kept until all its parcels have been sent.
 struct HeldBlock {
     struct Parcel {
         int receiver;
         Box box;
     };
-    std::uint32_t block = 0;
+    Portion portion;
     bool needed_here = false;
     std::vector<Parcel> parcels;
     Buffer cells;
@@ -60,7 +70,7 @@ class Relay {
                 poll_interrupt();
                 for (const Bytes& message : std::exchange(incoming, {})) unpack(message);
                 if (held_bytes_ < round_bytes) decode_batch();
-                return pack(outgoing) == 0 && next_ == end_;
+                return pack(outgoing) == 0 && !has_portion();
             });
             if (finished) return;
             incoming = trade(comm_, outgoing);
@@ -68,25 +78,57 @@ class Relay {
     }
 
    private:
+    /// Whether this rank has more to decode.
+    bool has_portion() {
+        while (portions_.empty() && next_ != end_) {
+            const auto first = next_;
+            next_ = std::find_if(first, end_, [&](const Handover& handover) {
+                return handover.block != first->block;
+            });
+            if (first->decoder == comm_.rank()) add_portions({first, next_});
+        }
+        return !portions_.empty();
+    }
+
+    void add_portions(std::span<const Handover> handovers) {
+        const std::uint32_t block = handovers[0].block;
+        const Sections* sections = sections_of(table_, block);
+        if (sections == nullptr) {
+            portions_.push_back({block, nullptr, Corners(table_.boxes[block]), handovers});
+            return;
+        }
+        Corners needed(handovers[0].box);
+        for (const Handover& handover : handovers) needed.include(Corners(handover.box).view());
+        const auto cells = static_cast<Index>(portion_bytes(*sections) / table_.type.size_bytes);
+        for_each_slab(needed.view(), cells, [&](BoxView slab) {
+            const auto wants = [&](const Handover& handover) {
+                return Corners(handover.box).clip(slab);
+            };
+            if (std::ranges::any_of(handovers, wants)) {
+                portions_.push_back({block, sections, Corners(slab), handovers});
+            }
+        });
+    }
+
     void decode_batch() {
         std::vector<HeldBlock*> batch;
-        for (std::size_t bytes = 0; next_ != end_; ++next_) {
-            if (next_->decoder != comm_.rank()) continue;
-            if (batch.empty() || batch.back()->block != next_->block) {
-                if (bytes >= (std::ssize(batch) < threads_ ? max_batch_bytes : round_bytes)) break;
-                batch.push_back(&hold(next_->block));
-                bytes += table_.decoded_bytes(next_->block);
-            }
-            address(*batch.back(), *next_);
+        for (std::size_t bytes = 0; has_portion(); portions_.pop_front()) {
+            if (bytes >= (std::ssize(batch) < threads_ ? max_batch_bytes : round_bytes)) break;
+            batch.push_back(&hold(portions_.front()));
+            bytes += bytes_of(portions_.front());
         }
         spare_.clear();
         parallel_for(batch.size(), threads_, [&](std::size_t i) { decode(*batch[i]); });
     }
 
-    HeldBlock& hold(std::uint32_t block) {
-        const std::size_t size_bytes = table_.decoded_bytes(block);
-        HeldBlock& held = held_.emplace_back();
-        held.block = block;
+    [[nodiscard]] std::size_t bytes_of(const Portion& portion) const {
+        return static_cast<std::size_t>(portion.box.view().size()) * table_.type.size_bytes;
+    }
+
+    HeldBlock& hold(const Portion& portion) {
+        const std::size_t size_bytes = bytes_of(portion);
+        HeldBlock& held = held_.emplace_back(HeldBlock{portion, false, {}, {}});
+        for (const Handover& handover : portion.handovers) address(held, handover);
         if (!spare_.empty() && spare_.back().size() == size_bytes) {
             held.cells = std::move(spare_.back());
             spare_.pop_back();
@@ -96,26 +138,37 @@ class Relay {
     }
 
     void address(HeldBlock& held, const Handover& handover) const {
+        Corners wanted(handover.box);
+        if (!wanted.clip(held.portion.box.view())) return;
         if (handover.receiver == comm_.rank()) {
             held.needed_here = true;
             return;
         }
         const auto cells = quota_bytes_[handover.receiver] / table_.type.size_bytes;
-        for_each_slab(Corners(handover.box).view(), static_cast<Index>(cells), [&](BoxView slab) {
+        for_each_slab(wanted.view(), static_cast<Index>(cells), [&](BoxView slab) {
             held.parcels.push_back({handover.receiver, slab.box()});
         });
     }
 
     void decode(HeldBlock& held) const {
         table_.storage->check_open();
-        if (held.cells.size() == 0) held.cells = Buffer(table_.decoded_bytes(held.block));
-        with_context([&] { return table_.label(held.block); },
-                     [&] { Fetcher(table_, everything_).decode(held.block, held.cells.view()); });
+        const Portion& portion = held.portion;
+        if (held.cells.size() == 0) held.cells = Buffer(bytes_of(portion));
+        Fetcher fetcher(table_, everything_);
+        with_context([&] { return table_.label(portion.block); },
+                     [&] {
+                         if (portion.sections == nullptr)
+                             return fetcher.decode(portion.block, held.cells.view());
+                         const BoxView box = portion.box.view();
+                         fetcher.gather(
+                             portion.block, *portion.sections, false, box,
+                             PickView::packed(held.cells.data(), box, table_.type.size_bytes));
+                     });
         if (held.needed_here) deliver_(view_of(held));
     }
 
-    [[nodiscard]] DecodedView view_of(const HeldBlock& held) const {
-        return {held.block, table_.boxes[held.block], held.cells.data()};
+    static DecodedView view_of(const HeldBlock& held) {
+        return {held.portion.block, held.portion.box.view(), held.cells.data()};
     }
 
     /// Returns the number of bytes packed.
@@ -166,6 +219,7 @@ class Relay {
     std::vector<Handover>::const_iterator next_;
     std::vector<Handover>::const_iterator end_;
     std::vector<std::size_t> quota_bytes_;
+    std::deque<Portion> portions_;
     std::list<HeldBlock> held_;
     std::size_t held_bytes_ = 0;
     /// The memory of blocks that are done with. Fresh pages would cost as much as decoding.

@@ -5,6 +5,7 @@
 
 #include "io/threads.hpp"
 #include "read/block_cells.hpp"
+#include "read/section_reader.hpp"
 
 namespace hyperslab {
 namespace {
@@ -23,11 +24,24 @@ constexpr double max_staged_bytes = 512 * kib;
 constexpr Index transposed_run = 32;
 constexpr std::uint64_t max_batched_block_bytes = 32 << 10;
 constexpr std::uint64_t max_batch_bytes = 256 << 10;
+/// The stored and the decoded section, and Blosc's own four.
+constexpr double buffers_per_section = 6;
 /// What all threads together may hold in blocks, beside a tenth of the result.
 constexpr double scratch_budget_bytes = 60 * mib;
 
 double cell_bytes_of(const BlockTable& table, BoxView picks) {
     return static_cast<double>(picks.size()) * static_cast<double>(table.type.size_bytes);
+}
+
+std::size_t count_touched(const BlockCells& cells, const Sections& sections, BoxView picks) {
+    std::size_t count = 0;
+    const auto skip_bytes = static_cast<Index>(sections.usual_bytes());
+    cells.for_each_window(picks, skip_bytes, INT64_MAX, [&](BoxView window) {
+        const auto first = static_cast<std::uint64_t>(cells.first_byte(window));
+        const std::uint64_t last = first + static_cast<std::uint64_t>(cells.span_bytes(window)) - 1;
+        count += sections.holding(last) - sections.holding(first) + 1;
+    });
+    return count;
 }
 
 class Scheduler {
@@ -73,32 +87,45 @@ class Scheduler {
     double survey() {
         const auto cell_bytes = static_cast<double>(table_.type.size_bytes);
         double work = static_cast<double>(state_.missing_cells) * cell_bytes;
-        std::size_t partly_used_blocks = 0;
         for (std::size_t place = 0; place < state_.blocks.size(); ++place) {
             const std::uint32_t block = state_.blocks[place];
-            const BlockRecord& record = table_.blocks[block];
-            if (record.codec == BlockRecord::plain) {
+            if (table_.blocks[block].codec == BlockRecord::plain) {
                 work += plain_work({table_, block, state_.selection}, state_.boxes[place]);
-                continue;
-            }
-            const auto decoded_bytes = static_cast<double>(table_.decoded_bytes(block));
-            const auto buffers = static_cast<double>(std::min<std::size_t>(
-                2, std::max<std::size_t>(1, table_.codecs[record.codec].size())));
-            work += request_work + work_per_decoded_byte * decoded_bytes;
-            max_scratch_bytes_ =
-                std::max(max_scratch_bytes_,
-                         static_cast<double>(record.stored_bytes) + buffers * decoded_bytes);
-            if (partly_used(table_, block, state_.boxes[place])) {
-                ++partly_used_blocks;
-                cached_bytes_ += decoded_bytes;
+            } else {
+                work +=
+                    request_work + work_per_decoded_byte * survey_coded(block, state_.boxes[place]);
             }
         }
-        if (partly_used_blocks > 1 &&
+        if (cached_entries_ > 1 &&
             cached_bytes_ > static_cast<double>(table_.storage->cache().capacity_bytes())) {
             schedule_.use_cache = false;
             cached_bytes_ = 0;
         }
         return work;
+    }
+
+    /// Notes the memory that a compressed block needs, and returns how many bytes are decoded.
+    double survey_coded(std::uint32_t block, BoxView picks) {
+        const BlockRecord& record = table_.blocks[block];
+        auto decoded_bytes = static_cast<double>(table_.decoded_bytes(block));
+        const double buffers = table_.codecs[record.codec].size() > 1 ? 2 : 1;
+        double scratch_bytes = static_cast<double>(record.stored_bytes) + buffers * decoded_bytes;
+        std::size_t entries = 1;
+        if (const Sections* sections = sections_of(table_, block)) {
+            entries = count_touched({table_, block, state_.selection}, *sections, picks);
+            const auto section_bytes = static_cast<double>(sections->usual_bytes());
+            decoded_bytes = std::min(decoded_bytes, static_cast<double>(entries) * section_bytes);
+            scratch_bytes = buffers_per_section * section_bytes;
+            if (!state_.contested.empty()) {
+                scratch_bytes += static_cast<double>(portion_bytes(*sections));
+            }
+        }
+        max_scratch_bytes_ = std::max(max_scratch_bytes_, scratch_bytes);
+        if (partly_used(table_, block, picks)) {
+            cached_entries_ += entries;
+            cached_bytes_ += decoded_bytes;
+        }
+        return decoded_bytes;
     }
 
     /// Reading the whole span, or each run on its own, whichever is less.
@@ -117,23 +144,35 @@ class Scheduler {
     }
 
     void add_block(std::size_t place, std::uint32_t contest) {
-        const Piece piece{state_.blocks[place], contest};
+        Piece piece{state_.blocks[place], contest};
         const BlockRecord& record = table_.blocks[piece.block];
-        if (record.codec != BlockRecord::plain) {
+        if (sections_of(table_, piece.block) != nullptr) {
+            piece.by_sections = true;
+            piece.use_cache =
+                schedule_.use_cache && partly_used(table_, piece.block, state_.boxes[place]);
+        } else if (record.codec != BlockRecord::plain) {
             const bool small = table_.decoded_bytes(piece.block) <= max_batched_block_bytes;
             add_piece(piece, state_.boxes[place], record.offset, small ? record.stored_bytes : 0);
             return;
         }
         Corners picks(state_.boxes[place]);
-        add_plain(piece, {table_, piece.block, state_.selection}, picks);
+        add_halves(piece, {table_, piece.block, state_.selection}, picks);
+    }
+
+    [[nodiscard]] bool is_too_large(const Piece& piece, const BlockCells& cells,
+                                    BoxView box) const {
+        if (piece.by_sections) {
+            return std::cmp_greater(cells.span_bytes(box),
+                                    portion_bytes(*sections_of(table_, piece.block)));
+        }
+        return plain_work(cells, box) > task_work_ ||
+               (is_staged(table_, piece) && cell_bytes_of(table_, box) > max_staged_bytes);
     }
 
     /// Halves the slowest axis until the pieces are small enough.
-    void add_plain(const Piece& piece, const BlockCells& cells, Corners& picks) {
+    void add_halves(const Piece& piece, const BlockCells& cells, Corners& picks) {
         const BoxView box = picks.view();
-        const bool staged = is_staged(table_, piece);
-        if (plain_work(cells, box) > task_work_ ||
-            (staged && cell_bytes_of(table_, box) > max_staged_bytes)) {
+        if (is_too_large(piece, cells, box)) {
             for (std::size_t depth = 0; depth < box.rank(); ++depth) {
                 const std::size_t axis = cells.axis(depth);
                 const bool transposed = depth == 0 && table_.column_major && box.rank() > 1;
@@ -141,17 +180,17 @@ class Scheduler {
                 const Index lo = box.lo(axis);
                 const Index hi = box.hi(axis);
                 picks.hi(axis) = lo + (hi - lo) / 2;
-                add_plain(piece, cells, picks);
+                add_halves(piece, cells, picks);
                 picks.lo(axis) = std::exchange(picks.hi(axis), hi);
-                add_plain(piece, cells, picks);
+                add_halves(piece, cells, picks);
                 picks.lo(axis) = lo;
                 return;
             }
         }
         const auto first_byte = static_cast<std::uint64_t>(cells.first_byte(box));
-        add_piece(
-            piece, box, table_.blocks[piece.block].offset + first_byte,
-            table_.swap_unit_bytes == 0 ? static_cast<std::uint64_t>(cells.span_bytes(box)) : 0);
+        const bool may_batch = table_.swap_unit_bytes == 0 && !piece.by_sections;
+        add_piece(piece, box, table_.blocks[piece.block].offset + first_byte,
+                  may_batch ? static_cast<std::uint64_t>(cells.span_bytes(box)) : 0);
     }
 
     /// Small pieces that follow each other in a file share a task. `size_bytes` 0 keeps it apart.
@@ -208,6 +247,7 @@ class Scheduler {
     double task_work_ = max_task_work;
     double max_scratch_bytes_ = max_staged_bytes;
     double cached_bytes_ = 0;
+    std::size_t cached_entries_ = 0;
 };
 
 }  // namespace

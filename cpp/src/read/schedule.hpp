@@ -14,6 +14,8 @@ struct Piece {
 
     std::uint32_t block;    ///< `none` for a gap
     std::uint32_t contest;  ///< `none` unless the block overlaps others; see `Plan::shares`
+    bool by_sections = false;
+    bool use_cache = false;  ///< for those sections
 };
 
 /// Consecutive pieces for one thread.
@@ -42,7 +44,8 @@ struct Schedule {
 /// Whether a read uses so little of a block that a neighbouring read is likely to want it too.
 bool partly_used(const BlockTable& table, std::size_t block, BoxView picks);
 
-/// A plain block's piece is gathered in scratch memory before it is compared or transposed.
+/// A piece of a block that is not decoded whole is gathered in scratch memory before it is compared
+/// or transposed.
 inline bool is_staged(const BlockTable& table, const Piece& piece) {
     return piece.contest != Piece::none || (table.column_major && table.rank() > 1);
 }
