@@ -14,10 +14,10 @@ codec::Bzip2Result decode_with_bz2(BytesView in, MutableBytesView room) {
     using Status = codec::Bzip2Result::Status;
     // The module copies what it is given and makes; pieces keep those copies small.
     constexpr std::size_t piece_bytes = std::size_t{1} << 20;
-    const py::gil_scoped_acquire gil;
+    const WithGil gil;
     codec::Bzip2Result result{Status::unfinished};
     try {
-        const py::object decompressor = py::module_::import("bz2").attr("BZ2Decompressor")();
+        const py::object decompressor = call_python(import_module("bz2").attr("BZ2Decompressor"));
         while (!decompressor.attr("eof").cast<bool>()) {
             std::size_t given = 0;
             if (decompressor.attr("needs_input").cast<bool>()) {
@@ -25,8 +25,9 @@ codec::Bzip2Result decode_with_bz2(BytesView in, MutableBytesView room) {
                 if (given == 0) return result;
             }
             const std::size_t left = room.size() - result.decoded_bytes;
-            const py::bytes piece = decompressor.attr("decompress")(
-                to_bytes(in.subspan(result.used_bytes, given)), std::min(piece_bytes, left + 1));
+            const py::bytes piece = call_python(decompressor.attr("decompress"),
+                                                to_bytes(in.subspan(result.used_bytes, given)),
+                                                std::min(piece_bytes, left + 1));
             const BytesView decoded = view_of(piece);
             std::ranges::copy(decoded.first(std::min(decoded.size(), left)),
                               room.data() + result.decoded_bytes);

@@ -42,7 +42,7 @@ py::object to_box(const Box& box) {
     PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> box_class;
     box_class.call_once_and_store_result(
         [] { return py::module_::import("hyperslab._box").attr("Box"); });
-    return box_class.get_stored()(to_tuple(box.start), to_tuple(box.count));
+    return call_python(box_class.get_stored(), to_tuple(box.start), to_tuple(box.count));
 }
 
 Box from_box(py::handle box) {

@@ -8,7 +8,7 @@ namespace {
 /// Python handles signals on its main thread, which is the process's first, in a forked child too.
 void check_signals() {
     if (gettid() != getpid()) return;
-    const py::gil_scoped_acquire acquired;
+    const WithGil gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
@@ -31,8 +31,10 @@ PYBIND11_MODULE(_core, core) {
     });
     set_interrupt_check(check_signals);
     // Without the GIL, since a worker may be waiting for it in a decoder.
-    py::module_::import("atexit").attr("register")(
-        py::cpp_function([] { without_gil(stop_workers); }));
+    py::module_::import("atexit").attr("register")(py::cpp_function([] {
+        runs_python_exit = true;
+        without_gil(stop_workers);
+    }));
 }
 
 }  // namespace hyperslab::bindings

@@ -16,12 +16,12 @@ Number to_number(const py::dtype& dtype) { return number_of(to_cell_type(dtype))
 BoxReader to_box_reader(const py::object& read, std::size_t cell_bytes) {
     if (read.is_none()) return {};
     const std::shared_ptr<py::object> shared(new py::object(read), [](py::object* function) {
-        const py::gil_scoped_acquire gil;
+        const WithGil gil;
         delete function;
     });
     return [shared, cell_bytes](const Box& box, const ArrayView& out) {
-        const py::gil_scoped_acquire gil;
-        py::array cells = (*shared)(to_box(box));
+        const WithGil gil;
+        py::array cells = call_python(*shared, to_box(box));
         copy_array(to_view(cells, box.count, cell_bytes), out, box.count, cell_bytes);
     };
 }

@@ -23,22 +23,23 @@ class PythonCommunicator final : public Communicator {
     [[nodiscard]] int size() const override { return size_; }
 
     void broadcast(MutableBytesView data, int root) const override {
-        const py::gil_scoped_acquire acquired;
-        transport_.attr("broadcast")(memory(data), root);
+        const WithGil gil;
+        call_python(transport_.attr("broadcast"), memory(data), root);
     }
     void all_reduce(std::span<std::int64_t> numbers, Reduction reduction) const override {
-        const py::gil_scoped_acquire acquired;
-        transport_.attr(reduction == Reduction::sum ? "sum" : "minimum")(memory(numbers));
+        const WithGil gil;
+        call_python(transport_.attr(reduction == Reduction::sum ? "sum" : "minimum"),
+                    memory(numbers));
     }
     void all_gather(BytesView own, MutableBytesView gathered) const override {
-        const py::gil_scoped_acquire acquired;
-        transport_.attr("all_gather")(memory(own), memory(gathered));
+        const WithGil gil;
+        call_python(transport_.attr("all_gather"), memory(own), memory(gathered));
     }
     void all_to_all(BytesView sent, std::span<const int> sent_bytes, MutableBytesView received,
                     std::span<const int> received_bytes) const override {
-        const py::gil_scoped_acquire acquired;
-        transport_.attr("all_to_all")(memory(sent), list(sent_bytes), memory(received),
-                                      list(received_bytes));
+        const WithGil gil;
+        call_python(transport_.attr("all_to_all"), memory(sent), list(sent_bytes), memory(received),
+                    list(received_bytes));
     }
 
    private:
@@ -131,11 +132,11 @@ py::tuple pieces_of(py::handle transport, const TableHandle& table, const py::se
 
 py::list reduce_table(Reducer& self, py::handle transport, const TableHandle& table,
                       const py::sequence& axes, const ReadOptions& read, bool skip_gaps,
-                      py::handle progress) {
+                      const py::object& progress) {
     const Selection selection = to_selection(axes);
-    const ReduceOptions options{read, skip_gaps, [progress](double done, double total) {
-                                    const py::gil_scoped_acquire acquired;
-                                    progress(done, total);
+    const ReduceOptions options{read, skip_gaps, [&progress](double done, double total) {
+                                    const WithGil gil;
+                                    call_python(progress, done, total);
                                 }};
     return to_messages(on_ranks(transport, [&](const Communicator& comm) {
         return reduce(comm, table, selection, options, self);

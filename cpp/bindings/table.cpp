@@ -125,10 +125,10 @@ std::vector<std::size_t> changes_of_kind(const std::vector<const BlockTable*>& t
 }
 
 bool decode_in_python(const BlockTable& table, std::size_t block, MutableBytesView out) {
-    const py::gil_scoped_acquire acquired;
+    const WithGil gil;
     const py::object cells =
-        py::module_::import("hyperslab._formats.foreign")
-            .attr("decode_block")(py::cast(&table, py::return_value_policy::reference), block);
+        call_python(import_module("hyperslab._formats.foreign").attr("decode_block"),
+                    py::cast(&table, py::return_value_policy::reference), block);
     if (cells.is_none()) return false;
     const py::array array = py::array::ensure(cells, py::array::c_style);
     if (!array || static_cast<std::size_t>(array.nbytes()) != out.size()) {

@@ -143,6 +143,18 @@ def test_bzip2_streams_back_to_back_and_larger_than_a_piece():
     assert np.array_equal(decode(Chunk([(307, ())], stored, cells)), cells)
 
 
+@pytest.mark.parametrize("shuffle", [0, 1])
+@pytest.mark.parametrize("codec_name", ["lz4", "zstd"])
+@pytest.mark.parametrize("byte", [b"\0", b"\xff"])
+def test_a_hole_in_blosc_data_is_not_taken_for_runs(codec_name, shuffle, byte):
+    cells = np.random.default_rng(5).integers(1, 5, 1 << 20).astype("f4")
+    chunk = write_chunk(cells, **hdf5plugin.Blosc(codec_name, clevel=1, shuffle=shuffle))
+    (third_block,) = struct.unpack_from("<I", chunk.stored, 24)
+    chunk.stored = chunk.stored[:third_block].ljust(len(chunk.stored), byte)
+    with pytest.raises(hs.CorruptFileError, match="streams do not fill"):
+        decode(chunk)
+
+
 def test_blosc_plugins_are_refused_by_name():
     with pytest.raises(hs.UnsupportedError, match="Snappy"):
         decode(write_chunk(np.zeros(1000), **hdf5plugin.Blosc("snappy")))

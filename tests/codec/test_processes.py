@@ -42,14 +42,20 @@ assert os.waitpid(child, 0)[1] == 0
 """)
 
 
-def test_exit_while_a_daemon_thread_decodes_bzip2(run):
-    run("""
-read(["bzip2"])
+@pytest.mark.parametrize("work", ['read(["bzip2"])', 'hs.File("filters.h5")["bzip2"].stats()'])
+def test_exit_while_daemon_threads_call_back_into_python(run, work):
+    run(f"""
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+sys.slow_exit = SlowExit()
+
 def loop():
     while True:
-        read(["bzip2"])
-threading.Thread(target=loop, daemon=True).start()
-time.sleep(0.1)
+        {work}
+for _ in range(8):
+    threading.Thread(target=loop, daemon=True).start()
+time.sleep(0.2)
 """)
 
 
