@@ -48,7 +48,7 @@ Index BlockCells::group_end(std::size_t axis, Index first, Index last, Index inn
     if (selection_.axes[axis].coordinates() == nullptr) {
         const Index pitch = distance_bytes(axis, first, end);
         if (pitch - inner_bytes > skip_bytes || inner_bytes >= max_bytes) return end;
-        return std::min(last, end + (max_bytes - inner_bytes) / pitch);
+        return end + std::min(last - end, (max_bytes - inner_bytes) / pitch);
     }
     while (end < last && distance_bytes(axis, end - 1, end) - inner_bytes <= skip_bytes &&
            distance_bytes(axis, first, end) + inner_bytes <= max_bytes) {
