@@ -38,6 +38,12 @@ target_include_directories(hyperslab
          $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/src>)
 find_package(Threads REQUIRED)
 target_link_libraries(hyperslab PUBLIC Threads::Threads)
+if(HYPERSLAB_SANITIZE)
+  # These builds are not optimised, so most of their time goes to parsing the standard library.
+  target_precompile_headers(hyperslab PRIVATE
+    <algorithm> <chrono> <cmath> <complex> <condition_variable> <filesystem> <functional> <map>
+    <memory> <mutex> <numeric> <optional> <ranges> <span> <thread> <unordered_map> <variant> <vector>)
+endif()
 
 include(cpp/cmake/Codecs.cmake)
 if(HYPERSLAB_PYTHON)
