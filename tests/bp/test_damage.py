@@ -117,7 +117,7 @@ def test_an_operator_that_nobody_has_is_named(tmp_path):
 )
 @pytest.mark.filterwarnings("ignore:.*cannot be read")
 def test_changed_bytes_give_values_or_an_error(tmp_path, name):
-    """The fuzzers stop at the parsers; this goes on through Python and the engine."""
+    """The fuzzers stay in C++; this goes on through Python, with the real data files."""
     path = shutil.copytree(OLD, tmp_path / "old") / f"{name}.bp"
     parts = [path] if path.is_file() else sorted(path.glob("*md.*"))
     rng = np.random.default_rng(0)

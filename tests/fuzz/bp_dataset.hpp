@@ -1,10 +1,10 @@
-// What the three BP fuzz targets do with their metadata: open it, and build every table.
+// What the three BP fuzz targets do with their metadata: open it, and check every table.
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "format/bp/reader.hpp"
+#include "table_checks.hpp"
 
 namespace hyperslab::fuzz {
 
@@ -14,20 +14,19 @@ inline bp::MetadataFile in_memory(BytesView bytes) {
     return bp::MetadataFile(std::move(buffer));
 }
 
-inline void build_tables(const bp::Reader& reader) {
+inline void check_tables(const bp::Reader& reader) {
     const bp::Catalog& catalog = reader.catalog();
     (void)catalog.members(*catalog.names().find(""), std::nullopt);
     for (bp::Id id = 0; id < catalog.variables().size(); ++id) {
         const bp::Variable& variable = catalog.variables()[id];
-        if (catalog.names().find(variable.path)->variable != id) std::abort();
+        require(catalog.names().find(variable.path)->variable == id);
         for (const bp::Step step : variable.steps) {
-            if (step >= catalog.step_count()) std::abort();
+            require(step < catalog.step_count());
             try {
                 const bp::Description description = reader.describe(id, step);
                 const TablePtr table = reader.all_blocks(id, step);
-                if (table->shape != description.shape || table->type != description.type) {
-                    std::abort();
-                }
+                require(table->shape == description.shape && table->type == description.type);
+                check_table(*table);
             } catch (const Error&) {
                 continue;
             }
@@ -41,7 +40,7 @@ inline void open_dataset(const bp::Metadata& metadata, const bp::Metadata* earli
         bp::Reader reader(std::make_shared<Storage>("input"), "/input",
                           earlier != nullptr ? *earlier : metadata);
         if (earlier != nullptr) reader.extend(metadata);
-        build_tables(reader);
+        check_tables(reader);
     } catch (const Error&) {
         return;
     }

@@ -1,11 +1,11 @@
 // Walks a whole HDF5 file: every group, every path, every dataset's table.
 #include <cstdint>
-#include <cstdlib>
 #include <deque>
 #include <set>
 #include <string>
 
 #include "format/hdf5/walker.hpp"
+#include "table_checks.hpp"
 
 namespace {
 
@@ -17,9 +17,10 @@ void visit_dataset(hdf5::Walker& walker, hdf5::Address address, const std::strin
     // Whatever the file says, a dataset's blocks start inside it.
     for (std::size_t block = 0; block < table->blocks.size(); ++block) {
         for (std::size_t axis = 0; axis < table->rank(); ++axis) {
-            if (table->boxes[block].lo(axis) > table->shape[axis]) std::abort();
+            fuzz::require(table->boxes[block].lo(axis) <= table->shape[axis]);
         }
     }
+    fuzz::check_table(*table);
 }
 
 void walk(hdf5::Walker& walker, hdf5::Address root) {

@@ -1,8 +1,7 @@
 // Reads the input as a .npy file: alone, deflated in an archive, and stored in one.
-#include <cstdlib>
-
 #include "format/npy/npy.hpp"
 #include "hyperslab/error.hpp"
+#include "table_checks.hpp"
 
 namespace {
 
@@ -15,8 +14,9 @@ void open_array(BytesView bytes, const npy::Location& location) {
         const TablePtr table =
             npy::make_table(std::make_shared<Storage>("input"), "data", header, source, location);
         const std::uint64_t table_bytes = table->blocks.empty() ? 0 : table->decoded_bytes(0);
-        if (header.type.size_bytes > 0 && table_bytes != header.data_bytes) std::abort();
-        if (header.data_offset + header.data_bytes > location.file_bytes) std::abort();
+        fuzz::require(header.type.size_bytes == 0 || table_bytes == header.data_bytes);
+        fuzz::require(header.data_offset + header.data_bytes <= location.file_bytes);
+        fuzz::check_table(*table);
         if (!table->codecs.empty()) {
             Bytes cells(table_bytes);
             decode(table->codecs[0], {header.type, header.shape}, bytes, cells);
