@@ -8,6 +8,7 @@ option(HYPERSLAB_PYTHON "Build the Python module instead of the installable C++ 
 option(HYPERSLAB_MPI "Give C++ users a Communicator for MPI_Comm" OFF)
 option(HYPERSLAB_TESTS "Build the C++ tests" OFF)
 option(HYPERSLAB_FUZZ "Build the fuzz targets with libFuzzer (needs Clang)" OFF)
+option(HYPERSLAB_UNITY "Compile each folder as one unit, for a quicker first build" ON)
 option(HYPERSLAB_WERROR "Treat warnings as errors" OFF)
 set(HYPERSLAB_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
@@ -38,13 +39,11 @@ target_include_directories(hyperslab
          $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/src>)
 find_package(Threads REQUIRED)
 target_link_libraries(hyperslab PUBLIC Threads::Threads)
-if(HYPERSLAB_SANITIZE)
-  # These builds are not optimised, so most of their time goes to parsing the standard library.
-  target_precompile_headers(hyperslab PRIVATE
-    <algorithm> <chrono> <cmath> <complex> <condition_variable> <filesystem> <functional> <map>
-    <memory> <mutex> <numeric> <optional> <ranges> <span> <thread> <unordered_map> <variant> <vector>)
-endif()
+# Otherwise GCC does not vectorise a loop that clamps floats. It changes no result.
+set_property(SOURCE cpp/src/pipeline/numbers.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 
+include(cpp/cmake/Unity.cmake)
+compile_by_folder(hyperslab)
 include(cpp/cmake/Codecs.cmake)
 if(HYPERSLAB_PYTHON)
   include(cpp/cmake/PythonModule.cmake)

@@ -9,14 +9,14 @@ namespace {
 
 using hdf5::Address;
 using hdf5::Walker;
-using IndexArray = py::array_t<std::uint64_t, py::array::c_style | py::array::forcecast>;
+using ChunkIndexArray = py::array_t<std::uint64_t, py::array::c_style | py::array::forcecast>;
 
 Bytes copy_of(const py::bytes& bytes) {
     const BytesView view = view_of(bytes);
     return {view.begin(), view.end()};
 }
 
-std::span<const std::uint64_t> numbers_of(const IndexArray& index) {
+std::span<const std::uint64_t> numbers_of(const ChunkIndexArray& index) {
     return {index.data(), static_cast<std::size_t>(index.size())};
 }
 
@@ -92,10 +92,10 @@ void bind_walker(py::module_ module) {
              [](Walker& walker, Address dataset) {
                  const hdf5::ChunkIndex index =
                      in_file(walker, [&] { return walker.chunk_index(walker.dataset(dataset)); });
-                 return IndexArray(static_cast<py::ssize_t>(index.size()), index.data());
+                 return ChunkIndexArray(static_cast<py::ssize_t>(index.size()), index.data());
              })
         .def("table", [](Walker& walker, Address address, py::handle name, const py::dtype& dtype,
-                         const std::optional<IndexArray>& index) {
+                         const std::optional<ChunkIndexArray>& index) {
             return to_handle(in_file(walker, [&] {
                 hdf5::DatasetHeader dataset = walker.dataset(address);
                 if (!dataset.unparsed_type.empty()) dataset.type = from_dtype(dtype);
@@ -127,7 +127,7 @@ void bind_blocks(py::module_ module) {
         hdf5::add_external(table, std::move(segments));
     });
     module.def("add_chunks", [](BlockTable& table, py::handle path, const Extents& chunk_shape,
-                                const py::list& pipeline, const IndexArray& index) {
+                                const py::list& pipeline, const ChunkIndexArray& index) {
         Codec filters;
         for (const py::handle filter : pipeline) {
             const auto [number, values, name] =

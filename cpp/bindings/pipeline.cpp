@@ -65,7 +65,7 @@ void bind_pipeline(py::module_ module) {
         .def("add_feed", &Graph::add_feed)
         .def("add_constant", &Graph::add_constant)
         .def("add", py::overload_cast<std::string, Operator, Arguments>(&Graph::add))
-        .def("add", py::overload_cast<std::string, Summary, Arguments>(&Graph::add))
+        .def("add", py::overload_cast<std::string, BatchSummary, Arguments>(&Graph::add))
         .def("add_call", &Graph::add_call)
         .def("add_output", &Graph::add_output);
     py::class_<Job, JobPtr>(module, "Job")

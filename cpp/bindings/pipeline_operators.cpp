@@ -77,7 +77,7 @@ void bind_pipeline_operators(py::module_ module) {
     py::class_<Region>(module, "Region")
         .def(py::init<Region::Scale, Region::Scale, bool, Axes, OutOfBounds>());
     const py::class_<Operator> operator_class(module, "Operator");
-    const py::class_<Summary> summary_class(module, "Summary");
+    const py::class_<BatchSummary> summary_class(module, "BatchSummary");
 
     module.def("slice", pipeline::slice);
     module.def("crop", crop);

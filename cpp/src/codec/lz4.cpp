@@ -9,7 +9,7 @@
 namespace hyperslab::codec {
 namespace {
 
-Cursor fields(BytesView bytes) { return {bytes, "the LZ4 data", std::endian::big}; }
+Cursor lz4_fields(BytesView bytes) { return {bytes, "the LZ4 data", std::endian::big}; }
 
 }  // namespace
 
@@ -22,7 +22,7 @@ void decode_lz4_block(BytesView in, MutableBytesView out) {
 }
 
 BytesView decode_hdf5_lz4(BytesView in, MutableBytesView room) {
-    Cursor cursor = fields(in);
+    Cursor cursor = lz4_fields(in);
     const MutableBytesView out = claim("LZ4", room, cursor.u64());
     const std::size_t block_bytes = cursor.u32();
     if (block_bytes == 0 && !out.empty()) damaged("LZ4", "its block size is 0");
@@ -39,7 +39,7 @@ BytesView decode_hdf5_lz4(BytesView in, MutableBytesView room) {
 }
 
 std::uint64_t hdf5_lz4_limit(const Preview& stored) {
-    const std::uint64_t stated = stored.head.empty() ? unbounded : fields(stored.head).u64();
+    const std::uint64_t stated = stored.head.empty() ? unbounded : lz4_fields(stored.head).u64();
     return std::min(stated, times(stored.size_bytes, max_lz4_ratio));
 }
 

@@ -11,7 +11,7 @@ namespace hyperslab::codec {
 namespace {
 
 /// The places of bitshuffle's parameters, after two for its version.
-enum Parameter : std::size_t { cell_size = 2, block_cells, compressor };
+enum BitshuffleParameter : std::size_t { cell_size = 2, block_cells, compressor };
 enum Compressor : std::uint64_t { none = 0, lz4 = 2, zstd = 3 };
 
 /// Blosc's routines pick the CPU's vector instructions at run time, but limit these sizes.

@@ -13,7 +13,7 @@ namespace {
 using Stream = Owned<zfp_stream, zfp_stream_close>;
 using Bits = Owned<bitstream, stream_close>;
 
-constexpr std::size_t word_bytes = 8;
+constexpr std::size_t stream_word_bytes = 8;
 
 std::size_t number_bytes(zfp_type type) {
     return type == zfp_type_int32 || type == zfp_type_float ? 4 : 8;
@@ -51,7 +51,8 @@ BytesView decompress(zfp_stream* stream, zfp_field field, BytesView in, MutableB
     // A block has a header, every bit of its cells, and a group test for each cell and bit plane.
     const std::uint64_t max_bits = 32 + block_cells * (cell_bytes * 8 + 1) + cell_bytes * 8;
     const std::uint64_t longest = times(blocks, std::max<std::uint64_t>(max_bits, min_bits)) / 8;
-    const std::size_t padded_bytes = std::max<std::uint64_t>(longest, in.size()) + 2 * word_bytes;
+    const std::size_t padded_bytes =
+        std::max<std::uint64_t>(longest, in.size()) + 2 * stream_word_bytes;
     const Owned<void, std::free> padded(allocated(std::calloc(padded_bytes, 1)));
     std::memcpy(padded.get(), in.data(), in.size());
     const Bits bits(allocated(stream_open(padded.get(), padded_bytes)));
@@ -62,7 +63,7 @@ BytesView decompress(zfp_stream* stream, zfp_field field, BytesView in, MutableB
     field.data = aligned ? out.data() : scratch.data();
     const std::size_t used_bytes = zfp_decompress(stream, &field);
     // With no checksum, the length is the only sign of damage. Writers pad to 1 or 8 bytes.
-    if (used_bytes != divide_up(in.size(), word_bytes) * word_bytes) {
+    if (used_bytes != divide_up(in.size(), stream_word_bytes) * stream_word_bytes) {
         damaged("ZFP", "its cells take ", used_bytes, " bytes, but it has ", in.size());
     }
     if (!aligned) std::memcpy(out.data(), scratch.data(), out.size());

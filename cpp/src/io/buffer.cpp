@@ -9,7 +9,6 @@
 namespace hyperslab {
 namespace {
 
-constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 constexpr std::size_t max_spare_bytes = std::size_t{4} << 20;
 
 thread_local std::array<Buffer, 4> spares;

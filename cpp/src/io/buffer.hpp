@@ -7,6 +7,9 @@
 
 namespace hyperslab {
 
+inline constexpr std::size_t cache_line_bytes = 64;
+inline constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+
 /// Heap bytes that, unlike a vector's, are not cleared first.
 class Buffer {
    public:

@@ -154,7 +154,7 @@ class Pool {
 
 /// Never destroyed. A forked child has none of its threads, so it abandons it for a new one.
 std::atomic<Pool*> current_pool{nullptr};
-[[maybe_unused]] const int registered =
+[[maybe_unused]] const int pool_registered =
     pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
 
 Pool& pool() {

@@ -38,7 +38,7 @@ Value Graph::add(std::string label, Operator op, Arguments inputs) {
     return node.results.front();
 }
 
-Value Graph::add(std::string label, Summary summary, Arguments inputs) {
+Value Graph::add(std::string label, BatchSummary summary, Arguments inputs) {
     Node& node = add_node(Stage::Kind::summary, std::move(label), std::move(inputs), 1);
     node.summary = std::move(summary);
     return node.results.front();

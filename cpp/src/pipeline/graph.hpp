@@ -21,7 +21,7 @@ class Graph {
         Arguments inputs;
         std::vector<Value> results;
         Operator each;
-        Summary summary;
+        BatchSummary summary;
     };
     struct Stage {
         enum class Kind : std::uint8_t { operators, summary, call };
@@ -43,7 +43,7 @@ class Graph {
     /// `sample` is a batch of one.
     Value add_constant(BatchPtr sample);
     Value add(std::string label, Operator op, Arguments inputs);
-    Value add(std::string label, Summary summary, Arguments inputs);
+    Value add(std::string label, BatchSummary summary, Arguments inputs);
     /// A function that the executor's owner runs on whole batches: see `Executor::next_call`.
     std::vector<Value> add_call(std::string label, const std::vector<Value>& inputs,
                                 std::size_t result_count);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "io/buffer.hpp"
 #include "io/fork_lock.hpp"
 
 namespace hyperslab::pipeline {
@@ -14,8 +15,6 @@ namespace {
 
 /// malloc recycles anything smaller well enough.
 constexpr std::size_t min_pooled_bytes = std::size_t{32} << 10;
-constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
-constexpr std::size_t cache_line_bytes = 64;
 constexpr std::uint64_t idle_batches = 4;
 
 std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }

@@ -1,8 +1,3 @@
-#if defined(__GNUC__) && !defined(__clang__)
-// Otherwise GCC does not vectorise a loop that clamps floats. It changes no result.
-#pragma GCC optimize("no-trapping-math")
-#endif
-
 #include "pipeline/numbers.hpp"
 
 #include <algorithm>

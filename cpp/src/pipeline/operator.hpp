@@ -47,7 +47,7 @@ struct Operator {
 };
 
 /// Looks at the inputs of every sample in a batch, and gives one result that they all share.
-struct Summary {
+struct BatchSummary {
     std::function<void(std::span<const Inputs> samples, Task& task)> run;
 };
 

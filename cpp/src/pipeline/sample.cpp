@@ -4,11 +4,11 @@
 #include <array>
 
 #include "hyperslab/error.hpp"
+#include "io/buffer.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
 
-constexpr Index cache_line_bytes = 64;
 constexpr Index strip_cells = 16;
 
 }  // namespace
@@ -65,7 +65,7 @@ void copy_array(const ArrayView& from, const ArrayView& to, ExtentsView shape,
         return axis.count > 1 && axis.from.stride == static_cast<Index>(cell_bytes);
     });
     if (fastest == axes.end() || &*fastest == &axes.back() ||
-        axes.back().from.stride < cache_line_bytes) {
+        axes.back().from.stride < Index{cache_line_bytes}) {
         return copy_cells(from.data, to.data, axes, cell_bytes);
     }
     // A transposition. Narrow strips use up each cache line of the source while it is loaded.

@@ -11,7 +11,7 @@
 namespace hyperslab {
 namespace {
 
-constexpr std::size_t slab_bytes = std::size_t{1} << 20;
+constexpr std::size_t compared_slab_bytes = std::size_t{1} << 20;
 
 /// The picks of one block, packed in `memory`.
 void load(const Coverage::State& state, std::size_t block, BoxView picks, std::byte* memory) {
@@ -59,7 +59,7 @@ Index count_conflicts(const Coverage& coverage, int threads, const ArrayView* fl
     if (state.overlap_cells == 0 || state.table->type.size_bytes == 0) return 0;
     state.table->check_readable();
     const std::vector<Overlap> overlaps = overlapping_picks(state);
-    const auto slab_cells = static_cast<Index>(slab_bytes / state.table->type.size_bytes);
+    const auto slab_cells = static_cast<Index>(compared_slab_bytes / state.table->type.size_bytes);
     std::atomic<Index> conflicts{0};
     parallel_for(overlaps.size(), threads, [&](std::size_t i) {
         for_each_slab(Corners(overlaps[i].box).view(), slab_cells, [&](BoxView slab) {

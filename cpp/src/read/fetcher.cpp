@@ -14,7 +14,6 @@ namespace {
 constexpr Index window_bytes = 256 << 10;
 /// Where nearly all is dropped, the kernel's copy is the whole cost, and it is fastest this small.
 constexpr Index sparse_window_bytes = 64 << 10;
-constexpr std::size_t cache_line_bytes = 64;
 /// Copying this much from a decoded section costs as much as starting another window.
 constexpr Index decoded_skip_bytes = 4 << 10;
 

@@ -17,7 +17,7 @@ namespace {
 /// About what a rank decodes, sends and receives in one round.
 constexpr std::size_t round_bytes = std::size_t{4} << 20;
 /// A round decodes more, up to this, to give every thread a block.
-constexpr std::size_t max_batch_bytes = std::size_t{32} << 20;
+constexpr std::size_t max_relayed_bytes = std::size_t{32} << 20;
 constexpr std::size_t min_quota_bytes = std::size_t{4} << 10;
 
 /// What is decoded in one go: a block, or a slab of one that has sections.
@@ -113,7 +113,7 @@ class Relay {
     void decode_batch() {
         std::vector<HeldBlock*> batch;
         for (std::size_t bytes = 0; has_portion(); portions_.pop_front()) {
-            if (bytes >= (std::ssize(batch) < threads_ ? max_batch_bytes : round_bytes)) break;
+            if (bytes >= (std::ssize(batch) < threads_ ? max_relayed_bytes : round_bytes)) break;
             batch.push_back(&hold(portions_.front()));
             bytes += bytes_of(portions_.front());
         }

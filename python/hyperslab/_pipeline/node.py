@@ -210,7 +210,7 @@ def as_arguments(*values: Any) -> list[DataNode | None]:
 
 def native(
     kind: str,
-    make: Callable[[], core.Operator | core.Summary],
+    make: Callable[[], core.Operator | core.BatchSummary],
     data: Any,
     *arguments: Any,
     name: str | None = None,

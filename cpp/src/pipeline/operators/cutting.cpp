@@ -65,7 +65,7 @@ Operator crop(OutOfBounds policy, bool truncate) {
     }};
 }
 
-Summary largest_shape() {
+BatchSummary largest_shape() {
     return {[](std::span<const Inputs> samples, Task& task) {
         Extents largest = samples.front()[0]->shape;
         for (const Inputs inputs : samples) {

@@ -195,7 +195,7 @@ Statistic stddev_of(std::span<const Reduction> samples, const Statistic& mean, I
 
 /// A summary of (data, another statistic?), from `statistic(reductions, inputs)`.
 template <class Compute>
-Summary batch_statistic(Axes axes, Compute statistic) {
+BatchSummary batch_statistic(Axes axes, Compute statistic) {
     return {[axes = std::move(axes), statistic](std::span<const Inputs> samples, Task& task) {
         std::vector<Reduction> all;
         for (const Inputs inputs : samples) {
@@ -246,12 +246,12 @@ Operator normalize(Normalization options) {
     }};
 }
 
-Summary batch_mean(Axes axes) {
+BatchSummary batch_mean(Axes axes) {
     return batch_statistic(std::move(axes),
                            [](const auto& all, auto /*samples*/) { return mean_of(all); });
 }
 
-Summary batch_stddev(Axes axes, Index ddof) {
+BatchSummary batch_stddev(Axes axes, Index ddof) {
     return batch_statistic(
         std::move(axes), [ddof](const auto& all, std::span<const Inputs> samples) {
             if (samples.front()[1] != samples.back()[1]) {

@@ -19,7 +19,7 @@ Operator slice(Region region);
 /// (data, window?, depth?, height?, width?, z?, y?, x?, fill?)
 Operator crop(OutOfBounds policy, bool truncate);
 /// The largest extent on each axis. (data)
-Summary largest_shape();
+BatchSummary largest_shape();
 /// Extents of -1 stand for the largest. (data, largest?, shape?, align?, fill?)
 Operator pad(Axes axes);
 
@@ -53,9 +53,9 @@ struct Normalization {
 /// (data, mean?, stddev?, scale, shift)
 Operator normalize(Normalization options);
 /// (data, stddev?)
-Summary batch_mean(Axes axes);
+BatchSummary batch_mean(Axes axes);
 /// (data, mean)
-Summary batch_stddev(Axes axes, Index ddof);
+BatchSummary batch_stddev(Axes axes, Index ddof);
 
 // Random numbers. The shape is that of the second input, or else the first input's value.
 
