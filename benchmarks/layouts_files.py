@@ -85,7 +85,7 @@ def _write_bp(path: Path, layout: str, codec: str, samples: Samples) -> None:
     except (ValueError, RuntimeError):
         raise Unavailable("this adios2 lacks the codec") from None
     io = library.declare_io("samples")
-    with io.open(str(path), adios2.Mode.Write) as engine:
+    with io.open(str(path), adios2.bindings.Mode.Write) as engine:
         for name, array in _arrays(layout, samples):
             origin = [0] * array.ndim
             variable = io.define_variable(name, array, array.shape, origin, array.shape)
@@ -95,7 +95,7 @@ def _write_bp(path: Path, layout: str, codec: str, samples: Samples) -> None:
             for first in range(0, len(array), rows):
                 block = array[first : first + rows]
                 variable.set_selection(([first, *origin[1:]], block.shape))
-                engine.put(variable, block, adios2.Mode.Sync)
+                engine.put(variable, block, adios2.bindings.Mode.Sync)
 
 
 def ensure_file(folder: Path, format: str, layout: str, codec: str, samples: Samples) -> Path:
