@@ -89,7 +89,8 @@ def _write_bp(path: Path, layout: str, codec: str, samples: Samples) -> None:
         for name, array in _arrays(layout, samples):
             origin = [0] * array.ndim
             variable = io.define_variable(name, array, array.shape, origin, array.shape)
-            if operator is not None:
+            # ADIOS2's bzip2 crashes on a single label.
+            if operator is not None and array.size > 1:
                 variable.add_operation(operator)
             rows = len(array) if operator is None else _chunk_shape(array)[0]
             for first in range(0, len(array), rows):
