@@ -17,6 +17,18 @@ constexpr Index sparse_window_bytes = 64 << 10;
 /// Copying this much from a decoded section costs as much as starting another window.
 constexpr Index decoded_skip_bytes = 4 << 10;
 
+/// On AMD's processors the kernel copies at a third of its speed to a place just after the source's
+/// within a page. That is where a NumPy array starts, for cells that start a page of the file.
+bool kernel_copy_stalls([[maybe_unused]] std::uint64_t offset,
+                        [[maybe_unused]] const std::byte* target) {
+#ifdef __x86_64__
+    const std::uint64_t lead_bytes = (reinterpret_cast<std::uintptr_t>(target) - offset) % 4096;
+    return lead_bytes > 0 && lead_bytes < 32 && __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
 }  // namespace
 
 Fetcher::~Fetcher() {
@@ -83,7 +95,13 @@ void Fetcher::pick(const BlockCells& cells, BoxView picks, const PickView& targe
         read(offset_of(box), span);
         if (table_.swap_unit_bytes != 0) swap_bytes(span, table_.swap_unit_bytes);
     };
-    if (std::byte* direct = cells.direct(target, picks)) return load(picks, direct);
+    const auto load_in_place = [&](BoxView box) {
+        std::byte* direct = cells.direct(target, box);
+        if (direct == nullptr || kernel_copy_stalls(offset_of(box), direct)) return false;
+        load(box, direct);
+        return true;
+    };
+    if (load_in_place(picks)) return;
 
     const auto cell_bytes = static_cast<Index>(table_.type.size_bytes);
     const Index span_bytes = cells.span_bytes(picks);
@@ -93,7 +111,7 @@ void Fetcher::pick(const BlockCells& cells, BoxView picks, const PickView& targe
         static_cast<std::size_t>(std::max(cell_bytes, std::min(max_bytes, span_bytes))) +
         cache_line_bytes);
     cells.for_each_window(picks, skip_bytes, max_bytes, [&](BoxView window) {
-        if (std::byte* direct = cells.direct(target, window)) return load(window, direct);
+        if (load_in_place(window)) return;
         // The kernel copies faster between the same places within cache lines.
         const std::size_t shift =
             (offset_of(window) - reinterpret_cast<std::uintptr_t>(memory.data())) %
