@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -42,9 +41,9 @@ class Cursor {
 
     template <class Number>
     Number read() {
-        std::array<std::byte, sizeof(Number)> raw;
-        std::memcpy(raw.data(), take(raw.size()).data(), raw.size());
-        if (order_ != std::endian::native) raw = reversed(raw);
+        std::byte raw[sizeof(Number)];
+        std::memcpy(raw, take(sizeof raw).data(), sizeof raw);
+        if (order_ != std::endian::native) std::ranges::reverse(raw);
         return std::bit_cast<Number>(raw);
     }
     std::uint8_t u8() { return read<std::uint8_t>(); }
@@ -53,17 +52,6 @@ class Cursor {
     std::uint64_t u64() { return read<std::uint64_t>(); }
 
    private:
-    template <std::size_t size>
-    static std::array<std::byte, size> reversed(std::array<std::byte, size> raw) {
-        // GCC makes 30 instructions of reversing 8 bytes, and then does not inline `read`.
-        if constexpr (size == 8) {
-            return std::bit_cast<decltype(raw)>(
-                __builtin_bswap64(std::bit_cast<std::uint64_t>(raw)));
-        }
-        std::ranges::reverse(raw);
-        return raw;
-    }
-
     [[noreturn, gnu::cold, gnu::noinline]] void fail(std::uint64_t needed) const {
         throw CorruptFileError(concat(what_, " is truncated or damaged: a field ends at byte ",
                                       needed, " of a structure of ", bytes_.size(), " bytes"));
