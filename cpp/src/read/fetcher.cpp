@@ -69,8 +69,9 @@ void Fetcher::gather(std::size_t block, BoxView picks, const PickView& target) {
         return target.copy_from(cells.view(in_batch(source, record.offset + first_byte), picks),
                                 picks);
     }
-    pick(cells, picks, target, record.offset, static_cast<Index>(source.skip_threshold_bytes()),
-         [&](std::uint64_t offset, MutableBytesView out) { request(source, offset, out); });
+    pick<Origin::file>(
+        cells, picks, target, record.offset, static_cast<Index>(source.skip_threshold_bytes()),
+        [&](std::uint64_t offset, MutableBytesView out) { request(source, offset, out); });
 }
 
 void Fetcher::gather(std::size_t block, const Sections& sections, bool use_cache, BoxView picks,
@@ -80,11 +81,12 @@ void Fetcher::gather(std::size_t block, const Sections& sections, bool use_cache
                          [&](std::uint64_t offset, MutableBytesView out) {
                              request(*table_.sources[record.source], record.offset + offset, out);
                          });
-    pick({table_, block, selection_}, picks, target, 0, decoded_skip_bytes,
-         [&](std::uint64_t offset, MutableBytesView out) { reader.read(offset, out); });
+    pick<Origin::decoder>(
+        {table_, block, selection_}, picks, target, 0, decoded_skip_bytes,
+        [&](std::uint64_t offset, MutableBytesView out) { reader.read(offset, out); });
 }
 
-template <class ReadBytes>
+template <Fetcher::Origin origin, class ReadBytes>
 void Fetcher::pick(const BlockCells& cells, BoxView picks, const PickView& target,
                    std::uint64_t block_offset, Index skip_bytes, const ReadBytes& read) const {
     const auto offset_of = [&](BoxView box) {
@@ -97,7 +99,8 @@ void Fetcher::pick(const BlockCells& cells, BoxView picks, const PickView& targe
     };
     const auto load_in_place = [&](BoxView box) {
         std::byte* direct = cells.direct(target, box);
-        if (direct == nullptr || kernel_copy_stalls(offset_of(box), direct)) return false;
+        if (direct == nullptr) return false;
+        if (origin == Origin::file && kernel_copy_stalls(offset_of(box), direct)) return false;
         load(box, direct);
         return true;
     };

@@ -40,8 +40,10 @@ class Fetcher {
     std::shared_ptr<const Buffer> cached(std::size_t block, bool add);
 
    private:
+    enum class Origin : std::uint8_t { file, decoder };
+
     /// Copies picks through `read(offset, out)`, where the block's cells start at `block_offset`.
-    template <class ReadBytes>
+    template <Origin origin, class ReadBytes>
     void pick(const BlockCells& cells, BoxView picks, const PickView& target,
               std::uint64_t block_offset, Index skip_bytes, const ReadBytes& read) const;
     void request(const Source& source, std::uint64_t offset, MutableBytesView out);
