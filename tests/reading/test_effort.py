@@ -62,7 +62,7 @@ def test_a_slab_is_read_to_any_place_in_a_page(plain, lead_bytes):
     with hs.File(plain, threads=2) as f:
         f["slab"].read(out=out)
         assert f.counters["bytes_read"] == CUBE.nbytes
-        assert f.counters["requests"] <= (64 if 0 < lead_bytes < 32 else 16)
+        assert f.counters["requests"] <= (32 if 0 < lead_bytes < 32 else 16)
     np.testing.assert_array_equal(out, CUBE)
     assert np.count_nonzero(memory) == np.count_nonzero(CUBE.view("u1"))
 
