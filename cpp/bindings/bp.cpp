@@ -117,6 +117,7 @@ void bind_reader(py::module_ module) {
                  return py::make_tuple(reader.header().version, reader.catalog().step_count(),
                                        reader.header().writer_active, to_str(reader.damage()));
              })
+        .def("is_flattened", [](const Reader& reader) { return reader.header().flattened; })
         .def("variable",
              [](const Reader& reader, const py::str& path, StepView view) {
                  const Node& node = node_at(reader, path);

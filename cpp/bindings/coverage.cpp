@@ -1,6 +1,7 @@
 #include "index/coverage.hpp"
 
 #include "convert.hpp"
+#include "index/listing.hpp"
 #include "index/report.hpp"
 #include "read/conflicts.hpp"
 #include "read/read.hpp"
@@ -28,18 +29,23 @@ py::list axes_of(const Coverage& coverage) {
     return axes;
 }
 
-py::list gaps_of(const Coverage& coverage) {
+/// The boxes, and whether they are all.
+py::tuple gaps_of(const Coverage& coverage, bool brief) {
+    const auto found =
+        without_gil([&] { return list_gaps(coverage, brief ? report_limit : SIZE_MAX); });
     py::list gaps;
-    for (const Box& gap : without_gil([&] { return coverage.gaps(); })) gaps.append(to_box(gap));
-    return gaps;
+    for (const Box& gap : found.items) gaps.append(to_box(gap));
+    return py::make_tuple(gaps, found.whole);
 }
 
-py::list overlaps_of(const Coverage& coverage) {
+py::tuple overlaps_of(const Coverage& coverage, bool brief) {
+    const auto found =
+        without_gil([&] { return list_overlaps(coverage, brief ? report_limit : SIZE_MAX); });
     py::list overlaps;
-    for (const Overlap& overlap : without_gil([&] { return coverage.overlaps(); })) {
+    for (const Overlap& overlap : found.items) {
         overlaps.append(py::make_tuple(to_box(overlap.box), py::tuple(py::cast(overlap.blocks))));
     }
-    return overlaps;
+    return py::make_tuple(overlaps, found.whole);
 }
 
 Index conflicts_of(const Coverage& coverage, int threads, std::optional<py::array> flags) {
@@ -63,8 +69,8 @@ void bind_coverage(py::module_ core) {
         .def_property_readonly("overlap_cells", &Coverage::overlap_cells)
         .def("outside_cells", &Coverage::outside_cells)
         .def("axes", axes_of)
-        .def("gaps", gaps_of)
-        .def("overlaps", overlaps_of)
+        .def("gaps", gaps_of, "brief"_a)
+        .def("overlaps", overlaps_of, "brief"_a)
         .def("blocks_beside",
              [](const Coverage& coverage, py::handle box) {
                  const Box around = from_box(box);

@@ -1,5 +1,6 @@
 #include "bindings.hpp"
 #include "gil.hpp"
+#include "io/cgroup.hpp"
 #include "io/threads.hpp"
 
 namespace hyperslab::bindings {
@@ -29,6 +30,7 @@ PYBIND11_MODULE(_core, core) {
     core.def("default_threads", [](int ranks_on_node) {
         return ranks_on_node > 0 ? default_threads(ranks_on_node) : default_threads();
     });
+    core.def("cgroup_memory_bytes", [] { return cgroup_limits().memory_bytes; });
     set_interrupt_check(check_signals);
     // Without the GIL, since a worker may be waiting for it in a decoder.
     py::module_::import("atexit").attr("register")(py::cpp_function([] {

@@ -77,7 +77,7 @@ py::list to_messages(const Warnings& warnings) {
     return messages;
 }
 
-py::object to_int(Summary::Wide number) {
+py::object to_int(Wide number) {
     return (py::int_(static_cast<std::int64_t>(number >> 64)) << py::int_(64)) +
            py::int_(static_cast<std::uint64_t>(number));
 }
@@ -171,8 +171,9 @@ void bind_reducers(py::module_ module) {
             return py::make_tuple(to_int(s.exact_min), to_int(s.exact_max), to_int(s.exact_sum));
         });
     py::class_<BinCounter, Reducer>(module, "BinCounter")
-        .def(py::init([](const py::dtype& dtype, std::vector<double> edges) {
-            return new BinCounter(from_dtype(dtype), std::move(edges));
+        .def(py::init([](const py::dtype& dtype,
+                         const py::array_t<long double, py::array::c_style>& edges) {
+            return new BinCounter(from_dtype(dtype), {edges.data(), edges.data() + edges.size()});
         }))
         .def("counts", &BinCounter::counts);
 }

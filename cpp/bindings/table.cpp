@@ -150,6 +150,7 @@ void bind_table(py::module_ core) {
         .def("counters", counters_of)
         .def("check_open", &Storage::check_open)
         .def("check_unchanged", &Storage::check_unchanged)
+        .def("mark_changed", &Storage::mark_changed)
         .def("close", &Storage::close);
 
     using Table = const BlockTable&;

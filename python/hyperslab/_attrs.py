@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _paths
+from hyperslab._casts import cast_clipped
 from hyperslab._formats.base import GroupNode, Node
 
 if TYPE_CHECKING:
@@ -95,7 +96,9 @@ class AttributeManager(MutableMapping[str, Any]):
         elif np.shape(value) != old.shape and (np.size(value), old.size) != (1, 1):
             raise TypeError(f"the shape {np.shape(value)} is not the attribute's, {old.shape}")
         else:
-            self.create(name, np.asarray(value, old.dtype).reshape(old.shape))
+            is_numpy = isinstance(value, np.ndarray | np.generic)
+            cells = np.asarray(value, None if is_numpy else old.dtype)
+            self.create(name, cast_clipped(cells, old.dtype).reshape(old.shape))
 
     def __delitem__(self, name: str | bytes) -> None:
         node, last = self._locate(name)

@@ -102,12 +102,20 @@ class Coverage:
 
         Under a stride or a list they may include unwritten cells between the selected ones.
         """
-        return self._found.gaps()
+        return self._found.gaps(brief=False)[0]
 
     @cached_property
     def overlaps(self) -> list[Overlap]:
         """Disjoint, merged boxes of cells that were written more than once, with their blocks."""
-        return [Overlap(*overlap) for overlap in self._found.overlaps()]
+        return [Overlap(*overlap) for overlap in self._found.overlaps(brief=False)[0]]
+
+    def _some_gaps(self) -> tuple[list[Box], bool]:
+        """No more than a report can use, and whether they are all."""
+        return self._found.gaps(brief=True)
+
+    def _some_overlaps(self) -> tuple[list[Overlap], bool]:
+        found, is_whole = self._found.overlaps(brief=True)
+        return [Overlap(*overlap) for overlap in found], is_whole
 
     def blocks_beside(self, gap: Box) -> list[int]:
         """The numbers of the blocks that border on a gap, the longest border first."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,15 +12,17 @@ import numpy as np
 from hyperslab import _core
 from hyperslab._blocks import Blocks
 from hyperslab._box import Box
+from hyperslab._casts import cast_clipped
 from hyperslab._coverage import Coverage, find_coverage
 from hyperslab._dataset_views import FieldsView, StringView, TypeView, split_fields
 from hyperslab._errors import CoverageError
 from hyperslab._history import History
 from hyperslab._iteration import chunk_slices, rows_read_ahead
+from hyperslab._masks import keeping_mask, plain_array, without_mask
 from hyperslab._object import from_h5py
 from hyperslab._policy import OnGap, OnOverlap, Policy, check_choices, core_options
 from hyperslab._ranks.methods import RankMethods
-from hyperslab._reading import explain, read_node
+from hyperslab._reading import copy_out, explain, read_node
 from hyperslab._selection import box_slices, select
 
 if TYPE_CHECKING:
@@ -114,6 +117,9 @@ class Dataset(RankMethods):
         """What a read does about gaps unless told otherwise: the file's choice, or the format's."""
         return self._file._on_gap or self._node.default_on_gap()
 
+    def _at_step(self, step: int) -> Dataset:
+        return Dataset(self._file, step, self._name, self._node.at_step(step))
+
     def _require_shape(self) -> tuple[int, ...]:
         if self._node.shape is None:
             raise TypeError(
@@ -127,7 +133,8 @@ class Dataset(RankMethods):
         file._check_open()
         check_choices(on_gap, on_overlap)
         on_overlap = on_overlap or file._on_overlap
-        return Policy(on_gap or self.on_gap, on_overlap, fill_value, file._threads)
+        label = "" if fill_value is None else self._label
+        return Policy(on_gap or self.on_gap, on_overlap, fill_value, file._threads, label)
 
     def _options(
         self, on_gap: str | None = None, on_overlap: str | None = None, fill_value: Any = None
@@ -177,24 +184,36 @@ class Dataset(RankMethods):
         """Read any NumPy index, or a `Box`.
 
         Args:
-            out: An array of the result's shape to read into, and to return.
+            out: An array of the result's shape to read into, and to return. Values are clipped to
+                its type. Under ``"mask"`` a gap raises unless it is a masked array.
             on_gap: For selected cells that nobody wrote: ``"raise"`` a `CoverageError`, ``"warn"``
                 and fill, ``"fill"`` silently, or ``"mask"`` them. By default as the file says.
             on_overlap: Where blocks disagree: ``"warn"``, ``"raise"``, or ``"last"``, which does
                 not compare. The later block always wins.
-            fill_value: For the gaps. By default the dataset's own, else 0.
+            fill_value: For the gaps. By default the dataset's own, else 0. The result's type must
+                hold it.
 
         >>> dataset.read(np.s_[0, ::2], on_gap="fill", fill_value=np.nan)
         """
         policy = self._policy(on_gap, on_overlap, fill_value)
-        if self.shape is None or type(sel).__name__ == "RegionReference":
-            if (original := self._node.h5py_object()) is not None:
-                return original[sel]
-            self._require_shape()
+        if policy.on_gap != "mask" or out is None or isinstance(out, np.ma.MaskedArray):
+            return self._read(sel, out, policy)
+        with without_mask(policy.on_gap) as choice:
+            values = self._read(sel, out, replace(policy, on_gap=choice))
+        return np.ma.MaskedArray(values, False, shrink=False)
+
+    def _read(self, sel: Any, out: NDArray[Any] | None, policy: Policy) -> Any:
+        if self.shape is None and (original := self._node.h5py_object()) is not None:
+            return original[sel]
+        self._require_shape()
         sel, fields = split_fields(sel, self.dtype)
         if fields:
-            records = self.read(sel, on_gap=on_gap, on_overlap=on_overlap, fill_value=fill_value)
-            return FieldsView(self, fields[0] if len(fields) == 1 else fields).convert(records, out)
+            view = FieldsView(self, fields[0] if len(fields) == 1 else fields)
+            values = keeping_mask(view.convert, self._read(sel, None, policy))
+            if out is not None:
+                copy_out(out, values)
+            return values if out is None else out
+        sel = self._node.plain_index(sel)
         try:
             return read_node(self._node, sel, out, policy)
         except CoverageError as error:
@@ -202,16 +221,24 @@ class Dataset(RankMethods):
             raise
 
     def read_direct(self, dest: NDArray[Any], source_sel: Any = None, dest_sel: Any = None) -> None:
-        """``dest[dest_sel] = self[source_sel]``, without a copy if shapes and types agree."""
+        """``dest[dest_sel] = self[source_sel]``, without a copy if shapes and types agree.
+
+        Values are clipped to the type of `dest`, and gaps are treated as for `out` in `read`.
+        """
         source_sel = ... if source_sel is None else source_sel
         dest_sel = ... if dest_sel is None else dest_sel
         source, target = select(source_sel, self._require_shape()), select(dest_sel, dest.shape)
-        if source.shape == target.shape and not target.has_lists and not target.scalar:
+        if isinstance(dest, np.ma.MaskedArray):
+            values = self[source_sel]
+        elif source.shape == target.shape and not target.has_lists and not target.scalar:
             self.read(source_sel, out=dest[dest_sel])
             return
-        values = self[source_sel]
+        else:
+            with without_mask(self.on_gap) as choice:
+                values = self.read(source_sel, on_gap=choice)
+        converted = keeping_mask(lambda cells: cast_clipped(cells, dest.dtype), values)
         try:
-            dest[dest_sel] = values
+            dest[dest_sel] = converted
         except ValueError as error:
             raise TypeError(f"cannot broadcast {source.shape} to {target.shape}") from error
 
@@ -253,14 +280,8 @@ class Dataset(RankMethods):
         return rows_read_ahead(self, self.len())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise ValueError("a dataset is in a file, so an array of it is always a copy")
         self._require_shape()
-        values = self[...]
-        if np.ma.is_masked(values):
-            # A plain array would drop the mask and show the gaps as data.
-            self.read(on_gap="raise")
-        return np.asarray(values, dtype)
+        return plain_array(self.read, self.on_gap, dtype, copy)
 
     def __setitem__(self, sel: Any, values: Any) -> None:
         self._file._check_open()

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hyperslab._casts import cast_clipped
 from hyperslab._h5py import h5py
+from hyperslab._masks import keeping_mask, plain_array
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -23,7 +25,17 @@ class _View(ABC):
         self._dataset = dataset
 
     @abstractmethod
-    def convert(self, values: Any) -> Any: ...
+    def _convert(self, cells: NDArray[Any]) -> NDArray[Any]: ...
+
+    def convert(self, values: Any, out: NDArray[Any] | None = None) -> Any:
+        """What the view makes of values that were read from its dataset."""
+        if isinstance(values, bytes | str):  # NumPy would guess another type for it.
+            return self._convert(np.array(values, self._dataset.dtype))[()]
+        converted = keeping_mask(self._convert, values)
+        if out is None:
+            return converted
+        out[...] = converted
+        return out
 
     @property
     def shape(self) -> Any:
@@ -44,19 +56,11 @@ class _View(ABC):
         return self.convert(self._dataset[sel])
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self.convert(self._dataset.__array__(copy=copy)), dtype)
+        def read(on_gap: Any) -> NDArray[Any]:
+            return self._convert(np.asarray(self._dataset.read(on_gap=on_gap)))
 
-
-def cast_clipped(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """`array` in another type. As in HDF5, numbers beyond an integer type's range are clipped."""
-    if dtype.kind not in "iu" or array.dtype.kind not in "iuf" or np.can_cast(array.dtype, dtype):
-        return array.astype(dtype, copy=False)
-    limits = np.iinfo(dtype)
-    with np.errstate(invalid="ignore", over="ignore"):
-        converted = array.astype(dtype)
-        converted[array >= limits.max] = limits.max
-        converted[array <= limits.min] = limits.min
-    return converted
+        self._dataset._require_shape()
+        return plain_array(read, self._dataset.on_gap, dtype, copy)
 
 
 class TypeView(_View):
@@ -66,17 +70,10 @@ class TypeView(_View):
         super().__init__(dataset)
         self.dtype = dtype
 
-    def convert(self, values: Any) -> Any:
-        array = np.asanyarray(values)
-        if self.dtype.names and array.dtype.names:
-            converted = np.zeros_like(array, self.dtype)
-            for name in set(self.dtype.names) & set(array.dtype.names):
-                converted[name] = array[name]
-        elif self.dtype.kind == "T" and array.dtype.kind == "O":
-            converted = np.asarray(StringView(self._dataset, None, "strict").convert(array), "T")
-        else:
-            converted = cast_clipped(array, self.dtype)
-        return converted if isinstance(values, np.ndarray) else converted[()]
+    def _convert(self, cells: NDArray[Any]) -> NDArray[Any]:
+        if self.dtype.kind == "T" and cells.dtype.kind == "O":
+            return np.asarray(StringView(self._dataset, None, "strict")._convert(cells), "T")
+        return cast_clipped(cells, self.dtype)
 
 
 class StringView(_View):
@@ -96,12 +93,12 @@ class StringView(_View):
         self._encoding = encoding or default
         self._errors = errors
 
-    def convert(self, values: Any) -> Any:
-        if not isinstance(values, np.ndarray):
-            is_text = isinstance(values, str)
-            return str(values) if is_text else values.decode(self._encoding, self._errors)
-        texts = [self.convert(value) for value in values.flat]
-        return np.array(texts, object).reshape(values.shape)
+    def _convert(self, cells: NDArray[Any]) -> NDArray[Any]:
+        texts = [
+            str(cell) if isinstance(cell, str) else cell.decode(self._encoding, self._errors)
+            for cell in cells.flat
+        ]
+        return np.array(texts, object).reshape(cells.shape)
 
 
 class FieldsView(_View):
@@ -117,13 +114,8 @@ class FieldsView(_View):
         record = np.dtype([(name, dataset.dtype[name]) for name in listed])
         self.dtype = record[0] if isinstance(names, str) else record
 
-    def convert(self, values: Any, out: NDArray[Any] | None = None) -> Any:
-        picked = np.asanyarray(values)[self._names]
-        if out is not None:
-            out[...] = picked
-            return out
-        packed = picked.astype(self.dtype.base, order="C")
-        return packed if isinstance(values, np.ndarray) else packed[()]
+    def _convert(self, cells: NDArray[Any]) -> NDArray[Any]:
+        return cells[self._names].astype(self.dtype.base, order="C")
 
 
 def split_fields(sel: Any, dtype: np.dtype[Any]) -> tuple[Any, list[str]]:

@@ -6,9 +6,11 @@ import operator
 import os
 from collections.abc import Sequence
 from typing import Any, Self, overload
+from weakref import WeakValueDictionary
 
 from hyperslab import _core, _formats, _ranks
 from hyperslab._errors import CorruptFileError, Error, warn
+from hyperslab._formats.base import Store
 from hyperslab._group import Group
 from hyperslab._object import from_h5py
 from hyperslab._policy import OnGap, OnOverlap, check_choices
@@ -40,6 +42,8 @@ class File(Group):
 
     __module__ = "hyperslab"
     _closed = True
+    #: By store, the files that external links have led to. All of those share it.
+    _linked: WeakValueDictionary[int, File] | None = None
     driver = from_h5py("driver")
     in_memory = from_h5py("in_memory")
     libver = from_h5py("libver")
@@ -73,6 +77,7 @@ class File(Group):
             same.update(format=format)
 
         self._comm = comm
+        self._given_on_gap = on_gap
         self._on_gap = on_gap if mode == "r" else on_gap or "fill"
         self._on_overlap = on_overlap or "warn"
         self._given_threads = threads
@@ -172,16 +177,39 @@ class File(Group):
         self._store.flush()
 
     def close(self) -> None:
-        """Close the file, after which its groups and datasets raise ValueError."""
-        if not self._closed:
-            self._closed = True
+        """Close the file, after which its groups and datasets raise ValueError.
+
+        If what was written cannot be stored, this raises. The file then stays open, and a later
+        call stores it if the cause has passed.
+        """
+        if self._closed:
+            return
+        self._closed = True
+        try:
             self._store.close()
+        finally:
+            self._closed = not self._store.stays_open
+            for file in list((self._linked or {}).values()):
+                file._closed |= file._store.is_closed
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, *exception: Any) -> None:
+        self._store.block_ending = (exception[1] if exception else None,)
+        try:
+            self.close()
+        finally:
+            self._store.block_ending = None
+
+    def _linked_file(self, store: Store) -> File:
+        """The file that an external link leads to, with this one's options."""
+        if self._linked is None:
+            self._linked = WeakValueDictionary({id(self._store): self})
+        if (file := self._linked.get(id(store))) is None:
+            file = self._linked[id(store)] = File.__new__(File)
+            vars(file).update(vars(self), _store=store, _node=store.root(None), _closed=False)
+        return file
 
     def _check_open(self) -> None:
         if self._closed:
@@ -207,7 +235,7 @@ class File(Group):
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._check_open()
-        if self._store.writable or not self._store.path:
+        if self._store.writable or not self._store.has_path:
             raise TypeError(f"{self.filename}: only a file that is read by path can be pickled")
         options = {"on_gap": self._on_gap, "on_overlap": self._on_overlap}
         return _reopen, (self._store.path, self._step, self._given_threads, options)

@@ -15,7 +15,7 @@ from typing import Any
 
 from hyperslab import _core, _paths
 from hyperslab._dataset import Dataset
-from hyperslab._formats.base import DatasetNode, GroupNode, Node
+from hyperslab._formats.base import DatasetNode, GroupNode
 from hyperslab._group_edits import GroupEdits
 from hyperslab._h5py import h5py
 from hyperslab._object import from_h5py
@@ -39,13 +39,6 @@ class Group(GroupEdits, MutableMapping[str, Any]):
     visit_links = from_h5py("visit_links")
     visititems_links = from_h5py("visititems_links")
 
-    def _wrap(self, name: str, node: Node) -> Any:
-        if isinstance(node, DatasetNode):
-            return Dataset(self.file, self._step, name, node)
-        if isinstance(node, GroupNode):
-            return Group(self.file, self._step, name, node)
-        return node.h5py_object()
-
     def _find(self, name: Any) -> Any:
         if not isinstance(name, str | bytes):
             self.file._check_open()
@@ -54,7 +47,7 @@ class Group(GroupEdits, MutableMapping[str, Any]):
         if not path:
             return Group(self.file, self._step, base._name, base._node) if name else None
         node = base._node.find(path)
-        return None if node is None else self._wrap(_paths.join(base._name, path), node)
+        return None if node is None else base._wrap(_paths.join(base._name, path), node)
 
     def __getitem__(self, name: str | bytes) -> Any:
         found = self._find(name)
@@ -208,6 +201,9 @@ class Group(GroupEdits, MutableMapping[str, Any]):
         from hyperslab._html import group_html
 
         return group_html(self)
+
+
+GroupEdits._group_class = Group
 
 
 class _Keys(KeysView[str]):

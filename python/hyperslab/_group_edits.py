@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 
 from hyperslab import _paths
 from hyperslab._dataset import Dataset
 from hyperslab._errors import UnsupportedError
-from hyperslab._formats.base import DatasetNode, GroupNode, _read_only
+from hyperslab._formats.base import DatasetNode, GroupNode, Node, _read_only
 from hyperslab._h5py import h5py
 from hyperslab._object import Object
 
@@ -22,7 +22,17 @@ if TYPE_CHECKING:
 
 
 class GroupEdits(Object[GroupNode]):
-    def _resolve(self, name: str | bytes) -> tuple[Object[GroupNode], str]:
+    _group_class: ClassVar[type[Group]]
+
+    def _wrap(self, name: str, node: Node) -> Any:
+        file, name = self._home_of(node, name)
+        if isinstance(node, DatasetNode):
+            return Dataset(file, self._step, name, node)
+        if isinstance(node, GroupNode):
+            return self._group_class(file, self._step, name, node)
+        return node.h5py_object()
+
+    def _resolve(self, name: str | bytes) -> tuple[GroupEdits, str]:
         """The group at which a path starts, and the rest of it, normalised."""
         self.file._check_open()
         text = name if type(name) is str else _paths.as_text(name)
@@ -44,13 +54,12 @@ class GroupEdits(Object[GroupNode]):
         >>> f.create_group("fields/E").name
         '/fields/E'
         """
-        from hyperslab._group import Group
-
         if track_order is not None:
             options["track_order"] = track_order
         base, path = self._resolve(name)
         node = base._node.create_group(path, **options)
-        return Group(self.file, self._step, _paths.join(base._name, path), node)
+        group: Group = base._wrap(_paths.join(base._name, path), node)
+        return group
 
     def require_group(self, name: str | bytes) -> Group:
         """The group of this name, made if there is none."""
@@ -60,7 +69,7 @@ class GroupEdits(Object[GroupNode]):
             return self.create_group(name)
         if not isinstance(node, GroupNode):
             raise TypeError(f"{base._label}: {path!r} exists, but is not a group")
-        group: Group = self._root()[_paths.join(base._name, path)]
+        group: Group = base._wrap(_paths.join(base._name, path), node)
         return group
 
     declare_group = require_group
@@ -82,7 +91,8 @@ class GroupEdits(Object[GroupNode]):
         """
         base, path = self._resolve(name)
         node = base._node.create_dataset(path, shape, dtype, data, **options)
-        return Dataset(self.file, self._step, _paths.join(base._name, path), node)
+        dataset: Dataset = base._wrap(_paths.join(base._name, path), node)
+        return dataset
 
     def require_dataset(
         self, name: str | bytes, shape: Any, dtype: DTypeLike, exact: bool = False, **options: Any
@@ -94,7 +104,7 @@ class GroupEdits(Object[GroupNode]):
             return self.create_dataset(name, shape, dtype, **options)
         if not isinstance(node, DatasetNode):
             raise TypeError(f"{base._label}: {path!r} exists, but is not a dataset")
-        dataset = Dataset(self.file, self._step, _paths.join(base._name, path), node)
+        dataset: Dataset = base._wrap(_paths.join(base._name, path), node)
         shape = tuple(shape) if np.iterable(shape) else (shape,)
         if shape != dataset.shape and options.get("maxshape", ()) != dataset.maxshape:
             raise TypeError(f"{dataset._label} has the shape {dataset.shape}, not {shape}")
@@ -107,7 +117,7 @@ class GroupEdits(Object[GroupNode]):
 
         >>> f.create_dataset_like("B", f["E"], dtype="f8")
         """
-        from hyperslab._writing.copying import options_like
+        from hyperslab._copying import options_like
 
         return self.create_dataset(name, **options_like(other, self.file.format) | options)
 
@@ -124,7 +134,8 @@ class GroupEdits(Object[GroupNode]):
         if node.h5py_object() is None:
             raise UnsupportedError(f"{self._label}: virtual datasets need HDF5 and a single rank")
         made = node.create_virtual_dataset(path, layout, fillvalue)
-        return Dataset(self.file, self._step, made.path, made)
+        dataset: Dataset = self._wrap(made.path, made)
+        return dataset
 
     @contextmanager
     def build_virtual_dataset(
@@ -160,6 +171,10 @@ class GroupEdits(Object[GroupNode]):
     ) -> None:
         """Copy a dataset, or a group with all below it, even into a file of another format.
 
+        Gaps stay gaps. Where the copy's format cannot record them, or reading them would raise,
+        this raises `CoverageError`, unless the source was opened with ``on_gap="fill"`` or
+        ``"warn"``. A member without a counterpart, such as a named type, gets a warning.
+
         Args:
             source: A path, or an object of any open file.
             dest: The path of the copy, or the group that is to hold it.
@@ -172,7 +187,7 @@ class GroupEdits(Object[GroupNode]):
         >>> with hs.File("sim.bp") as sim, hs.File("fields.h5", "w") as out:
         ...     sim.copy("fields", out)
         """
-        from hyperslab._writing.copying import copy_object
+        from hyperslab._copying import copy_member
 
         this: Any = self
         original = source if isinstance(source, Object) else this[source]
@@ -183,19 +198,25 @@ class GroupEdits(Object[GroupNode]):
         else:
             group, name = this, dest
         node, path = group._resolve_for_edit(name)
-        h5py_source, h5py_group = original._node.h5py_object(), node.h5py_object()
-        if h5py_source is not None and h5py_group is not None:
+        h5py_source = original._node.h5py_object() if isinstance(original, Object) else original
+        if h5py_source is not None and (h5py_group := node.h5py_object()) is not None:
+            node.store.note_change()
             options = shallow, expand_soft, expand_external, expand_refs, without_attrs
             h5py_group.copy(h5py_source, h5py_group, path, *options)
             return
+        if not isinstance(original, Object):
+            raise UnsupportedError(f"{group._label}: named types need HDF5 and a single rank")
         inside = _paths.join(group._resolve(name)[0]._name, path).startswith(
             original.name.rstrip("/") + "/"
         )
         if inside and original.file is group.file:
             raise UnsupportedError(f"{original._label} cannot be copied into itself")
-        levels = 1 if shallow else -1
-        copy_object(
-            original, group, _paths.as_text(name), levels=levels, with_attrs=not without_attrs
+        copy_member(
+            cast("Any", original),
+            group,
+            _paths.as_text(name),
+            shallow=shallow,
+            with_attrs=not without_attrs,
         )
 
     def __setitem__(self, name: str | bytes, value: Any) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _core
+from hyperslab._masks import masked_cells, plain_array
 from hyperslab._policy import OnGap, OnOverlap, Policy
 from hyperslab._reading import deliver, read_node
 from hyperslab._selection import Selection, coordinates, select
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from hyperslab._dataset import Dataset
+    from hyperslab._formats.base import DatasetNode
 
 
 class History:
@@ -24,6 +26,7 @@ class History:
     >>> dataset.history[-1]         # the whole array in the last step that holds it
 
     Where the shape changes between steps, an index must pick the same cells in all that it reads.
+    Those steps must share a type, which is the result's.
     """
 
     def __init__(self, dataset: Dataset) -> None:
@@ -45,7 +48,7 @@ class History:
         return self.read(sel)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self.read(), dtype)
+        return plain_array(self.read, self._dataset.on_gap, dtype, copy)
 
     def read(
         self,
@@ -63,38 +66,51 @@ class History:
         named = list(dict.fromkeys(steps[_step_index(sel)].ravel().tolist()))
         tables = dict(zip(named, dataset._node.tables(named), strict=True))
         selection = self._select(sel, len(steps), tables)
-        if selection.paired or not dataset._node.native:
-            return self._read_step_by_step(selection, steps, policy)
-
-        picked = [tables[step] for step in steps[coordinates(selection.axes[0])].tolist()]
-        dtype = dataset._node.at_step(named[0]).dtype if named else self.dtype
-        read = _core.StackedRead(picked, selection.axes[1:], policy.options(dtype))
+        picked = steps[coordinates(selection.axes[0])].tolist()
+        nodes = self._kinds({step: tables[step] for step in picked or named[:1]})
+        dtype = nodes[0].dtype if nodes else self.dtype
+        for node in nodes:
+            if node.dtype != dtype:
+                raise ValueError(
+                    f"{dataset._label} is {dtype} at step {nodes[0].step} but {node.dtype} at step "
+                    f"{node.step}: pick steps of one type, or read each through File.steps"
+                )
+        if selection.paired or not all(node.native for node in nodes or [dataset._node]):
+            return self._read_step_by_step(selection, steps, dtype, policy)
+        stacked = [tables[step] for step in picked]
+        read = _core.StackedRead(stacked, selection.axes[1:], policy.options(dtype))
         return deliver(read, dtype, selection, None, policy, stacked=True)
 
+    def _kinds(self, tables: dict[int, _core.Table]) -> list[DatasetNode]:
+        """The dataset in each step whose shape or type is not that of the one before."""
+        steps = list(tables)
+        changes = _core.changes_of_kind(list(tables.values()))
+        return [self._dataset._node.at_step(steps[place]) for place in changes]
+
     def _select(self, sel: Any, step_count: int, tables: dict[int, _core.Table]) -> Selection:
-        native = self._dataset._node.native  # the others' tables have no meaningful type
         listed = list(tables.values())
-        changed = map(listed.__getitem__, _core.changes_of_kind(listed))
-        kinds = {(t.shape, t.dtype if native else self.dtype): t.step for t in changed}
-        if not kinds:
+        shapes = {listed[i].shape: listed[i].step for i in _core.changes_of_kind(listed)}
+        if not shapes:
             return select(sel, self.shape)
-        (shape, dtype), step = kinds.popitem()
+        shape, step = shapes.popitem()
         selection = select(sel, (step_count, *shape))
-        for (other_shape, other_dtype), other_step in kinds.items():
+        for other_shape, other_step in shapes.items():
             other = select(sel, (step_count, *other_shape))
-            if (other.shape, other_dtype) != (selection.shape, dtype) or not all(
+            if other.shape != selection.shape or not all(
                 map(np.array_equal, other.axes, selection.axes)
             ):
                 raise ValueError(
-                    f"{self._dataset._label} is {other_dtype} of shape {other_shape} at step "
-                    f"{other_step} but {dtype} of shape {shape} at step {step}: pick cells that "
-                    "all steps have, or read each step through File.steps"
+                    f"{self._dataset._label} has the shape {other_shape} at step {other_step} but "
+                    f"{shape} at step {step}: pick cells that all steps have, or read each step "
+                    "through File.steps"
                 )
         return selection
 
-    def _read_step_by_step(self, selection: Selection, steps: NDArray[Any], policy: Policy) -> Any:
+    def _read_step_by_step(
+        self, selection: Selection, steps: NDArray[Any], dtype: np.dtype[Any], policy: Policy
+    ) -> Any:
         """For points and for strings: every selected cell is named by its coordinates."""
-        result = np.empty(selection.shape, self.dtype)
+        result = np.empty(selection.shape, dtype)
         missing = np.zeros(selection.shape, bool)
         if result.size:
             values, masked = selection.view(result), selection.view(missing)
@@ -108,7 +124,7 @@ class History:
                 here = grids[0] == place
                 node = self._dataset._node.at_step(int(steps[place]))
                 cells = read_node(node, (*(grid[here] for grid in grids[1:]), ...), None, policy)
-                values[here], masked[here] = np.ma.getdata(cells), np.ma.getmaskarray(cells)
+                values[here], masked[here] = np.ma.getdata(cells), masked_cells(cells)
         if policy.on_gap == "mask":
             return selection.finish(np.ma.MaskedArray(result, missing, shrink=False))
         return selection.finish(result)

@@ -23,7 +23,7 @@ def rows_read_ahead(dataset: Dataset, length: int) -> Iterator[Any]:
     """The rows, as views of slabs that nothing else refers to."""
     row_bytes = max(1, dataset.nbytes // max(1, length))
     slab_bytes, unit = _FIRST_BYTES, 1
-    if dataset._node.store.writable:  # the loop's body may change later rows
+    if not dataset._node.immutable:  # the loop's body may change later rows
         slab_bytes = 0
     elif dataset.chunks and dataset.compression:
         unit = dataset.chunks[0] if dataset.chunks[0] * row_bytes <= _MAX_CHUNK_ROW_BYTES else 1

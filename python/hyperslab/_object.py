@@ -71,6 +71,13 @@ class Object(Generic[NodeType]):
     def _root(self) -> Group:
         return self.file._root_at(self._step)
 
+    def _home_of(self, node: Node, name: str) -> tuple[File, str]:
+        """The file of a node that was found from here under this name, and its path there."""
+        here, there = self._node.store, node.store
+        if there is here or not (there.is_linked or here.is_linked):
+            return self.file, name
+        return self.file._linked_file(there), node.own_path()
+
     def _identity(self) -> object:
         identity = self._node.identity()
         return id(self._node.store), (self._step, self._name) if identity is None else identity

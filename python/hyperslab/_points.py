@@ -117,14 +117,17 @@ class PointCoverage:
 
         return holds
 
-    def gaps(self) -> list[Box]:
-        return list(filter(self._holds(0), self._around.gaps())) if self.missing_cells else []
+    def gaps(self, brief: bool) -> tuple[list[Box], bool]:
+        if not self.missing_cells:
+            return [], True
+        around, is_whole = self._around.gaps(brief)
+        return list(filter(self._holds(0), around)), is_whole
 
-    def overlaps(self) -> list[tuple[Box, tuple[int, ...]]]:
+    def overlaps(self, brief: bool) -> tuple[list[tuple[Box, tuple[int, ...]]], bool]:
         if not self.overlap_cells:
-            return []
-        holds = self._holds(2)
-        return [overlap for overlap in self._around.overlaps() if holds(overlap[0])]
+            return [], True
+        (around, is_whole), holds = self._around.overlaps(brief), self._holds(2)
+        return [overlap for overlap in around if holds(overlap[0])], is_whole
 
     def outside_cells(self) -> int:
         return self._around.outside_cells()

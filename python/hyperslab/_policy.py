@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from hyperslab import _core
+from hyperslab._casts import fill_cell
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 OnGap: TypeAlias = Literal["raise", "warn", "fill", "mask"]
 OnOverlap: TypeAlias = Literal["warn", "raise", "last"]
@@ -39,15 +43,16 @@ class Policy:
     #: None: the dataset's own.
     fill_value: Any
     threads: int
+    #: The file and the dataset, for messages about `fill_value`.
+    label: str = ""
 
     def options(self, dtype: np.dtype[Any]) -> _core.ReadOptions:
         """For the core, to which "mask" is "fill"."""
         fill = b""
         if self.fill_value is not None and not dtype.hasobject:
-            cell = np.array(self.fill_value, dtype)
-            if cell.shape:
-                raise ValueError(
-                    f"fill_value must be one value, not an array of shape {cell.shape}"
-                )
-            fill = cell.tobytes()
+            fill = self.fill_cell(dtype).tobytes()
         return core_options(self.on_gap, self.on_overlap, fill, self.threads)
+
+    def fill_cell(self, dtype: np.dtype[Any]) -> NDArray[Any]:
+        """`fill_value` in the type of the result, which must hold it."""
+        return fill_cell(self.fill_value, dtype, f"{self.label}: fill_value")

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hyperslab import _core
 from hyperslab._box import Box
+from hyperslab._casts import copy_clipped
 from hyperslab._coverage import find_coverage
 from hyperslab._errors import CoverageError
+from hyperslab._masks import masked_cells
 from hyperslab._points import PointRead
 from hyperslab._policy import Policy
 from hyperslab._selection import Selection, box_slices, select
@@ -23,10 +26,14 @@ if TYPE_CHECKING:
 def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Policy) -> Any:
     assert node.shape is not None
     selection = select(key, node.shape)
+    if out is not None:
+        cells = _destination(out, (*selection.shape, *node.dtype.shape), node.dtype.base)
+        if cells.dtype != node.dtype.base:
+            return _read_converted(node, key, selection, out, policy)
     if node.native:
         return read_table(node.table(), node.dtype, selection, out, policy)
 
-    coverage = find_coverage(node.table(), selection)
+    coverage = find_coverage(node.readable_table(), selection)
     coverage._found.judge_gaps(policy.options(node.dtype))
     values = node.read_foreign(box_slices(key, node.shape) if isinstance(key, Box) else key)
     refill = policy.fill_value is not None and not coverage.complete
@@ -38,10 +45,29 @@ def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Pol
     missing = np.zeros(result.shape, bool)
     missing[coverage.mask() == 0] = True
     if refill:
-        result[missing] = policy.fill_value
+        result[missing] = policy.fill_cell(node.dtype)
     if policy.on_gap == "mask":
         return _masked(result, missing, selection, out)
     return selection.finish(result) if out is None else out
+
+
+def _read_converted(
+    node: DatasetNode, key: Any, selection: Selection, out: NDArray[Any], policy: Policy
+) -> NDArray[Any]:
+    """The fill value goes in last, so that it need not pass through the stored type."""
+    fill = None if policy.fill_value is None else policy.fill_cell(out.dtype)
+    stored = _destination(None, out.shape, node.dtype.base)
+    copy_out(out, read_node(node, key, stored, replace(policy, fill_value=None)), stored)
+    if fill is not None:
+        np.asarray(out)[find_coverage(node.readable_table(), selection).mask() == 0] = fill
+    return out
+
+
+def copy_out(out: NDArray[Any], values: Any, cells: NDArray[Any] | None = None) -> None:
+    """Put the result of a read, whose `cells` may be at hand, into an array of any type."""
+    copy_clipped(np.asarray(out), np.asarray(values) if cells is None else cells)
+    if isinstance(values, np.ma.MaskedArray) and isinstance(out, np.ma.MaskedArray):
+        out.mask = masked_cells(values)
 
 
 def read_table(
@@ -75,12 +101,12 @@ def deliver(
 
     result = _destination(out, selection.shape, dtype)
     if result.size:
-        if result.dtype == dtype and (result.flags.c_contiguous or not selection.has_lists):
+        if result.flags.c_contiguous or not selection.has_lists:
             read.into(layers(result))
         else:
             stored = np.empty(selection.shape, dtype)
             read.into(layers(stored))
-            np.copyto(result, stored, casting="unsafe")
+            result[...] = stored
     if policy.on_gap == "mask":
         written = np.empty(selection.shape, np.uint8)
         if written.size:
@@ -117,6 +143,6 @@ def explain(error: CoverageError, dataset: Any, key: Any) -> None:
     """Give an error the coverage of the caller's own index, in the shape of its result."""
     selection = select(key, dataset.shape)
     if error.coverage is None or selection.paired:
-        error.coverage = find_coverage(dataset._node.table(), selection)
+        error.coverage = find_coverage(dataset._node.readable_table(), selection)
     error.coverage._selection = selection
     error.coverage._dataset = dataset

@@ -71,13 +71,37 @@ class Selection:
     def view(self, result: NDArray[Any]) -> NDArray[Any]:
         """A non-empty result with one axis per entry of `axes`; if some are paired, with an axis of
         points and then the other axes. If `has_lists`, the result must be contiguous."""
-        kept = [axis for axis in self.order if axis not in self.paired[1:]]
+        kept = self._varying_axes()
         wanted = sorted(kept, key=lambda axis: (axis not in self.paired, axis))
         view = result.reshape([pick_count(self.axes[axis]) for axis in kept])
         view = view.transpose([kept.index(axis) for axis in wanted])
         if self.reversed:
             view = np.flip(view, tuple(map(wanted.index, self.reversed)))
         return view
+
+    def _varying_axes(self) -> list[int]:
+        """In the result's order. Of the paired ones, the first stands for all."""
+        return [axis for axis in self.order if axis not in self.paired[1:]]
+
+    def counts_in_order(self) -> list[int]:
+        """A shape whose cells have the same row-major order as the result's."""
+        return [pick_count(self.axes[axis]) for axis in self._varying_axes()]
+
+    def index_of(self, box: Box) -> tuple[Any, ...]:
+        """An index of the cells that a box of `counts_in_order` holds, in that order."""
+        varying = self._varying_axes()
+        index: list[Any] = []
+        for axis, picks in enumerate(self.axes):
+            place = varying.index(self.paired[0] if axis in self.paired else axis)
+            run: Any = picks
+            if isinstance(picks, tuple):
+                run = range(picks[0], picks[0] + picks[1] * picks[2], picks[2])
+            run = (run[::-1] if axis in self.reversed else run)[box.slices[place]]
+            if self.has_lists:
+                index.append(np.asarray(run).reshape(-1, *[1] * (len(varying) - 1 - place)))
+            else:
+                index.append(slice(run.start, None if run.stop < 0 else run.stop, run.step))
+        return (*index, ...)
 
     def finish(self, result: NDArray[Any]) -> Any:
         return result[()] if self.scalar else result

@@ -22,7 +22,6 @@ _MAX_SAMPLES = 1 << 20
 _MAX_SAMPLES_PER_AXIS = 8000
 # Beyond this many boxes, a raster is quicker to draw and shows as much.
 _MAX_BOXES = 20_000
-_MAX_GAP_BOXES = 100_000
 
 
 def choose_slice(axes: Axes, coverage: Coverage | None = None) -> Axes:
@@ -31,7 +30,7 @@ def choose_slice(axes: Axes, coverage: Coverage | None = None) -> Axes:
     drawn = [a for a in runs if len(_run(axes[a])) > 1][-2:] or runs[-1:]
     gap = None
     if coverage is not None and any(len(_run(axes[a])) > 1 for a in runs if a not in drawn):
-        gap = max(coverage.gaps, key=lambda box: box.size, default=None)
+        gap = max(coverage._some_gaps()[0], key=lambda box: box.size, default=None)
     if gap is not None:
         # A plane that lies wholly in the gap would show nothing else, so cut across it.
         ends = {a: sorted(_run(axes[a])[i] for i in (0, -1)) for a in runs}
@@ -98,16 +97,16 @@ class Slice:
         return self._dataset.read(as_index(self.sampled), on_gap="mask", on_overlap="last")
 
     def gaps(self) -> Marks:
-        cells = self._coverage.missing_cells
-        if min(cells, len(self.blocks)) > _MAX_GAP_BOXES:
-            return Marks(cells, mask=self._sampled_mask() == 0)
-        return self._as_boxes(self._coverage.gaps)
+        gaps, is_whole = self._coverage._some_gaps()
+        if is_whole or self._dataset is None:
+            return self._as_boxes(gaps)
+        return Marks(self._coverage.missing_cells, mask=self._sampled_mask() == 0)
 
     def overlaps(self) -> Marks:
-        cells = self._coverage.overlap_cells
-        if min(cells, len(self.blocks)) > _MAX_BOXES:
-            return Marks(cells, mask=self._sampled_mask() == 2)
-        return self._as_boxes([overlap.box for overlap in self._coverage.overlaps])
+        overlaps, is_whole = self._coverage._some_overlaps()
+        if is_whole or self._dataset is None:
+            return self._as_boxes([overlap.box for overlap in overlaps])
+        return Marks(self._coverage.overlap_cells, mask=self._sampled_mask() == 2)
 
     def _sampled_mask(self) -> NDArray[np.uint8]:
         assert self._dataset is not None

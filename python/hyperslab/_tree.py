@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from hyperslab._dataset import Dataset
 from hyperslab._errors import Error
 from hyperslab._group import Group
-from hyperslab._paths import as_text
+from hyperslab._paths import as_text, join, relative
 from hyperslab._text import bytes_text, decoded, steps_text, type_text, value_text
 
 
@@ -50,8 +50,15 @@ def link_of(group: Group, name: str) -> Any:
     return link if hasattr(link, "path") else None
 
 
-def member_of(group: Group, name: str, *, open_links: bool = True) -> Member:
-    path, link = f"{group.name.rstrip('/')}/{name}", None
+def member_at(root: Group, path: str) -> Member:
+    """What a path leads to. Below an external link, its own name is that in the linked file."""
+    item, path = root[path], join("/", relative(path))
+    return Member(path, path, item)
+
+
+def member_of(group: Group, name: str, *, open_links: bool = True, base: str = "") -> Member:
+    """`base` is the path by which the group was reached, if that is not its name."""
+    path, link = join(base or group.name, name), None
     try:
         link = link_of(group, name)
         return Member(path, name, group[name] if open_links or link is None else None, link)
@@ -59,10 +66,10 @@ def member_of(group: Group, name: str, *, open_links: bool = True) -> Member:
         return Member(path, name, None, link, error)
 
 
-def walk(top: Group | Dataset, *, enter_external: bool = False) -> Iterator[tuple[int, Member]]:
+def walk(top: Group | Member, *, enter_external: bool = False) -> Iterator[tuple[int, Member]]:
     """`top` and all below it with their depths, parents first. No group is entered twice."""
     entered: set[Group] = set()
-    pending = [iter([Member(top.name, top.name, top)])]
+    pending = [iter([top if isinstance(top, Member) else Member(top.name, top.name, top)])]
     while pending:
         member = next(pending[-1], None)
         if member is None:
@@ -73,14 +80,14 @@ def walk(top: Group | Dataset, *, enter_external: bool = False) -> Iterator[tupl
         if isinstance(group, Group) and may_enter and group not in entered:
             entered.add(group)
             try:
-                pending.append(members_of(group))
+                pending.append(members_of(group, member.path))
             except (Error, OSError) as error:
                 member = member._replace(error=error)
         yield depth, member
 
 
-def members_of(group: Group) -> Iterator[Member]:
-    return (member_of(group, name) for name in names_in(group))
+def members_of(group: Group, base: str = "") -> Iterator[Member]:
+    return (member_of(group, name, base=base) for name in names_in(group))
 
 
 def attributes_of(item: Any) -> dict[str, Any]:

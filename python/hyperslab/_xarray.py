@@ -13,13 +13,15 @@ from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 
 from hyperslab._dataset import Dataset
-from hyperslab._errors import warn
+from hyperslab._errors import UnsupportedError, warn
 from hyperslab._file import File
 from hyperslab._group import Group
+from hyperslab._masks import without_mask
 from hyperslab._mesh import MeshAxis, is_mesh, mesh_axes
+from hyperslab._paths import relative
 from hyperslab._policy import OnGap, OnOverlap
 from hyperslab._text import decoded
-from hyperslab._tree import attributes_of, is_netcdf_dimension, member_of, names_in, walk
+from hyperslab._tree import attributes_of, is_netcdf_dimension, member_at, member_of, names_in, walk
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -44,7 +46,8 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
     Args:
         group: Its path in the file.
         step: Show this step alone. By default, datasets in several steps get a dimension ``step``.
-        on_gap: As in `Dataset.read`, except that ``"mask"`` gives NaN, and so floats.
+        on_gap: As in `Dataset.read`, except that ``"mask"`` gives NaN, and so floats. 64-bit
+            integers without gaps keep their type.
         on_overlap, fill_value: As in `Dataset.read`.
         threads: As in `File`.
 
@@ -101,9 +104,9 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
         self, filename_or_obj: Any, *, group: str | None = None, **options: Any
     ) -> dict[str, Any]:
         with File(filename_or_obj, step=options.get("step")) as file:
-            top = file[group or "/"]
+            top = member_at(file, group or "/")
             paths = {
-                "/" + member.path.removeprefix(top.name).lstrip("/"): member.path
+                "/" + member.path.removeprefix(top.path).lstrip("/"): member.path
                 for depth, member in walk(top)
                 if depth == 0 or _is_node(member.item, member.link)
             }
@@ -140,10 +143,10 @@ def _open_group(
     dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
     file = File(path, step=step, on_gap=on_gap, on_overlap=on_overlap, threads=threads)
     try:
-        top = file[group or "/"]
+        top, top_name = file[group or "/"], posixpath.basename(relative(group or ""))
         if not isinstance(top, Group):
             raise TypeError(f"{file.filename}: group={group!r} must name a group")
-        arrays = [(name, item) for name, item in _arrays_in(top) if name not in dropped]
+        arrays = [(name, item) for name, item in _arrays_in(top, top_name) if name not in dropped]
         # The plain name "step" goes to the datasets with the most steps.
         arrays.sort(key=lambda pair: -len(pair[1].steps) if isinstance(pair[1], Dataset) else -1)
         builder = _Builder(dimensions, fill_value, has_steps=step is None)
@@ -168,9 +171,9 @@ def _is_constant(item: Any) -> bool:
     return isinstance(item, Group) and {"value", "shape"} <= item.attrs.keys() and not len(item)
 
 
-def _arrays_in(group: Group) -> Iterator[tuple[str, Dataset | Group]]:
+def _arrays_in(group: Group, group_name: str) -> Iterator[tuple[str, Dataset | Group]]:
     # A bare component name, such as x, would clash with the axis.
-    prefix = f"{group.name.rpartition('/')[2]}_" if is_mesh(group) else ""
+    prefix = f"{group_name}_" if is_mesh(group) else ""
     for name in names_in(group):
         _, _, item, _, error = member_of(group, name)
         if error is not None:
@@ -178,7 +181,7 @@ def _arrays_in(group: Group) -> Iterator[tuple[str, Dataset | Group]]:
         elif isinstance(item, Dataset) or _is_constant(item):
             yield prefix + name, item
         elif isinstance(item, Group) and is_mesh(item) and not prefix:
-            yield from _arrays_in(item)
+            yield from _arrays_in(item, name)
 
 
 def _leave_out(item: Group | Dataset, name: str, reason: str) -> None:
@@ -217,8 +220,17 @@ class _LazyArray(BackendArray):  # type: ignore[misc]
         self._fill_value = fill_value
         self.shape = dataset.history.shape if over_steps else dataset.shape
         self.dtype = dataset.dtype
-        if dataset.on_gap == "mask" and self.dtype.kind in "biu":
+        if dataset.on_gap == "mask" and self.dtype.kind in "biu" and self._may_be_floats():
             self.dtype = np.result_type(self.dtype, np.float32)
+
+    def _may_be_floats(self) -> bool:
+        """No float holds every 64-bit integer, so those make way for NaN only if they have gaps."""
+        dataset = self._dataset
+        if dataset.dtype.itemsize < 8:
+            return True
+        steps = dataset.steps if self._over_steps else ()
+        each = [dataset._at_step(step) for step in steps] or [dataset]
+        return not all(one.coverage().complete for one in each)
 
     def __getitem__(self, key: Any) -> Any:
         return indexing.explicit_indexing_adapter(
@@ -235,16 +247,28 @@ class _LazyArray(BackendArray):  # type: ignore[misc]
             crossed = np.ix_(*(key[i] for i in lists))
             for i, picks in zip(lists, crossed, strict=True):
                 index[i] = picks
-        values: Any = source.read((*index, ...), fill_value=self._fill_value)
+        gap: Any = {"f": np.nan, "c": np.nan, "M": "NaT", "m": "NaT"}.get(self.dtype.kind)
+        if gap is not None and self._dataset.on_gap == "mask":
+            values = self._with_gaps_as(gap, source.read((*index, ...)))
+        else:
+            with without_mask(self._dataset.on_gap) as choice:
+                values = source.read((*index, ...), on_gap=choice, fill_value=self._fill_value)
         if lists and lists[-1] - lists[0] >= len(lists):
             values = np.moveaxis(values, range(len(lists)), lists)
-        values = values.reshape([values.shape[i] for i in kept])
-        if not isinstance(values, np.ma.MaskedArray):
-            return np.asarray(values)
-        gap: Any = {"f": np.nan, "c": np.nan, "M": "NaT", "m": "NaT"}.get(self.dtype.kind)
-        if gap is None and values.mask.any():
-            source.read((*index, ...), on_gap="raise")  # This type has nothing like NaN.
-        return np.asarray(np.ma.filled(values.astype(self.dtype), gap))
+        return np.asarray(values).reshape([values.shape[i] for i in kept])
+
+    def _with_gaps_as(self, gap: Any, masked: Any) -> NDArray[Any]:
+        stored = masked.data
+        cells: NDArray[Any] = stored.astype(self.dtype)
+        if stored.dtype != self.dtype and stored.dtype.itemsize == 8:
+            rounded = (cells.astype(np.longdouble) != stored.astype(np.longdouble)) & ~masked.mask
+            if rounded.any():
+                raise UnsupportedError(
+                    f'{self._dataset._label} has gaps, which on_gap="mask" shows as NaN, but no '
+                    f'float holds its value {stored[rounded][0]}. Use on_gap="fill"'
+                )
+        cells[masked.mask] = gap
+        return cells
 
 
 class _Axis(NamedTuple):
@@ -343,7 +367,7 @@ def _obstacle(dataset: Dataset, steps: tuple[int, ...]) -> str | None:
     if dataset.shape is None or dataset.dtype.subdtype:
         return "it is no plain array with a shape; read it with hyperslab.File"
     for step in steps[1:]:
-        later = dataset.file.steps[step][dataset.name]
+        later = dataset._at_step(step)
         if (later.shape, later.dtype) != (dataset.shape, dataset.dtype):
             return "its shape or type changes between steps; open one step with step="
     return None

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
-from hyperslab._cli.check import layout
 from support import corpus
-from support.layouts import random_model, tiled, write_steps
+from support.layouts import random_model, shorten_listings, tiled, write_steps
 from support.mpi import mpirun
 from support.processes import run_python
 
@@ -63,8 +62,7 @@ def test_the_verdict_on_each_mishap(cli, path, deep):
 @pytest.mark.parametrize("seed", range(12))
 def test_boxes_agree_with_a_model_however_the_array_is_divided(cli, monkeypatch, seed):
     if seed % 2:
-        monkeypatch.setattr(layout, "_GAP_REGION_BLOCKS", 2)
-        monkeypatch.setattr(layout, "_OVERLAP_REGION_BLOCKS", 2)
+        shorten_listings(monkeypatch, 2)
     model = random_model(np.random.default_rng(seed), (7, 9, 5)[: 1 + seed % 3], faults=0.4)
     write_steps("a.bp", [{"u": (model.shape, model.blocks)}])
     plain, deep = (cli("check", "-v", "--json", "a.bp", *more) for more in ([], ["--deep"]))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
-from hyperslab._cli.convert import copier
+from hyperslab._copying import copier
 from support.layouts import tiled, write_steps
 from support.mpi import mpirun
 from support.processes import run_python
@@ -37,7 +37,7 @@ ATTRIBUTES = {
 def piece_size(request, monkeypatch):
     if request.param == "in pieces":
         monkeypatch.setattr(copier, "_SMALL_BYTES", 0)
-        monkeypatch.setattr(copier, "TILE_BYTES", 2000)
+        monkeypatch.setattr(copier, "_PIECE_BYTES", 2000)
 
 
 def write_sample(path):

@@ -9,7 +9,7 @@ import pytest
 
 import hyperslab as hs
 from hyperslab import _slice
-from support.layouts import write_steps
+from support.layouts import shorten_listings, write_steps
 
 figure = pytest.importorskip("matplotlib.figure")
 image = pytest.importorskip("matplotlib.image")
@@ -57,7 +57,7 @@ def test_a_coverage_without_its_file_shows_the_marks(slipped, ax):
 
 def test_a_raster_stands_in_for_very_many_boxes(slipped, ax, monkeypatch):
     monkeypatch.setattr(_slice, "_MAX_BOXES", 1)
-    monkeypatch.setattr(_slice, "_MAX_GAP_BOXES", 1)
+    shorten_listings(monkeypatch, 0)
     slipped.coverage().plot(ax)
     _, overlaps, gaps = (np.flatnonzero(~i.get_array().mask[:, 0]).tolist() for i in ax.images)
     assert (overlaps, gaps) == ([8, 9], [4, 5])

@@ -1,6 +1,7 @@
 // Coverage and reads of random tables, against a model that goes cell by cell.
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include "check.hpp"
@@ -49,7 +50,8 @@ struct Model {
     std::shared_ptr<BlockTable> table;
     std::vector<State> cells;
 
-    Model(Random& random, const Extents& shape)
+    /// With `stripes`, that many thin blocks cross each other instead of a decomposition.
+    Model(Random& random, const Extents& shape, int stripes = 0)
         : table(std::make_shared<BlockTable>(std::make_shared<Storage>("model", 4096), "/x",
                                              DataType{DataType::Kind::unsigned_integer, 4}, shape)),
           cells(cell_count(shape)) {
@@ -60,7 +62,10 @@ struct Model {
         coded_one_in_ = 1 + random.below(3) * 4;
         faults_one_in_ = random.one_in(3) ? INT64_MAX : 8;
         stale_one_in_ = random.one_in(2) ? INT64_MAX : 4;
-        decompose(random, {Extents(shape.size()), shape}, static_cast<int>(random.below(8)));
+        if (stripes == 0) {
+            decompose(random, {Extents(shape.size()), shape}, static_cast<int>(random.below(8)));
+        }
+        for (int i = 0; i < stripes; ++i) write(random, stripe(random, shape));
         table->sources[0] = memory_source(std::move(stored_));
     }
 
@@ -75,6 +80,17 @@ struct Model {
     }
 
    private:
+    [[nodiscard]] Box stripe(Random& random, const Extents& shape) const {
+        Box box{Extents(shape.size()), shape};
+        const std::size_t narrow = random.below(std::ssize(shape));
+        for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+            if (axis != narrow && !random.one_in(faults_one_in_)) continue;
+            box.start[axis] = random.below(shape[axis]);
+            box.count[axis] = axis == narrow ? 1 + random.one_in(9) : shape[axis] - box.start[axis];
+        }
+        return box;
+    }
+
     void decompose(Random& random, Box box, int depth) {
         if (depth > 0 && box.rank() > 0) {
             const std::size_t axis = random.below(static_cast<Index>(box.rank()));
@@ -217,6 +233,32 @@ TEST(tables_large_enough_to_be_split_among_threads) {
         const Model model(random, shape);
         check_read(model, random_picks(random, shape), 4, false);
     }
+}
+
+TEST(blocks_that_cross) {
+    for (int seed = 0; seed < 60; ++seed) {
+        Random random(seed);
+        const Extents shape(2 + seed % 2, seed % 2 == 0 ? 24 : 9);
+        const Model model(random, shape, 8 + static_cast<int>(random.below(30)));
+        check_read(model, random_picks(random, shape), 1 + seed % 3, seed < 10);
+    }
+}
+
+TEST(blocks_that_cross_too_often_for_their_boxes_to_be_listed) {
+    int filled_first = 0;
+    int overwritten = 0;
+    for (int seed = 0; seed < 4; ++seed) {
+        Random random(seed);
+        const Extents shape{700, 700};
+        const Model model(random, shape, 600);
+        const Plan plan(model.table, Selection::all(shape), OnOverlap::warn);
+        filled_first += plan.fills_first();
+        overwritten += plan.overwrites();
+        Extents all(700);
+        std::iota(all.begin(), all.end(), 0);
+        check_read(model, {all, all}, 1 + seed, false);
+    }
+    CHECK(filled_first > 0 && overwritten > 0);
 }
 
 TEST(a_box_shaped_gap_is_reported_as_one_box) {

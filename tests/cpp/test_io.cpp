@@ -10,6 +10,7 @@
 
 #include "check.hpp"
 #include "hyperslab/error.hpp"
+#include "io/cgroup.hpp"
 #include "io/storage.hpp"
 #include "io/threads.hpp"
 
@@ -36,6 +37,35 @@ std::string read_text(const Source& source, std::size_t length) {
     std::string text(length, '\0');
     source.read(0, std::as_writable_bytes(std::span(text)));
     return text;
+}
+
+/// The limits that a machine with these files has.
+CgroupLimits limits_with(std::initializer_list<std::pair<const char*, const char*>> files) {
+    const NumberedFiles folder(0);
+    const std::string root = folder.path(0);
+    for (const auto& [name, text] : files) {
+        std::filesystem::create_directories(std::filesystem::path(root + name).parent_path());
+        std::ofstream(root + name) << text;
+    }
+    return cgroup_limits(root);
+}
+
+TEST(the_strictest_enclosing_cgroup_counts) {
+    const CgroupLimits job = limits_with({{"/proc/self/cgroup", "0::/job/step/task\n"},
+                                          {"/sys/fs/cgroup/job/memory.max", "5000\n"},
+                                          {"/sys/fs/cgroup/job/cpu.max", "max 100000\n"},
+                                          {"/sys/fs/cgroup/job/step/cpu.max", "250000 100000\n"},
+                                          {"/sys/fs/cgroup/job/step/memory.max", "7000\n"},
+                                          {"/sys/fs/cgroup/job/step/task/memory.max", "max\n"}});
+    CHECK(job.cpus == 3 && job.memory_bytes == 5000);
+    const CgroupLimits version_1 =
+        limits_with({{"/proc/self/cgroup", "4:memory:/job\n3:cpuset:/\n2:cpu,cpuacct:/unseen\n"},
+                     {"/sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n"},
+                     {"/sys/fs/cgroup/memory/job/memory.limit_in_bytes", "4096\n"},
+                     {"/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "200000\n"},
+                     {"/sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"}});
+    CHECK(version_1.cpus == 2 && version_1.memory_bytes == 4096);
+    CHECK(limits_with({{"/proc/self/cgroup", "0::/\n"}}).memory_bytes == INT64_MAX);
 }
 
 TEST(nested_and_concurrent_loops_run_every_task_once) {

@@ -14,7 +14,11 @@ from hyperslab._formats.hdf5.walked import WalkedDataset
 from support.corpus import corpus_files
 from support.hdf5 import assert_same
 
-FILES = corpus_files(*(f"public/*/*.{suffix}" for suffix in ["h5", "hdf5", "nc", "mat"]))
+FILES = [
+    file
+    for file in corpus_files(*(f"public/*/*.{suffix}" for suffix in ["h5", "hdf5", "nc", "mat"]))
+    if file.values[0] is None or h5py.is_hdf5(file.values[0])  # Classic netCDF has the suffix too.
+]
 
 
 def objects(file):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+import hyperslab as hs
+
 
 def write_steps(path, steps, engine="BP5", attributes=None):
     """Each step maps a name to an array, or to ``(shape, [(start, block), ...])``.
@@ -88,3 +90,17 @@ def random_model(rng, shape, *, faults=0.15, stale=0.3, depth=5, dtype="i4"):
                 block[rng.random(block.shape) < 0.1] += 1
             blocks.append((tuple(lo.tolist()), block))
     return Model(tuple(shape), blocks)
+
+
+def shorten_listings(monkeypatch, limit):
+    """Let a report list only so many gaps or overlaps, where it takes a huge layout otherwise."""
+
+    def shortened(list_some):
+        def method(coverage):
+            found, is_whole = list_some(coverage)
+            return found[:limit], is_whole and len(found) <= limit
+
+        return method
+
+    for name in ("_some_gaps", "_some_overlaps"):
+        monkeypatch.setattr(hs.Coverage, name, shortened(getattr(hs.Coverage, name)))

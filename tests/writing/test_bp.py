@@ -32,7 +32,7 @@ def test_each_way_to_write_steps(bp):
         assert kept.history[:, 0].tolist() == [0, 1, 2]
         kept[0] = 7
         assert kept.steps == (0, 1, 2, 3)
-        assert kept.history[2:].tolist() == [[2, 2], [7, 0]]
+        assert kept.history[2:].tolist() == [[2, 2], [7, 2]]
         kept[1] = 7
 
     with hs.File(bp) as f:

@@ -338,8 +338,8 @@ def test_a_failure_on_one_rank_reaches_all(several, suffix):
             assert (len(f.steps), f["first"][0]) == (1, 1)
 
 
-@pytest.mark.parametrize(("ending", "steps"), [("", 3), ("comm.rank and 1 / 0", 2)])
-def test_ranks_that_never_close(tmp_path, adios2, ending, steps):
+@pytest.mark.parametrize("ending", ["", "comm.rank and 1 / 0"])
+def test_ranks_that_never_close(tmp_path, adios2, ending):
     (tmp_path / "job.py").write_text(
         "import hyperslab as hs; from mpi4py.MPI import COMM_WORLD as comm\n"
         "f = hs.File('run.bp', 'w', comm=comm)\n"
@@ -352,5 +352,6 @@ def test_ranks_that_never_close(tmp_path, adios2, ending, steps):
     folder = os.open(tmp_path / "run.bp", os.O_RDONLY)
     fcntl.flock(folder, fcntl.LOCK_EX)  # The launcher may return before a rank it killed is gone.
     os.close(folder)
-    hs.File(tmp_path / "run.bp", "a")["x"] = np.full(2, steps, "i4")
-    assert hs.File(tmp_path / "run.bp")["x"].history[:, 1].tolist() == list(range(steps + 1))
+    assert hs.File(tmp_path / "run.bp").writer_active == bool(ending)
+    hs.File(tmp_path / "run.bp", "a")["x"] = np.full(2, 3, "i4")
+    assert hs.File(tmp_path / "run.bp")["x"].history[:, 1].tolist() == [0, 1, 2, 3]

@@ -156,7 +156,8 @@ std::vector<Index> Dataset::histogram(const Box& region, const std::vector<doubl
     const std::string arguments =
         concat(describe(region), ", edges with checksum ", checksum(edges));
     require_same(*file_->comm, describe("histogram", *table_, arguments, options));
-    return run_reducer<BinCounter>(*file_, table_, region, options, edges)->counts();
+    const std::vector<long double> long_edges(edges.begin(), edges.end());
+    return run_reducer<BinCounter>(*file_, table_, region, options, long_edges)->counts();
 }
 
 }  // namespace hyperslab

@@ -24,10 +24,17 @@ class Partitioner {
         for (const std::uint32_t place : places.subspan(first, crossing - first)) {
             covering_.push_back(place);
         }
+        // What is inherited ends in its own highest place, and gets that order back below.
+        std::size_t highest = inherited > 0 ? inherited - 1 : 0;
+        for (std::size_t i = inherited; i < covering_.size(); ++i) {
+            if (covering_[i] > covering_[highest]) highest = i;
+        }
+        if (!covering_.empty()) std::swap(covering_[highest], covering_.back());
         if (visitor_.visit(part_.view(), covering_, places.subspan(crossing, last - crossing)) &&
             crossing < last) {
             split(crossing, last);
         }
+        if (!covering_.empty()) std::swap(covering_[highest], covering_.back());
         covering_.resize(inherited);
     }
 

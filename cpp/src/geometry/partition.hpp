@@ -19,8 +19,9 @@ class PartitionVisitor {
    public:
     virtual ~PartitionVisitor() = default;
 
-    /// `covering` hold all of `part`, and `crossing` only some of it. Returns whether to cut the
-    /// part further, which is possible only while a box crosses it.
+    /// `covering` hold all of `part`, and the highest of them is the last. `crossing` hold only
+    /// some of it. Returns whether to cut the part further, which is possible only while a box
+    /// crosses.
     virtual bool visit(BoxView part, PlacesView covering, PlacesView crossing) = 0;
 
     /// A number that is handed back to `rejoin` for the part that is about to be cut.

@@ -1,11 +1,10 @@
 #include "index/coverage.hpp"
 
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <stdexcept>
 
-#include "geometry/partition.hpp"
+#include "geometry/lattice.hpp"
 #include "geometry/pick_view.hpp"
 #include "io/threads.hpp"
 
@@ -14,41 +13,24 @@ namespace {
 
 using State = Coverage::State;
 
-/// Gathers some of a partition's parts, and undoes the cuts between them.
-class MergingVisitor : public PartitionVisitor {
+class Counter final : public InterruptibleVisitor {
    public:
-    explicit MergingVisitor(BoxMerger& merger) : merger_(merger) {}
-
-    [[nodiscard]] std::size_t mark() const override { return merger_.boxes().size(); }
-    void rejoin(std::size_t mark, std::size_t axis, Index coordinate) override {
-        merger_.join(mark, axis, coordinate);
-        if (++cuts_ % 4096 == 0) poll_interrupt();
-    }
-
-   protected:
-    BoxMerger& merger_;
-
-   private:
-    std::size_t cuts_ = 0;
-};
-
-class Counter final : public MergingVisitor {
-   public:
-    explicit Counter(State& state) : MergingVisitor(state.gaps), state_(state) {}
+    explicit Counter(State& state) : state_(state) {}
 
     bool visit(BoxView part, PlacesView covering, PlacesView crossing) override {
-        if (covering.size() >= 2) {
-            state_.overlap_cells += part.size();
-            contested_.resize(state_.blocks.size());
-            for (const std::uint32_t place : covering) contested_[place] = true;
-            for (const std::uint32_t place : crossing) contested_[place] = true;
-            return false;
+        Index shared = part.size();
+        if (covering.size() < 2) {
+            if (covering.empty() && crossing.empty()) state_.missing_cells += part.size();
+            const std::optional<LatticeCells> lattice = count_lattice(part, state_.boxes, crossing);
+            if (!lattice) return true;
+            shared -= lattice->in_none + (covering.empty() ? lattice->in_one : 0);
+            if (covering.empty()) state_.missing_cells += lattice->in_none;
         }
-        if (covering.empty() && crossing.empty()) {
-            state_.missing_cells += part.size();
-            merger_.add(part);
-        }
-        return true;
+        state_.overlap_cells += shared;
+        contested_.resize(state_.blocks.size());
+        for (const std::uint32_t place : covering) contested_[place] = true;
+        for (const std::uint32_t place : crossing) contested_[place] = true;
+        return false;
     }
 
     void list_contested() {
@@ -62,66 +44,31 @@ class Counter final : public MergingVisitor {
     std::vector<bool> contested_;
 };
 
-/// Labels each part that lies in several boxes with a number that stands for those boxes.
-class OverlapFinder final : public MergingVisitor {
+/// Changes the cells of a mask of ones that were not written just once.
+class MaskWriter final : public InterruptibleVisitor {
    public:
-    using MergingVisitor::MergingVisitor;
+    explicit MaskWriter(const PickView& mask) : mask_(mask) {}
 
     bool visit(BoxView part, PlacesView covering, PlacesView crossing) override {
-        if (covering.size() + crossing.size() < 2) return false;
-        if (!crossing.empty()) return true;
-        std::vector<std::uint32_t> places(covering.begin(), covering.end());
-        std::ranges::sort(places);
-        const auto [entry, added] =
-            labels_.try_emplace(std::move(places), static_cast<std::uint32_t>(labels_.size()));
-        if (added) places_.push_back(&entry->first);
-        merger_.add(part, entry->second);
+        if (covering.size() < 2 && !crossing.empty()) return true;
+        const std::byte writes{static_cast<std::uint8_t>(covering.empty() ? 0 : 2)};
+        if (covering.size() != 1) mask_.fill(part, &writes);
         return false;
-    }
-
-    [[nodiscard]] PlacesView places(std::uint32_t label) const { return *places_[label]; }
-
-   private:
-    std::map<std::vector<std::uint32_t>, std::uint32_t> labels_;
-    std::vector<const std::vector<std::uint32_t>*> places_;
-};
-
-class OverlapMarker final : public PartitionVisitor {
-   public:
-    explicit OverlapMarker(const PickView& mask) : mask_(mask) {}
-
-    bool visit(BoxView part, PlacesView covering, PlacesView crossing) override {
-        static constexpr std::byte more_than_once{2};
-        if (covering.size() >= 2) mask_.fill(part, &more_than_once);
-        return covering.size() < 2 && covering.size() + crossing.size() >= 2;
     }
 
    private:
     const PickView& mask_;
 };
 
-/// A box in selection space can span cells that a stride skips and that were written quite
-/// differently. So boxes for people come from the selection's whole bounding box.
-std::shared_ptr<const State> densely(const std::shared_ptr<const State>& state) {
-    if (state->selection.dense()) return state;
-    return std::make_shared<State>(state->table, Selection::of(state->selection.bounds()));
-}
-
-/// A box of `dense`'s selection space, in the array's coordinates and shrunk to what `selection`
-/// picks from it. Empty if that is nothing.
-std::optional<Box> selected_part(const Selection& selection, const State& dense, BoxView picks) {
-    const Corners kept = selection.project(dense.selection.unproject(picks).view());
-    if (kept.view().empty()) return std::nullopt;
-    return selection.unproject(kept.view()).view().box();
-}
-
 }  // namespace
 
+void InterruptibleVisitor::rejoin(std::size_t /*mark*/, std::size_t /*axis*/,
+                                  Index /*coordinate*/) {
+    if (++cuts_ % 4096 == 0) poll_interrupt();
+}
+
 Coverage::State::State(TablePtr table_, Selection selection_)
-    : table(std::move(table_)),
-      selection(std::move(selection_)),
-      boxes(table->rank()),
-      gaps(table->rank()) {
+    : table(std::move(table_)), selection(std::move(selection_)), boxes(table->rank()) {
     if (table->local) {
         throw std::invalid_argument(
             concat(table->label(), " is a local array: it has no shape, only blocks"));
@@ -156,33 +103,15 @@ Coverage find_coverage(TablePtr table, Selection selection) {
     return Coverage(std::make_shared<State>(std::move(table), std::move(selection)));
 }
 
-std::vector<Overlap> overlapping_picks(const State& coverage) {
-    BoxMerger merger(coverage.boxes.rank());
-    OverlapFinder finder(merger);
-    partition(coverage.selection.space().view(), coverage.contested_boxes(), finder);
-    merger.join_all();
-
-    std::vector<Overlap> overlaps(merger.boxes().size());
-    for (std::size_t i = 0; i < overlaps.size(); ++i) {
-        overlaps[i].box = merger.boxes()[i].box();
-        for (const std::uint32_t place : finder.places(merger.label(i))) {
-            overlaps[i].blocks.push_back(coverage.blocks[coverage.contested[place]]);
-        }
-    }
-    return overlaps;
-}
-
 void write_mask(const State& coverage, const ArrayView& out) {
-    static constexpr std::byte never{0};
     static constexpr std::byte once{1};
     if (coverage.selected_cells == 0) return;
     const PickView mask = PickView::of_result(coverage.selection, out, 1);
     const Corners space = coverage.selection.space();
     mask.fill(space.view(), &once);
-    const BoxList& gaps = coverage.gaps.boxes();
-    for (std::size_t i = 0; i < gaps.size(); ++i) mask.fill(gaps[i], &never);
-    OverlapMarker marker(mask);
-    partition(space.view(), coverage.contested_boxes(), marker);
+    if (coverage.missing_cells == 0 && coverage.overlap_cells == 0) return;
+    MaskWriter writer(mask);
+    partition(space.view(), coverage.boxes, writer);
 }
 
 Index Coverage::selected_cells() const { return state_->selected_cells; }
@@ -208,35 +137,6 @@ Index Coverage::outside_cells() const {
         std::ranges::for_each(state_->blocks, add);
     }
     return outside;
-}
-
-std::vector<Box> Coverage::gaps() const {
-    if (complete()) return {};
-    const auto dense = densely(state_);
-    BoxMerger merger = dense->gaps;
-    merger.join_all();
-    std::vector<Box> gaps;
-    for (std::size_t i = 0; i < merger.boxes().size(); ++i) {
-        if (auto gap = selected_part(state_->selection, *dense, merger.boxes()[i])) {
-            gaps.push_back(std::move(*gap));
-        }
-    }
-    std::ranges::sort(gaps, {}, &Box::start);
-    return gaps;
-}
-
-std::vector<Overlap> Coverage::overlaps() const {
-    if (overlap_cells() == 0) return {};
-    const auto dense = densely(state_);
-    std::vector<Overlap> overlaps;
-    for (Overlap& overlap : overlapping_picks(*dense)) {
-        if (auto box = selected_part(state_->selection, *dense, Corners(overlap.box).view())) {
-            overlaps.push_back({std::move(*box), std::move(overlap.blocks)});
-        }
-    }
-    std::ranges::sort(overlaps,
-                      [](const Overlap& a, const Overlap& b) { return a.box.start < b.box.start; });
-    return overlaps;
 }
 
 }  // namespace hyperslab

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "geometry/box_merger.hpp"
 #include "geometry/copy.hpp"
+#include "geometry/partition.hpp"
 #include "hyperslab/coverage.hpp"
 #include "index/block_table.hpp"
 
@@ -24,7 +24,6 @@ struct Coverage::State {
     BoxList boxes;
     /// The places in `blocks` of those that share a selected cell with another, in rising order.
     std::vector<std::uint32_t> contested;
-    BoxMerger gaps;
     Index selected_cells = 0;
     Index missing_cells = 0;
     Index overlap_cells = 0;
@@ -36,8 +35,15 @@ struct Coverage::State {
 /// Reads nothing. Throws as `Coverage::State` does.
 Coverage find_coverage(TablePtr table, Selection selection);
 
-/// The overlaps in selection space.
-std::vector<Overlap> overlapping_picks(const Coverage::State& coverage);
+/// Counts its cuts, and lets the user interrupt them.
+class InterruptibleVisitor : public PartitionVisitor {
+   public:
+    void rejoin(std::size_t mark, std::size_t axis, Index coordinate) override;
+    [[nodiscard]] std::size_t cuts() const { return cuts_; }
+
+   private:
+    std::size_t cuts_ = 0;
+};
 
 /// Sets one byte per selected cell: 0 never written, 1 once, 2 more often.
 void write_mask(const Coverage::State& coverage, const ArrayView& out);

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <functional>
 
+#include "index/listing.hpp"
+
 namespace hyperslab {
 namespace {
 
 constexpr std::size_t boxes_shown = 6;
 constexpr std::size_t blocks_shown = 3;
-/// Listing every overlap can take far longer than counting the cells.
-constexpr std::size_t max_contested_listed = 20000;
 
 std::string cells(Index count) { return concat(count, count == 1 ? " cell" : " cells"); }
 
@@ -24,33 +24,33 @@ std::string list_blocks(const BlockTable& table, const std::vector<std::size_t>&
 }
 
 template <class Item, class Line>
-std::string list_first(const std::vector<Item>& items, const char* plural, const Line& line) {
+std::string list_first(const Listing<std::vector<Item>>& listing, const char* plural,
+                       const Line& line) {
+    const std::vector<Item>& items = listing.items;
     std::string text;
     for (std::size_t i = 0; i < std::min(items.size(), boxes_shown); ++i) {
         text += concat("\n  ", line(items[i]));
     }
+    if (!listing.whole) return concat(text, "\n  ... and many more ", plural);
     if (items.size() > boxes_shown) {
         text += concat("\n  ... and ", items.size() - boxes_shown, " more ", plural);
     }
     return text;
 }
 
-std::string list_gaps(const Coverage& coverage) {
+std::string describe_gaps(const Coverage& coverage) {
     const BlockTable& table = *coverage.state().table;
-    return list_first(coverage.gaps(), "gaps", [&](const Box& gap) {
+    return list_first(list_gaps(coverage, report_limit), "gaps", [&](const Box& gap) {
         const std::vector<std::size_t> beside = blocks_beside(table, gap);
         return concat("gap ", to_string(gap), beside.empty() ? "" : ", beside ",
                       list_blocks(table, beside));
     });
 }
 
-std::string list_overlaps(const Coverage& coverage) {
+std::string describe_overlaps(const Coverage& coverage) {
     const Coverage::State& state = coverage.state();
-    if (state.contested.size() > max_contested_listed) {
-        return concat("\n  ", state.contested.size(), " blocks overlap, the first being ",
-                      describe_block(*state.table, state.blocks[state.contested[0]]));
-    }
-    return list_first(coverage.overlaps(), "overlaps", [&](const Overlap& overlap) {
+    const auto overlaps = list_overlaps(coverage, report_limit);
+    return list_first(overlaps, "overlaps", [&](const Overlap& overlap) {
         return concat("overlap ", to_string(overlap.box), " of ",
                       list_blocks(*state.table, overlap.blocks));
     });
@@ -108,7 +108,7 @@ std::string Coverage::report() const {
     }
     if (overlap_cells() > 0) text += concat("; ", overlap_cells(), " written more than once");
     if (outside > 0) text += concat("; ", outside, " written outside the shape");
-    text += list_gaps(*this) + list_overlaps(*this);
+    text += describe_gaps(*this) + describe_overlaps(*this);
     if (outside > 0) text += list_outside(table);
     return text;
 }

@@ -6,9 +6,8 @@
 #include <atomic>
 #include <climits>
 #include <cstdlib>
-#include <fstream>
-#include <string>
 
+#include "io/cgroup.hpp"
 #include "io/threads.hpp"
 
 namespace hyperslab {
@@ -21,40 +20,13 @@ int from_environment(const char* name) {
     return static_cast<int>(std::clamp(std::strtol(text, nullptr, 10), 0L, 1L << 16));
 }
 
-int whole_cpus(long long quota, long long period) {
-    if (quota <= 0 || period <= 0) return INT_MAX;
-    return static_cast<int>(std::min<long long>((quota + period - 1) / period, INT_MAX));
-}
-
-int read_cgroup_cpus() {
-    long long quota = 0;
-    long long period = 0;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-    int cpus = whole_cpus(quota, period);
-
-    // In version 2, the limit of every enclosing group applies.
-    std::string group;
-    std::ifstream memberships("/proc/self/cgroup");
-    for (std::string line; std::getline(memberships, line);) {
-        if (line.starts_with("0::/")) group = line.substr(3);
-    }
-    while (true) {
-        if (std::ifstream("/sys/fs/cgroup" + group + "/cpu.max") >> quota >> period) {
-            cpus = std::min(cpus, whole_cpus(quota, period));
-        }
-        if (group.empty()) return cpus;
-        group.resize(group.rfind('/'));
-    }
-}
-
 /// Those of the whole job on this node, before any rank was bound to its share.
 int node_cpus() {
     static std::atomic<int> known{0};
     if (known == 0) {
         const int allocated = from_environment("SLURM_CPUS_ON_NODE");
         const auto online = static_cast<int>(std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)));
-        known = std::min(read_cgroup_cpus(), allocated > 0 ? allocated : online);
+        known = std::min(cgroup_limits().cpus, allocated > 0 ? allocated : online);
     }
     return known;
 }

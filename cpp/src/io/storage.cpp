@@ -51,6 +51,9 @@ void Storage::watch(std::string path, const FileStamp& stamp, ChangeJudge harmle
 }
 
 void Storage::check_unchanged() {
+    if (marked_changed_) {
+        throw CorruptFileError(concat(name_, " was changed while it was open; open it again"));
+    }
     const std::int64_t start_ns = now_ns();
     if (start_ns < next_check_ns_.load(std::memory_order_relaxed)) return;
     std::unique_lock lock(fork_lock());

@@ -51,6 +51,8 @@ class Storage {
     void watch(std::string path, const FileStamp& stamp, ChangeJudge harmless);
     /// Throws CorruptFileError if the watched file changed. Cheap enough for every read.
     void check_unchanged();
+    /// For a change that the file system does not show yet, since its writer still buffers it.
+    void mark_changed() { marked_changed_ = true; }
 
     /// Frees descriptors and cache. Running reads finish or throw; later ones throw.
     void close();
@@ -66,6 +68,7 @@ class Storage {
     std::map<std::string, std::shared_ptr<FileSource>> files_;
     std::shared_ptr<Watch> watch_;
     std::atomic<std::int64_t> next_check_ns_{0};
+    std::atomic<bool> marked_changed_{false};
     std::atomic<bool> closed_{false};
 };
 

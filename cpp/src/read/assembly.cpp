@@ -7,6 +7,9 @@
 namespace hyperslab {
 namespace {
 
+/// A relayed block is compared with each block that it meets, so many layers cost their square.
+constexpr double max_layers = 8;
+
 std::optional<std::size_t> place_in(const std::vector<std::uint32_t>& rising, std::size_t value) {
     const auto found = std::ranges::lower_bound(rising, value);
     if (found == rising.end() || *found != value) return std::nullopt;
@@ -17,7 +20,16 @@ std::optional<std::size_t> place_in(const std::vector<std::uint32_t>& rising, st
 
 bool uses_block(const Plan& plan, std::size_t place) {
     const auto contest = place_in(plan.state().contested, place);
-    return !contest || !plan.shares(*contest).empty();
+    return !contest || plan.uses(*contest);
+}
+
+bool takes_relayed_blocks(const Plan& plan) {
+    const Coverage::State& state = plan.state();
+    double cells = 0;
+    for (const std::uint32_t place : state.contested) {
+        cells += static_cast<double>(state.boxes[place].size());
+    }
+    return !plan.overwrites() && cells <= max_layers * static_cast<double>(state.selected_cells);
 }
 
 Assembly::Assembly(const Plan& plan, const ArrayView& out, const ReadOptions& options,
@@ -25,7 +37,7 @@ Assembly::Assembly(const Plan& plan, const ArrayView& out, const ReadOptions& op
     : plan_(plan),
       out_(out),
       options_(options),
-      relayed_(relayed),
+      relayed_(takes_relayed_blocks(plan) ? relayed : relayed.first(0)),
       result_(PickView::of_result(plan.selection(), out, plan.table().type.size_bytes)) {}
 
 Plan Assembly::own_plan() const {
@@ -53,7 +65,7 @@ void Assembly::read_own_blocks() {
 
 void Assembly::deliver(const DecodedView& decoded) {
     const auto place = place_in(plan_.state().blocks, decoded.block);
-    if (!place) return;
+    if (!place || !is_relayed(decoded.block)) return;
     const Corners projected = plan_.selection().project(decoded.box);
     const BoxView picks = projected.view();
     if (picks.empty()) return;
@@ -68,12 +80,8 @@ void Assembly::deliver(const DecodedView& decoded) {
         delivered_[decoded.block].push_back(picks.box());
         if (!disagreement_) return result_.copy_from(cells, picks);
     }
-    for (const Share& share : plan_.shares(*contest)) {
-        Corners won(picks);
-        if (share.winner == decoded.block && won.clip(plan_.box(share))) {
-            result_.copy_from(cells, won.view());
-        }
-    }
+    const BoxList won = plan_.shares(*contest, picks);
+    for (std::size_t i = 0; i < won.size(); ++i) result_.copy_from(cells, won[i]);
 }
 
 void Assembly::compare_with_written(const DecodedView& decoded, const PickView& cells,

@@ -15,6 +15,8 @@ namespace hyperslab {
 /// Whether a plan takes anything from the block at this place in its state. One that later blocks
 /// hide, and that is not compared with them, is of no use.
 bool uses_block(const Plan& plan, std::size_t place);
+/// False where blocks overlap so much that this rank had better read them all itself.
+bool takes_relayed_blocks(const Plan& plan);
 
 /// One result, put together from the blocks that this rank reads alone and from relayed ones. Those
 /// come in any order, and still the later block wins and disagreements are found.

@@ -41,6 +41,7 @@ void CollectiveRead::plan(std::vector<Segment> segments, const Selection& whole)
 std::vector<Need> CollectiveRead::needs() const {
     std::map<std::uint32_t, Need> by_block;
     for (const Read& read : reads_) {
+        if (!takes_relayed_blocks(read.plan())) continue;
         const Coverage::State& state = read.plan().state();
         for (std::size_t place = 0; place < state.blocks.size(); ++place) {
             const std::uint32_t block = state.blocks[place];

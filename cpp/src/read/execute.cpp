@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 
+#include "index/listing.hpp"
 #include "io/threads.hpp"
 #include "read/fetcher.hpp"
 #include "read/read_ahead.hpp"
@@ -45,6 +46,7 @@ class Execution {
           order_(schedule_.contested_tasks) {}
 
     std::optional<Disagreement> run() {
+        if (plan_.fills_first()) result_.fill(plan_.selection().space().view(), fill_.data());
         parallel_for(schedule_.tasks.size(), schedule_.threads, [this](std::size_t task) {
             if (task >= schedule_.contested_tasks) return run_task(task);
             try {
@@ -122,21 +124,44 @@ class Execution {
     /// once the later blocks, whose tasks started earlier, have written theirs.
     void deliver(std::size_t task, const Piece& piece, BoxView picks, const PickView& cells) {
         if (piece.contest == Piece::none) return result_.copy_from(cells, picks);
-        for (const Share& share : plan_.shares(piece.contest)) {
-            Corners won(picks);
-            if (share.winner == piece.block && won.clip(plan_.box(share))) {
-                result_.copy_from(cells, won.view());
-            }
-        }
-        for (const Share& share : plan_.shares(piece.contest)) {
-            Corners lost(picks);
-            if (share.winner == piece.block || !lost.clip(plan_.box(share))) continue;
+        if (plan_.overwrites()) {
+            if (!piece.written) return compare(task, piece.block, picks, cells);
             order_.await_earlier(task);
-            if (failed_ || disagreement_) return;
-            if (!result_.equals(cells, lost.view())) {
-                disagreement_ = {piece.block, share.winner, lost.view().box()};
+            return result_.copy_from(cells, picks);
+        }
+        const BoxList won = plan_.shares(piece.contest, picks);
+        for (std::size_t i = 0; i < won.size(); ++i) result_.copy_from(cells, won[i]);
+        if (!plan_.compares()) return;
+        const Listing<BoxMerger> lost = find_uncovered(picks, won, SIZE_MAX);
+        for (std::size_t i = 0; i < lost.items.boxes().size(); ++i) {
+            compare(task, piece.block, lost.items.boxes()[i], cells);
+        }
+    }
+
+    void compare(std::size_t task, std::uint32_t block, BoxView picks, const PickView& cells) {
+        order_.await_earlier(task);
+        if (failed_ || disagreement_ || result_.equals(cells, picks)) return;
+        const Corners cell = first_difference(cells, picks);
+        const Coverage::State& state = plan_.state();
+        std::size_t winner = state.blocks.size() - 1;
+        while (!state.boxes[winner].contains(cell.view())) --winner;
+        Corners shared = plan_.selection().project(table_.boxes[block]);
+        shared.clip(state.boxes[winner]);
+        disagreement_ = {block, state.blocks[winner], shared.view().box()};
+    }
+
+    /// The first cell that differs from the result's. There must be one.
+    [[nodiscard]] Corners first_difference(const PickView& cells, BoxView picks) const {
+        Corners box(picks);
+        for (std::size_t axis = 0; axis < picks.rank(); ++axis) {
+            while (box.view().count(axis) > 1) {
+                Corners lower = box;
+                lower.hi(axis) = box.lo(axis) + box.view().count(axis) / 2;
+                (result_.equals(cells, lower.view()) ? box.lo(axis) : box.hi(axis)) =
+                    lower.hi(axis);
             }
         }
+        return box;
     }
 
     const Plan& plan_;

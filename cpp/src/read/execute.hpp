@@ -17,7 +17,7 @@ struct Disagreement {
 };
 
 /// Writes every cell of `out`, with `fill` in the gaps. Returns the disagreement with the latest
-/// loser among the plan's shares, whatever the number of threads.
+/// loser, whatever the number of threads.
 std::optional<Disagreement> execute(const Plan& plan, const ArrayView& out, BytesView fill,
                                     int threads);
 

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <vector>
 
+#include "read/numbers.hpp"
 #include "read/reduce.hpp"
 
 namespace hyperslab {
@@ -11,7 +12,8 @@ namespace hyperslab {
 class BinCounter final : public Reducer {
    public:
     /// Throws std::invalid_argument unless there are at least two edges, in rising order.
-    BinCounter(const DataType& type, std::vector<double> edges);
+    /// They are long so that any 64-bit integer can be one.
+    BinCounter(const DataType& type, const std::vector<long double>& edges);
 
     void combine(const Communicator& comm) override;
     [[nodiscard]] const std::vector<Index>& counts() const { return counts_; }
@@ -20,6 +22,8 @@ class BinCounter final : public Reducer {
     void add_native(std::size_t slot, BytesView cells, Index repeats) override;
 
     std::vector<double> edges_;
+    /// The same for integers, so that none is rounded across an edge.
+    std::vector<Wide> whole_edges_;
     std::mutex counts_mutex_;
     std::vector<Index> counts_;
 };

@@ -6,11 +6,19 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <type_traits>
 
 #include "hyperslab/bytes.hpp"
 #include "hyperslab/data_type.hpp"
 
 namespace hyperslab {
+
+/// Holds any integer cell, and the sum of 2^63 of them.
+using Wide = __int128;
+
+/// An integer that a double may not hold.
+template <class Number>
+concept LongInteger = std::is_integral_v<Number> && sizeof(Number) == 8;
 
 /// IEEE 754's 16-bit type.
 struct Half {

@@ -3,67 +3,75 @@
 #include <algorithm>
 #include <numeric>
 
-#include "geometry/partition.hpp"
-#include "io/threads.hpp"
+#include "index/listing.hpp"
 
 namespace hyperslab {
 namespace {
 
+/// Ghost cells in three dimensions stay well below this.
+std::size_t max_boxes(std::size_t blocks) { return 4096 + 32 * blocks; }
+
 /// Cuts until one block wins all of a part.
-class ShareFinder final : public PartitionVisitor {
+class ShareFinder final : public InterruptibleVisitor {
    public:
-    ShareFinder(const Coverage::State& state, bool with_losers)
-        : boxes(state.boxes.rank()), state_(state), with_losers_(with_losers) {}
+    ShareFinder(std::size_t rank, std::size_t limit) : boxes(rank), limit_(limit) {}
 
     bool visit(BoxView part, PlacesView covering, PlacesView crossing) override {
+        if (gave_up()) return false;
         if (covering.empty()) return true;
-        const std::uint32_t winner = std::ranges::max(covering);
+        const std::uint32_t winner = covering.back();
         if (!crossing.empty() && std::ranges::max(crossing) > winner) return true;
-
-        const std::uint32_t winning_block = state_.blocks[state_.contested[winner]];
-        const auto add = [&](std::uint32_t contest, BoxView box, bool new_box) {
-            if (new_box) boxes.push_back(box);
-            contests.push_back(contest);
-            shares.push_back({static_cast<std::uint32_t>(boxes.size() - 1), winning_block});
-            if (shares.size() % 65536 == 0) poll_interrupt();
-        };
-        add(winner, part, true);
-        if (!with_losers_) return false;
-        for (const std::uint32_t loser : covering) {
-            if (loser != winner) add(loser, part, false);
-        }
-        for (const std::uint32_t loser : crossing) {
-            Corners lost(part);
-            lost.clip(state_.boxes[state_.contested[loser]]);
-            add(loser, lost.view(), true);
-        }
+        boxes.push_back(part);
+        winners.push_back(winner);
         return false;
     }
 
+    /// Boxes that cross can also leave many parts empty, so it is the cuts that count.
+    [[nodiscard]] bool gave_up() const { return cuts() > limit_; }
+
     BoxList boxes;
-    std::vector<Share> shares;
-    std::vector<std::uint32_t> contests;  ///< whose each share is
+    std::vector<std::uint32_t> winners;
 
    private:
-    const Coverage::State& state_;
-    bool with_losers_;
+    std::size_t limit_;
 };
 
 }  // namespace
 
-Plan::Plan(Coverage coverage, OnOverlap on_overlap) : coverage_(std::move(coverage)) {
-    if (state().contested.empty()) return;
-    ShareFinder finder(state(), on_overlap != OnOverlap::last);
+Plan::Plan(Coverage coverage, OnOverlap on_overlap)
+    : coverage_(std::move(coverage)), compares_(on_overlap != OnOverlap::last) {
+    const std::size_t limit = max_boxes(state().blocks.size());
+    if (!coverage_.complete()) {
+        const auto gaps = find_uncovered(selection().space().view(), state().boxes, limit);
+        fills_first_ = !gaps.whole;
+        if (gaps.whole) gaps_ = gaps.items.boxes();
+    }
+    if (!state().contested.empty()) find_shares(limit);
+}
+
+void Plan::find_shares(std::size_t limit) {
+    ShareFinder finder(selection().rank(), limit);
     partition(selection().space().view(), state().contested_boxes(), finder);
+    overwrites_ = finder.gave_up();
+    if (overwrites_) return;
 
     share_boxes_ = std::move(finder.boxes);
     first_share_.resize(state().contested.size() + 1);
-    for (const std::uint32_t contest : finder.contests) ++first_share_[contest];
+    for (const std::uint32_t contest : finder.winners) ++first_share_[contest];
     std::partial_sum(first_share_.begin(), first_share_.end(), first_share_.begin());
-    shares_.resize(finder.shares.size());
+    shares_.resize(finder.winners.size());
     for (std::size_t i = shares_.size(); i-- > 0;) {
-        shares_[--first_share_[finder.contests[i]]] = finder.shares[i];
+        shares_[--first_share_[finder.winners[i]]] = static_cast<std::uint32_t>(i);
     }
+}
+
+BoxList Plan::shares(std::size_t contest, BoxView picks) const {
+    BoxList boxes(picks.rank());
+    for (std::size_t i = first_share_[contest]; i < first_share_[contest + 1]; ++i) {
+        Corners won(picks);
+        if (won.clip(share_boxes_[shares_[i]])) boxes.push_back(won.view());
+    }
+    return boxes;
 }
 
 std::uint64_t Plan::result_bytes() const {

@@ -10,16 +10,11 @@
 
 namespace hyperslab {
 
-/// A box of selection space in a block that overlaps others.
-struct Share {
-    std::uint32_t box;  ///< see `Plan::box`
-    /// The block that wins these cells. If it is another, the share is only for comparing.
-    std::uint32_t winner;
-};
-
+/// Its size is linear in the number of blocks. Where they cross so often that they cut the
+/// selection into more boxes than that, it lists none, and cells are written more than once.
 class Plan {
    public:
-    /// Throws as `Coverage::State` does. Under `OnOverlap::last` hidden cells get no share.
+    /// Throws as `Coverage::State` does.
     Plan(TablePtr table, Selection selection, OnOverlap on_overlap)
         : Plan(find_coverage(std::move(table), std::move(selection)), on_overlap) {}
     Plan(Coverage coverage, OnOverlap on_overlap);
@@ -30,17 +25,33 @@ class Plan {
     [[nodiscard]] const Selection& selection() const { return state().selection; }
     [[nodiscard]] std::uint64_t result_bytes() const;
 
-    /// The shares of the block `state().blocks[state().contested[contest]]`.
-    [[nodiscard]] std::span<const Share> shares(std::size_t contest) const {
-        return std::span(shares_).subspan(first_share_[contest],
-                                          first_share_[contest + 1] - first_share_[contest]);
+    /// The boxes to fill, unless `fills_first`.
+    [[nodiscard]] const BoxList& gaps() const { return gaps_; }
+    /// The gaps are too many to list, so the whole result is filled before any block is read.
+    [[nodiscard]] bool fills_first() const { return fills_first_; }
+
+    /// Whether a block's hidden cells are compared with those that hide them.
+    [[nodiscard]] bool compares() const { return compares_; }
+    /// The shares are too many to list, so overlapping blocks overwrite each other in their order.
+    [[nodiscard]] bool overwrites() const { return overwrites_; }
+    /// Whether the block `state().blocks[state().contested[contest]]` is read at all.
+    [[nodiscard]] bool uses(std::size_t contest) const {
+        return compares_ || overwrites_ || first_share_[contest] < first_share_[contest + 1];
     }
-    [[nodiscard]] BoxView box(const Share& share) const { return share_boxes_[share.box]; }
+    /// The boxes within `picks` that this block wins. Not if the plan `overwrites`.
+    [[nodiscard]] BoxList shares(std::size_t contest, BoxView picks) const;
 
    private:
+    void find_shares(std::size_t limit);
+
     Coverage coverage_;
+    bool compares_;
+    bool fills_first_ = false;
+    bool overwrites_ = false;
+    BoxList gaps_;
     BoxList share_boxes_;
-    std::vector<Share> shares_;
+    /// Places in `share_boxes_`, by contest.
+    std::vector<std::uint32_t> shares_;
     std::vector<std::size_t> first_share_;
 };
 

@@ -41,12 +41,19 @@ void require_blocks(const Plan& plan) {
     std::size_t contest = 0;
     for (std::size_t place = 0; place < state.blocks.size(); ++place) {
         if (contest < state.contested.size() && state.contested[contest] == place) {
-            const bool hidden = plan.shares(contest++).empty();
+            const bool hidden = !plan.uses(contest++);
             if (hidden) continue;
         }
         with_context([&] { return table.label(state.blocks[place]); },
                      [&] { require_block(plan, place); });
     }
+}
+
+Coverage checked_coverage(TablePtr table, Selection selection, OnGap on_gap) {
+    Coverage coverage = find_coverage(std::move(table), std::move(selection));
+    coverage.state().table->check_readable();
+    if (on_gap == OnGap::raise) static_cast<void>(judge_gaps(coverage, OnGap::raise));
+    return coverage;
 }
 
 std::string describe(const Plan& plan, const Disagreement& found) {
@@ -98,11 +105,9 @@ Warnings judge_overlaps(const Plan& plan, const std::optional<Disagreement>& fou
 }
 
 Read::Read(TablePtr table, Selection selection, ReadOptions options)
-    : plan_(std::move(table), std::move(selection), options.on_overlap),
+    : plan_(checked_coverage(std::move(table), std::move(selection), options.on_gap),
+            options.on_overlap),
       options_(std::move(options)) {
-    plan_.table().check_readable();
-    if (options_.on_gap == OnGap::raise)
-        static_cast<void>(judge_gaps(plan_.coverage(), OnGap::raise));
     require_blocks(plan_);
 }
 

@@ -65,9 +65,14 @@ class Scheduler {
         schedule_.boxes.reserve(state_.blocks.size());
         schedule_.tasks.reserve(state_.blocks.size());
 
-        for (std::size_t contest = state_.contested.size(); contest-- > 0;) {
-            if (plan_.shares(contest).empty()) continue;
-            add_block(state_.contested[contest], static_cast<std::uint32_t>(contest));
+        const auto contests = static_cast<std::uint32_t>(state_.contested.size());
+        for (std::uint32_t contest = 0; plan_.overwrites() && contest < contests; ++contest) {
+            add_block(state_.contested[contest], contest);
+        }
+        for (std::uint32_t contest = contests; contest-- > 0;) {
+            if (plan_.overwrites() ? plan_.compares() : plan_.uses(contest)) {
+                add_block(state_.contested[contest], contest, !plan_.overwrites());
+            }
         }
         schedule_.contested_tasks = schedule_.tasks.size();
         auto contested = state_.contested.begin();
@@ -143,8 +148,8 @@ class Scheduler {
                         used_bytes + runs * request_work);
     }
 
-    void add_block(std::size_t place, std::uint32_t contest) {
-        Piece piece{state_.blocks[place], contest};
+    void add_block(std::size_t place, std::uint32_t contest, bool written = true) {
+        Piece piece{.block = state_.blocks[place], .contest = contest, .written = written};
         const BlockRecord& record = table_.blocks[piece.block];
         if (sections_of(table_, piece.block) != nullptr) {
             piece.by_sections = true;
@@ -219,7 +224,7 @@ class Scheduler {
     void add_gaps() {
         const auto max_cells =
             static_cast<Index>(task_work_ / static_cast<double>(table_.type.size_bytes));
-        const BoxList& gaps = state_.gaps.boxes();
+        const BoxList& gaps = plan_.gaps();
         for (std::size_t i = 0; i < gaps.size(); ++i) {
             for_each_slab(gaps[i], max_cells,
                           [&](BoxView slab) { add_piece({Piece::none, Piece::none}, slab, 0, 0); });

@@ -16,6 +16,8 @@ struct Piece {
     std::uint32_t contest;  ///< `none` unless the block overlaps others; see `Plan::shares`
     bool by_sections = false;
     bool use_cache = false;  ///< for those sections
+    /// Its cells go into the result, and are only compared with it otherwise.
+    bool written = true;
 };
 
 /// Consecutive pieces for one thread.
@@ -33,7 +35,8 @@ struct Schedule {
 
     std::vector<Piece> pieces;
     BoxList boxes;  ///< of the pieces
-    /// Contested ones come first, later blocks before earlier ones.
+    /// Contested ones come first, later blocks before earlier ones. If the plan `overwrites`, those
+    /// only compare, and follow a first round in the file's order that writes.
     std::vector<Task> tasks;
     std::size_t contested_tasks = 0;
     int threads = 1;

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "comm/messages.hpp"
-#include "read/numbers.hpp"
 
 namespace hyperslab {
 namespace {
@@ -94,7 +93,7 @@ template <class Integer>
 void add_integers(BytesView cells, Summary& summary) {
     auto min = std::numeric_limits<Integer>::max();
     auto max = std::numeric_limits<Integer>::min();
-    Summary::Wide sum = 0;
+    Wide sum = 0;
     for (std::size_t i = 0; i < cells.size() / sizeof(Integer); ++i) {
         const auto value = load_number<Integer>(cells, i);
         min = std::min(min, value);
@@ -105,7 +104,40 @@ void add_integers(BytesView cells, Summary& summary) {
     summary.exact_max = max;  // NOLINT(bugprone-signed-char-misuse)
     summary.exact_sum = sum;
     summary.sum = static_cast<double>(sum);
-    summary.sum_error = static_cast<double>(sum - static_cast<Summary::Wide>(summary.sum));
+    summary.sum_error = static_cast<double>(sum - static_cast<Wide>(summary.sum));
+}
+
+/// Only the distances from the mean become doubles, so close values stay apart.
+template <LongInteger Integer>
+Summary summarize_long(BytesView cells) {
+    Summary summary;
+    summary.count = static_cast<Index>(cells.size() / sizeof(Integer));
+    if (summary.count == 0) return summary;
+    add_integers<Integer>(cells, summary);
+    summary.min = static_cast<double>(summary.exact_min);
+    summary.max = static_cast<double>(summary.exact_max);
+
+    const auto centre = static_cast<Integer>(summary.exact_sum / summary.count);
+    for (std::size_t i = 0; std::cmp_less(i, summary.count); ++i) {
+        const auto value = load_number<Integer>(cells, i);
+        const auto distance =
+            static_cast<double>(static_cast<std::uint64_t>(std::max(value, centre)) -
+                                static_cast<std::uint64_t>(std::min(value, centre)));
+        summary.spread += distance * distance;
+    }
+    const auto rest = static_cast<long double>(summary.exact_sum % summary.count);
+    summary.spread -= rest * rest / static_cast<long double>(summary.count);
+    return summary;
+}
+
+long double distance_of_means(const Summary& a, const Summary& b) {
+    if (!a.of_integers() || !b.of_integers()) return b.mean() - a.mean();
+    const auto fraction = [](const Summary& of) {
+        return static_cast<long double>(of.exact_sum % of.count) /
+               static_cast<long double>(of.count);
+    };
+    const Wide whole = b.exact_sum / b.count - a.exact_sum / a.count;
+    return static_cast<long double>(whole) + (fraction(b) - fraction(a));
 }
 
 void repeat(Summary& summary, Index repeats) {
@@ -125,7 +157,7 @@ void Summary::merge(const Summary& other) {
     if (other.count == 0) return;
     if (count > 0) {
         // Chan's formula. Unlike a sum of squares, it loses nothing to a large mean.
-        const long double distance = other.mean() - mean();
+        const long double distance = distance_of_means(*this, other);
         spread += distance * distance * count / (count + other.count) * other.count;
     }
     spread += other.spread;
@@ -142,7 +174,7 @@ void Summary::merge(const Summary& other) {
 Stats Summary::stats() const {
     constexpr double nan = std::numeric_limits<double>::quiet_NaN();
     if (count == 0) return {0, nans, nan, nan, 0, nan, nan};
-    const bool constant = min == max && std::isfinite(min);
+    const bool constant = of_integers() ? exact_min == exact_max : min == max && std::isfinite(min);
     return {count,
             nans,
             min,
@@ -154,9 +186,14 @@ Stats Summary::stats() const {
 
 void Summarizer::add_native(std::size_t slot, BytesView cells, Index repeats) {
     Summary summary;
-    for_each_run(type(), cells, [&](std::span<double> run) { summary.merge(summarize(run)); });
     with_number_type(type(), [&]<class Number>(Number) {
-        if constexpr (std::is_integral_v<Number>) add_integers<Number>(cells, summary);
+        if constexpr (LongInteger<Number>) {
+            summary = summarize_long<Number>(cells);
+        } else {
+            for_each_run(type(), cells,
+                         [&](std::span<double> run) { summary.merge(summarize(run)); });
+            if constexpr (std::is_integral_v<Number>) add_integers<Number>(cells, summary);
+        }
     });
     if (repeats > 1) repeat(summary, repeats);
     slots_[slot].merge(summary);

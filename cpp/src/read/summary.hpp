@@ -5,15 +5,13 @@
 #include <vector>
 
 #include "hyperslab/stats.hpp"
+#include "read/numbers.hpp"
 #include "read/reduce.hpp"
 
 namespace hyperslab {
 
 /// What `Stats` needs to know of some numbers, in a form that can be merged.
 struct Summary {
-    /// Holds any integer cell, and the sum of 2^63 of them.
-    using Wide = __int128;
-
     Index count = 0;
     Index nans = 0;
     double min = std::numeric_limits<double>::infinity();
@@ -32,6 +30,7 @@ struct Summary {
         return std::isfinite(sum) ? static_cast<long double>(sum) + sum_error : sum;
     }
     [[nodiscard]] long double mean() const { return total() / static_cast<long double>(count); }
+    [[nodiscard]] bool of_integers() const { return exact_min <= exact_max; }
     void merge(const Summary& other);
     [[nodiscard]] Stats stats() const;
 };

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hyperslab._casts import fill_cell
 from hyperslab._coverage import Coverage
 from hyperslab._dataset import Dataset
 from hyperslab._errors import CoverageError
@@ -16,11 +17,11 @@ from hyperslab._file import File
 from hyperslab._group import Group
 from hyperslab._index_text import parse_index
 from hyperslab._text import counted, listed
-from hyperslab._tree import walk
+from hyperslab._tree import Member, member_at, walk
 
 
-def chosen_item(file: File, options: Namespace) -> tuple[Group | Dataset, tuple[Any, ...] | None]:
-    """What DATASET names, and the index if one was given."""
+def chosen_item(file: File, options: Namespace) -> tuple[Member, tuple[Any, ...] | None]:
+    """The group or dataset that DATASET names, and the index if one was given."""
     name = options.dataset or "/"
     texts = [text for text in (options.selection, options.select) if text is not None]
     if name.endswith("]") and name not in file:
@@ -31,29 +32,27 @@ def chosen_item(file: File, options: Namespace) -> tuple[Group | Dataset, tuple[
             name, texts = name[:cut] or "/", [*texts, name[cut:]]
     if len(texts) > 1:
         raise ValueError(f"give one selection, not {len(texts)}: {' and '.join(texts)}")
-    item = file[name]
-    if not isinstance(item, Group | Dataset):
+    member = member_at(file, name)
+    if not isinstance(member.item, Group | Dataset):
         raise TypeError(f"{file.filename}: {name} is a named type, and has no cells")
-    return item, parse_index(texts[0]) if texts else None
+    return member, parse_index(texts[0]) if texts else None
 
 
-def datasets_in(top: Group | Dataset) -> list[Dataset]:
+def datasets_in(top: Member) -> list[Member]:
     found = []
     for _, member in walk(top, enter_external=True):
         if member.error is not None and (member.link is None or member.is_external):
             raise member.error
         if isinstance(member.item, Dataset) and (member.link is None or member.is_external):
-            found.append(member.item)
+            found.append(member)
     return found
 
 
-def only_dataset(top: Group | Dataset) -> Dataset:
+def only_dataset(top: Member) -> Member:
     found = datasets_in(top)
     if len(found) != 1:
-        names = f": name one of {listed([d.name for d in found], 5)}" if found else ""
-        raise ValueError(
-            f"{top.file.filename}: {top.name} is a group of {counted(len(found), 'dataset')}{names}"
-        )
+        names = f": name one of {listed([member.path for member in found], 5)}" if found else ""
+        raise ValueError(f"{top.item._label} is a group of {counted(len(found), 'dataset')}{names}")
     return found[0]
 
 
@@ -78,17 +77,18 @@ def fill_value(options: Namespace, dataset: Dataset) -> Any:
     if options.fill_value is None:
         return None
     text, dtype = options.fill_value.strip(), dataset.dtype
-    if dtype.kind in "OSU":
-        return text if dtype.kind == "U" else text.encode()
+    parse: Any = {"O": str.encode, "S": str.encode, "f": np.longdouble, "c": complex}.get(
+        dtype.base.kind, str if dtype.base.kind in "UmM" else int
+    )
     try:
-        return np.array(text if dtype.kind in "fcmM" else int(text), dtype)[()]
+        return fill_cell(parse(text), dtype)[()]
     except (ValueError, OverflowError, TypeError):
         raise ValueError(
             f"{label(dataset)} is of type {dtype}, which has no --fill-value {text}"
         ) from None
 
 
-def gap_policy(options: Namespace, default: str) -> Any:
+def gap_policy(options: Namespace, default: str | None) -> Any:
     return options.on_gap or ("fill" if options.fill_value is not None else default)
 
 
@@ -96,7 +96,9 @@ def headline(coverage: Coverage) -> str:
     return str(coverage).partition("\n")[0]
 
 
-def gap_error(coverage: Coverage, advice: str) -> CoverageError:
-    return CoverageError(
-        f"{headline(coverage)}. 'hyperslab check' shows where; to go on, add {advice}"
-    )
+def gap_advice(option: str) -> str:
+    return f"'hyperslab check' shows where; to go on, add {option}"
+
+
+def gap_error(coverage: Coverage, option: str) -> CoverageError:
+    return CoverageError(f"{headline(coverage)}. {gap_advice(option)}")

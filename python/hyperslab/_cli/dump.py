@@ -14,48 +14,54 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._box import Box
 from hyperslab._cli import choice
-from hyperslab._cli.npy_writer import npy_header, raw_bytes, without_objects
 from hyperslab._cli.output import remark
 from hyperslab._cli.staging import staged
 from hyperslab._cli.tiles import cells_per_tile, tiles
+from hyperslab._copying.npy_writer import fixed_dtype, npy_header, raw_bytes
 from hyperslab._dataset import Dataset
+from hyperslab._dataset_views import split_fields
 from hyperslab._file import File
-from hyperslab._index_text import Axes, as_index, axes_text, basic_axes
+from hyperslab._index_text import Axes, axes_text, basic_axes
+from hyperslab._masks import masked_cells
+from hyperslab._selection import Selection, select
 from hyperslab._text import cell_text, counted, value_text
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _CELLS_PER_PRINT = 1 << 16
+_LISTED_CELLS = 1 << 20
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass
 class _Cells:
-    """The result of a selection, which is read as it is needed."""
+    """The result of an index, which is read as it is needed."""
 
-    axes: Axes
+    selection: Selection
+    #: With the shape of a cell, if that is an array.
     dtype: np.dtype[Any]
     read: Callable[[Any], Any]
-
-    @classmethod
-    def of_array(cls, values: Any) -> _Cells:
-        array = np.asanyarray(values)
-        return cls(tuple(map(range, array.shape)), array.dtype, array.__getitem__)
+    max_cells: int
+    #: What headings call the result's axes. By default their own coordinates.
+    axes: Axes | None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(len(axis) for axis in self.axes if isinstance(axis, range))
+        return (*self.selection.shape, *self.dtype.shape)
 
     def narrowed(self, index: tuple[int | slice, ...]) -> Axes:
-        picks = iter(index)
-        return tuple(axis[next(picks)] if isinstance(axis, range) else axis for axis in self.axes)
+        picks, axes = iter(index), self.axes or tuple(map(range, self.shape))
+        return tuple(axis[next(picks)] if isinstance(axis, range) else axis for axis in axes)
 
-    def tiles(self, max_cells: int) -> Iterator[tuple[Box, NDArray[Any]]]:
-        for box in tiles(self.shape, max_cells):
-            yield box, self.read((*as_index(self.narrowed(box.slices)), ...))
+    def runs(self) -> Iterator[NDArray[Any]]:
+        """All values in row-major order, in flat pieces."""
+        selection = self.selection
+        # The coordinates of a list take more room than the cells.
+        max_cells = min(self.max_cells, _LISTED_CELLS) if selection.has_lists else self.max_cells
+        for box in tiles(selection.counts_in_order(), max_cells) if selection.size else ():
+            yield np.asanyarray(self.read(selection.index_of(box))).reshape(-1)
 
 
 def run(options: Namespace) -> int:
@@ -69,7 +75,7 @@ def run(options: Namespace) -> int:
 
     with File(options.file, step=options.step) as file:
         item, index = choice.chosen_item(file, options)
-        dataset = choice.only_dataset(item)
+        dataset = choice.only_dataset(item).item
         cells = _chosen_cells(dataset, index or (...,), options)
         if options.step is None and len(dataset.steps) > 1:
             count = counted(len(dataset.steps), "step")
@@ -86,8 +92,10 @@ def run(options: Namespace) -> int:
 
 
 def _chosen_cells(dataset: Dataset, index: tuple[Any, ...], options: Namespace) -> _Cells:
+    max_cells = cells_per_tile(dataset)
     if options.block is not None:
-        return _Cells.of_array(dataset.blocks[options.block].read(index))
+        block = dataset.blocks[options.block]
+        return _Cells(select(index, block.box.count), dataset.dtype, block.read, max_cells, None)
     if dataset.shape is None:
         blocks = len(dataset.blocks)
         advice = (
@@ -97,7 +105,8 @@ def _chosen_cells(dataset: Dataset, index: tuple[Any, ...], options: Namespace) 
 
     # Gaps are judged once and before any output, not tile by tile.
     on_gap = choice.gap_policy(options, dataset.on_gap)
-    coverage = dataset.coverage(tuple(item for item in index if not isinstance(item, str)))
+    index, fields = split_fields(index, dataset.dtype)
+    coverage = dataset.coverage(index)
     if not coverage.complete and on_gap == "raise":
         raise choice.gap_error(coverage, "--on-gap mask or --fill-value VALUE")
     if not coverage.complete and on_gap == "warn":
@@ -107,16 +116,17 @@ def _chosen_cells(dataset: Dataset, index: tuple[Any, ...], options: Namespace) 
 
     def read(sel: Any) -> Any:
         return dataset.read(
-            sel,
+            (*sel, *fields),
             on_gap="mask" if masks else "fill",
             on_overlap=options.on_overlap,
             fill_value=fill_value,
         )
 
-    axes = basic_axes(index, dataset.shape)
-    if axes is None or dataset.dtype.subdtype:
-        return _Cells.of_array(read(index if ... in index else (*index, ...)))
-    return _Cells(axes, dataset.dtype, read)
+    dtype = (
+        dataset.fields(fields[0] if len(fields) == 1 else fields).dtype if fields else dataset.dtype
+    )
+    axes = None if dtype.subdtype else basic_axes(index, dataset.shape)
+    return _Cells(select(index, dataset.shape), dtype, read, max_cells, axes)
 
 
 def _write(cells: _Cells, format: str, stream: IO[bytes]) -> None:
@@ -124,49 +134,51 @@ def _write(cells: _Cells, format: str, stream: IO[bytes]) -> None:
         for text in _csv(cells) if format == "csv" else _text(cells):
             stream.write(text.encode())
         return
-    if cells.dtype.hasobject:
-        cells = _Cells.of_array(without_objects(cells.read((*as_index(cells.axes), ...))))
-    stream.write(npy_header(cells.shape, cells.dtype))
-    for _, values in cells.tiles(cells_per_tile(cells.dtype.itemsize)):
-        stream.write(raw_bytes(values))
+    dtype = fixed_dtype(cells.dtype, cells.runs()).base
+    stream.write(npy_header(cells.shape, dtype))
+    for values in cells.runs():
+        stream.write(raw_bytes(values, dtype))
 
 
-def _row_batches(cells: _Cells) -> Iterator[NDArray[Any]]:
-    """Two-dimensional pieces. A row runs along the last axis, unless that is the only one."""
-    width = cells.shape[-1] if len(cells.shape) > 1 else 1
-    for _, values in cells.tiles(max(width, cells_per_tile(cells.dtype.itemsize))):
-        rows = np.asanyarray(values).reshape(-1, width)
-        step = max(1, _CELLS_PER_PRINT // width)
-        yield from (rows[first : first + step] for first in range(0, len(rows), step))
+def _row_batches(cells: _Cells) -> Iterator[tuple[NDArray[Any], int, bool]]:
+    """Whole rows or a part of one, with the place of the first value and whether a row ends.
+
+    A row runs along the last axis, unless that is the only one.
+    """
+    width, place = cells.shape[-1] if len(cells.shape) > 1 else 1, 0
+    for values in cells.runs():
+        while len(values):
+            room, column = min(len(values), _CELLS_PER_PRINT), place % width
+            row_count = 0 if column else room // width
+            count = row_count * width or min(room, width - column)
+            yield values[:count].reshape(row_count or 1, -1), place, (place + count) % width == 0
+            values, place = values[count:], place + count
 
 
 def _words(rows: NDArray[Any], gap: str, word: Callable[[Any], str]) -> list[list[str]]:
     values = np.ma.getdata(rows)
-    missing: Any = np.ma.getmaskarray(rows)
-    while missing.dtype.names:
-        missing = missing[missing.dtype.names[0]]
     if values.dtype.kind in "biuf":
         words: list[list[str]] = values.astype(str).tolist()
     else:
         words = [[word(cell) for cell in row] for row in values]
-    for row, column, *_ in np.argwhere(missing).tolist():
+    for row, column in np.argwhere(masked_cells(rows)).tolist():
         words[row][column] = gap
     return words
 
 
 def _text(cells: _Cells) -> Iterator[str]:
-    planes = cells.shape[:-2]
-    row_number = 0
-    for rows in _row_batches(cells):
+    planes, plane_cells = cells.shape[:-2], math.prod(cells.shape[-2:])
+    has_columns = len(cells.shape) > 1 and cells.shape[-1] > 1
+    for rows, place, ends in _row_batches(cells):
         words = _words(rows, "--", _plain_word)
-        width = max(len(word) for row in words for word in row) if rows.shape[1] > 1 else 0
+        width = max(len(word) for row in words for word in row) if has_columns else 0
         for row in words:
-            if math.prod(planes) > 1 and row_number % cells.shape[-2] == 0:
-                place = map(int, np.unravel_index(row_number // cells.shape[-2], planes))
-                plane = cells.narrowed((*place, slice(None), slice(None)))
-                yield ("\n" if row_number else "") + f"# {axes_text(plane)}\n"
-            yield " ".join([word.rjust(width) for word in row]) + "\n"
-            row_number += 1
+            if math.prod(planes) > 1 and place % plane_cells == 0:
+                number = map(int, np.unravel_index(place // plane_cells, planes))
+                plane = cells.narrowed((*number, slice(None), slice(None)))
+                yield ("\n" if place else "") + f"# {axes_text(plane)}\n"
+            yield " ".join([word.rjust(width) for word in row]) + ("\n" if ends else " ")
+            place += len(row)
 
 
 def _plain_word(cell: Any) -> str:
@@ -186,15 +198,16 @@ def _csv(cells: _Cells) -> Iterator[str]:
         csv.writer(text, lineterminator="\n").writerows(rows)
         return text.getvalue()
 
-    fields = cells.dtype.names
+    fields = cells.dtype.base.names
     if fields:
         yield lines([map(_csv_word, fields)])
-    for rows in _row_batches(cells):
+    for rows, _, ends in _row_batches(cells):
         if fields:
             columns = [_field_words(rows.reshape(-1)[name]) for name in fields]
             yield lines(zip(*columns, strict=True))
         else:
-            yield lines(_words(rows, "", _csv_word))
+            text = lines(_words(rows, "", _csv_word))
+            yield text if ends else f"{text[:-1]},"
 
 
 def _field_words(field: NDArray[Any]) -> list[str]:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from hyperslab._ranks.launch import launched_ranks, world
+from hyperslab._ranks.launch import launched_ranks, launched_world
 from hyperslab._ranks.progress import Progress
 from hyperslab._text import printable
 
@@ -18,7 +18,7 @@ class Job:
     """The ranks that a launcher started. Without one, MPI is never loaded."""
 
     def __init__(self) -> None:
-        self.comm = world() if launched_ranks() > 1 else None
+        self.comm = launched_world()
         self.rank: int = self.comm.rank if self.comm else 0
         self.size: int = self.comm.size if self.comm else 1
 

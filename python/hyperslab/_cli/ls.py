@@ -14,7 +14,15 @@ from hyperslab._errors import Error
 from hyperslab._file import File
 from hyperslab._group import Group
 from hyperslab._text import bytes_text, counted, error_text, printable, type_text, value_text
-from hyperslab._tree import Member, attribute_text, attributes_of, codec_of, summary, walk
+from hyperslab._tree import (
+    Member,
+    attribute_text,
+    attributes_of,
+    codec_of,
+    member_at,
+    summary,
+    walk,
+)
 
 # Columns are aligned over this many members, so that a huge tree starts to print at once.
 _ALIGNED_MEMBERS = 500
@@ -23,7 +31,7 @@ _MAX_COLUMN_WIDTH = 44
 
 def run(options: Namespace) -> int:
     with File(options.file, step=options.step) as file:
-        members = walk(file[options.name])
+        members = walk(member_at(file, options.name))
         if options.json:
             say_json(
                 {
@@ -31,7 +39,7 @@ def run(options: Namespace) -> int:
                     "format": file.format,
                     "steps": len(file.steps),
                     "writer_active": file.writer_active,
-                    "members": [_as_json(member, options) for _, member in members],
+                    "members": (_as_json(member, options) for _, member in members),
                 }
             )
             return 0
@@ -127,9 +135,11 @@ def _dataset_json(dataset: Dataset, with_blocks: bool) -> dict[str, Any]:
     }
     if with_blocks:
         names = "writer", "stored_bytes", "codec", "min", "max"
-        entry["blocks"] = [
+        for block in dataset.blocks:  # An error must come before the first of them is printed.
+            _ = block.codec
+        entry["blocks"] = (
             {"start": block.box.start, "count": block.box.count}
             | {name: getattr(block, name) for name in names}
             for block in dataset.blocks
-        ]
+        )
     return entry

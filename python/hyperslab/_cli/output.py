@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 from hyperslab._cli.job import is_spokesman
@@ -43,7 +43,25 @@ def say(line: str = "") -> None:
 
 
 def say_json(document: Any) -> None:
-    print(json.dumps(plain(document), indent=2, allow_nan=False))
+    """A generator in it is a list, which is printed as it comes."""
+    sys.stdout.writelines(_json_text(document, "\n"))
+    print()
+
+
+def _json_text(value: Any, newline: str) -> Iterator[str]:
+    if isinstance(value, Generator):
+        brackets, items = "[]", (("", item) for item in value)
+    elif isinstance(value, dict) and any(isinstance(item, Generator) for item in value.values()):
+        brackets, items = "{}", ((f"{json.dumps(key)}: ", item) for key, item in value.items())
+    else:
+        yield json.dumps(plain(value), indent=2, allow_nan=False).replace("\n", newline)
+        return
+    before = brackets[0]
+    for key, item in items:
+        yield f"{before}{newline}  {key}"
+        yield from _json_text(item, f"{newline}  ")
+        before = ","
+    yield newline + brackets[1] if before == "," else brackets
 
 
 def remark(line: str) -> None:

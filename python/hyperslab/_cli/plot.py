@@ -27,7 +27,7 @@ def run(options: Namespace) -> int:
     )
     with File(options.file, step=options.step) as file:
         item, index = choice.chosen_item(file, options)
-        dataset = choice.only_dataset(item)
+        dataset = choice.only_dataset(item).item
         if not dataset.shape:
             raise ValueError(f"{choice.label(dataset)} has no axes to draw: try 'hyperslab dump'")
         coverage = dataset.coverage(index or ...)

@@ -14,40 +14,49 @@ from typing import Any
 
 from hyperslab._formats.detect import is_bp_folder
 from hyperslab._ranks import on_root
+from hyperslab._writing.bp_folder import BpFolder
+from hyperslab._writing.claim import Claim
 
 
 @contextlib.contextmanager
-def staged(name: str, *, source: str, replace: bool, comm: Any = None) -> Iterator[str]:
+def staged(
+    name: str, *, source: str, replace: bool, comm: Any = None, is_folder: bool = False
+) -> Iterator[str]:
     """A path to write to, in a hidden folder beside `name`. Collective with `comm`."""
     final = os.path.realpath(name)
+    parent, base = os.path.split(final)
+    claims = contextlib.ExitStack()
+
+    def claim() -> BpFolder | None:
+        """Keep writers from what is there now."""
+        claims.close()
+        _check_free(name, final, source, replace)
+        if os.path.isfile(final):
+            claims.enter_context(Claim(name, final))
+        if not os.path.isdir(final):
+            return None
+        old = BpFolder(name, final)
+        claims.callback(old.release)
+        others = set(os.listdir(final)) - {part.name for part in old.parts()}
+        if others and not is_folder:
+            raise FileExistsError(
+                f"{name} also holds {min(others)}, which is no part of the dataset"
+            )
+        return old
 
     def begin() -> str:
-        _check_free(name, final, source, replace)
-        parent, base = os.path.split(final)
+        claim()
         try:
             return tempfile.mkdtemp(prefix=f".{base[:100]}.partial-", dir=parent)
         except OSError as error:
             raise OSError(error.errno, error.strerror, name) from None
 
-    def finish() -> None:
-        _check_free(name, final, source, replace)
-        old = f"{path}.old"
-        # A rename replaces only a file with a file.
-        if os.path.lexists(final) and (os.path.isdir(final) or os.path.isdir(path)):
-            os.rename(final, old)
-        try:
-            os.rename(path, final)
-        except BaseException:
-            if os.path.lexists(old):
-                os.rename(old, final)
-            raise
-
-    with _termination_as_exit():
+    with _termination_as_exit(), claims:
         folder = on_root(comm, begin)
-        path = os.path.join(folder, os.path.basename(final))
+        path = os.path.join(folder, base)
         try:
             yield path
-            on_root(comm, finish)
+            on_root(comm, lambda: _put_in_place(path, final, claim()))
         except Exception as error:
             # The user knows nothing of the hidden folder.
             error.args = tuple(a.replace(path, name) if type(a) is str else a for a in error.args)
@@ -59,6 +68,28 @@ def staged(name: str, *, source: str, replace: bool, comm: Any = None) -> Iterat
         finally:
             if comm is None or comm.rank == 0:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def _put_in_place(path: str, final: str, old_dataset: BpFolder | None) -> None:
+    old = f"{path}.old"
+    if old_dataset is not None and os.path.isdir(path):
+        # The folder stays, with whatever else is in it. The index goes first and comes last.
+        os.mkdir(old)
+        moves = [(str(part), os.path.join(old, part.name)) for part in old_dataset.parts()]
+        names = sorted(os.listdir(path), key="md.idx".__eq__)
+        moves += [(os.path.join(path, name), os.path.join(final, name)) for name in names]
+    elif os.path.lexists(final) and (os.path.isdir(final) or os.path.isdir(path)):
+        moves = [(final, old), (path, final)]
+    else:
+        os.rename(path, final)  # That replaces a file with a file.
+        return
+    with contextlib.ExitStack() as undo:
+        for source, target in moves:
+            if os.path.lexists(target):
+                raise FileExistsError(f"{target} is no part of the old dataset, and is in the way")
+            os.rename(source, target)
+            undo.callback(os.rename, target, source)
+        undo.pop_all()
 
 
 def _check_free(name: str, final: str, source: str, replace: bool) -> None:

@@ -12,6 +12,7 @@ from hyperslab._dataset import Dataset
 from hyperslab._file import File
 from hyperslab._ranks import together
 from hyperslab._text import printable
+from hyperslab._tree import Member
 
 _MEASURES = "count", "nans", "min", "max", "sum", "mean", "std"
 
@@ -21,9 +22,9 @@ def run(options: Namespace) -> int:
     with File(options.file, step=options.step, comm=job.comm) as file:
         with together(job.comm):
             item, index = choice.chosen_item(file, options)
-            is_single = isinstance(item, Dataset) or index is not None
-            datasets = [choice.only_dataset(item)] if is_single else _numeric(item)
-        rows = [_measure(dataset, index or ..., options) for dataset in datasets]
+            is_single = isinstance(item.item, Dataset) or index is not None
+            members = [choice.only_dataset(item)] if is_single else _numeric(item)
+        rows = [_measure(member, index or ..., options) for member in members]
         has_steps = len(file.steps) > 1
     if job.rank == 0 and options.json:
         # One dataset's numbers are also at the top, where a script looks first.
@@ -34,15 +35,15 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _numeric(group: Any) -> list[Dataset]:
-    return [
-        dataset
-        for dataset in choice.datasets_in(group)
-        if dataset.dtype.kind in "biuf" and (dataset.shape is not None or dataset.blocks)
-    ]
+def _numeric(group: Member) -> list[Member]:
+    def has_numbers(dataset: Dataset) -> bool:
+        return dataset.dtype.kind in "biuf" and (dataset.shape is not None or bool(dataset.blocks))
+
+    return [member for member in choice.datasets_in(group) if has_numbers(member.item)]
 
 
-def _measure(dataset: Dataset, index: Any, options: Namespace) -> dict[str, Any]:
+def _measure(member: Member, index: Any, options: Namespace) -> dict[str, Any]:
+    dataset = member.item
     on_gap = choice.gap_policy(options, "mask")
     with together(dataset.file.comm):
         coverage = None if dataset.shape is None else dataset.coverage(index)
@@ -53,7 +54,7 @@ def _measure(dataset: Dataset, index: Any, options: Namespace) -> dict[str, Any]
         index, on_gap=on_gap, on_overlap=options.on_overlap, fill_value=fill_value
     )
     return {
-        "dataset": dataset.name,
+        "dataset": member.path,
         "step": choice.shown_step(dataset, options),
         **{name: getattr(stats, name) for name in _MEASURES},
         "missing": 0 if coverage is None else coverage.missing_cells,

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 
 from hyperslab._box import Box
+from hyperslab._copying.copier import cell_bytes
+from hyperslab._dataset import Dataset
 
 TILE_BYTES = 32 << 20
 
@@ -22,11 +23,12 @@ def tiles(shape: Sequence[int], max_cells: int) -> Iterator[Box]:
     axis = next(a for a in range(len(shape)) if math.prod(shape[a + 1 :]) <= max_cells)
     inner = tuple(shape[axis + 1 :])
     rows = max_cells // math.prod(inner)
-    for outer in itertools.product(*map(range, shape[:axis])):
+    for number in range(math.prod(shape[:axis])):
+        outer = [number // math.prod(shape[a + 1 : axis]) % shape[a] for a in range(axis)]
         for row in range(0, shape[axis], rows):
             count = min(rows, shape[axis] - row)
             yield Box((*outer, row, *[0] * len(inner)), (*[1] * axis, count, *inner))
 
 
-def cells_per_tile(itemsize: int) -> int:
-    return TILE_BYTES // max(itemsize, 1)
+def cells_per_tile(dataset: Dataset) -> int:
+    return TILE_BYTES // cell_bytes(dataset)

@@ -16,7 +16,7 @@ SAMPLE = Path(__file__).with_name("sample.bp")
 
 
 def main() -> int:
-    comm = launch.world() if launch.launched_ranks() > 1 else None
+    comm = launch.launched_world()
     with hs.File(SAMPLE, comm=comm) as f:
         field = f["fields/E"]
         coverage = field.coverage()

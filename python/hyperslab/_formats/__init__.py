@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
+from typing import IO, Any
 
 from hyperslab import _core, _ranks
-from hyperslab._errors import CorruptFileError
+from hyperslab._errors import CorruptFileError, UnsupportedError
 from hyperslab._formats import foreign
 from hyperslab._formats.base import OpenRequest, Store
-from hyperslab._formats.detect import detect
+from hyperslab._formats.detect import detect, detect_file_object
 
 _READERS = {
     "bp": "bp",
@@ -49,6 +50,19 @@ def check_options(format: str | None, h5py_options: Mapping[str, Any]) -> None:
         raise TypeError(f"File() got an unexpected keyword argument {min(unknown)!r}")
 
 
+def _spool(file_object: Any) -> IO[bytes]:
+    """A copy that the core can read, in a file without a name."""
+    import shutil
+    import tempfile
+
+    copy, position = tempfile.TemporaryFile(), file_object.tell()  # noqa: SIM115
+    file_object.seek(0)
+    shutil.copyfileobj(file_object, copy)
+    file_object.seek(position)
+    copy.flush()
+    return copy
+
+
 def open_store(
     name: Any,
     mode: str,
@@ -64,8 +78,17 @@ def open_store(
     path = "" if file_object is not None else os.path.expanduser(text)
     if file_object is None and not os.path.isabs(path):
         path = os.path.join(os.getcwd(), path)
-    wanted = format
-    if file_object is not None or _has_own_driver(h5py_options):
+    wanted, spool = format, None
+    if path and (closing := sys.modules.get("hyperslab._writing.closing")):
+        closing.finish_put_aside(path, to_write=mode != "r")
+    if file_object is not None:
+        format = detect_file_object(text, file_object, mode, wanted)
+    if format != "hdf5" and file_object is not None:
+        spool = _spool(file_object)
+        path, module = f"/proc/self/fd/{spool.fileno()}", "hyperslab._formats.npy"
+    elif file_object is not None or _has_own_driver(h5py_options):
+        if format not in (None, "hdf5"):
+            raise UnsupportedError(f"{text}: HDF5's drivers are of no use for format={format!r}")
         # The bytes are not a file that the core could read, so h5py does everything.
         module, format = "hyperslab._writing", "hdf5"
     elif mode == "r":
@@ -77,6 +100,8 @@ def open_store(
     choices = comm, on_gap, on_overlap, h5py_options, file_object, threads
     request = OpenRequest(text, path, mode, format or "", _core.Storage(text), *choices)
     store: Store = import_module(module).open_store(request)
+    if spool is not None:
+        store.spool = spool
     if mode == "r" and wanted is not None and not store.format.startswith(wanted):
         store.close()
         raise CorruptFileError(f"{text} is a {store.format} file, not {wanted}")

@@ -12,7 +12,7 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class OpenRequest:
     on_gap: str | None = None
     on_overlap: str = "warn"
     h5py_options: Mapping[str, Any] = field(default_factory=dict)
-    file_object: Any = None  # a Python file object that stands in for `path`, which is then empty
+    file_object: Any = None  # a Python file object that stands in for `path`
     threads: int = 0  # 0 leaves it to the core
 
 
@@ -53,10 +53,23 @@ class Store(ABC):
     writer_active = False
     #: Metadata that is damaged in a way that leaves earlier steps readable, as a message.
     damage: str | None = None
+    #: The file may change while it is open.
+    live = False
+    #: An external link of another file led to it.
+    is_linked = False
+    #: Set before `close` if a ``with`` block is ending, to the exception that ends it, if any.
+    block_ending: tuple[BaseException | None] | None = None
+    #: `close` could not store everything, and may be called again.
+    stays_open = False
+    is_closed = False
+    #: The copy of a file object that `path` leads to.
+    spool: IO[bytes] | None = None
 
     def __init__(self, request: OpenRequest) -> None:
         self.name = request.name
         self.path = request.path
+        #: `path` opens the same file again.
+        self.has_path = request.file_object is None
         self.storage = request.storage
 
     @abstractmethod
@@ -77,7 +90,10 @@ class Store(ABC):
         _read_only(self)
 
     def close(self) -> None:
+        self.is_closed = True
         self.storage.close()
+        if self.spool is not None:
+            self.spool.close()
 
 
 class Node(ABC):
@@ -91,6 +107,10 @@ class Node(ABC):
     def identity(self) -> object:
         """Equal for two paths to one object. None: the path is the identity."""
         return None
+
+    def own_path(self) -> str:
+        """Its absolute path in its own store, in a format whose links can lead to another."""
+        raise NotImplementedError
 
     def h5py_object(self) -> Any:
         """h5py's own object, for what only HDF5 has (dimension scales, references). Else None."""
@@ -161,16 +181,25 @@ class DatasetNode(Node):
     def table(self) -> _core.Table:
         """The blocks. Built at the first call, and kept."""
 
+    def readable_table(self) -> _core.Table:
+        """What a read judges gaps by, where it also shows cells that `table` does not hold."""
+        return self.table()
+
     def listed_blocks(self) -> _core.Table:
         """What `Dataset.blocks` shows, where a file has blocks that reading ignores."""
         return self.table()
 
     def shared_table(self, comm: Any) -> _core.Table:
-        """`table`, as a collective call, so that one rank can read the index for all."""
-        return self.table()
+        """`readable_table`, as a collective call, so that one rank can read the index for all."""
+        return self.readable_table()
 
     def default_on_gap(self) -> str:
+        """It is "fill" if the file says that gaps are meant."""
         return "raise"
+
+    def plain_index(self, key: Any) -> Any:
+        """NumPy's index for the same cells, where the format has indices of its own."""
+        return key
 
     def read_foreign(self, key: Any) -> Any:
         """``dataset[key]`` for a node that is not `native`, with NumPy's indexing."""

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import re
 import stat
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from hyperslab._errors import CorruptFileError
+from hyperslab._errors import CorruptFileError, UnsupportedError
 
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _BP_FOLDER_PART = re.compile(r"md\.idx|m?md\.\d+|data\.\d+|profiling\.json")
@@ -60,7 +64,7 @@ def detect(name: str, path: str, hint: str | None = None) -> tuple[str, str]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         size, head = os.fstat(descriptor).st_size, os.pread(descriptor, 8, 0)
-        format = _by_content(descriptor, size, head)
+        format = _by_content(partial(os.pread, descriptor), size)
     finally:
         os.close(descriptor)
     if head.startswith(b"CDF") and format is None:
@@ -79,7 +83,37 @@ class _FolderError(CorruptFileError, IsADirectoryError):
     pass
 
 
-def _by_content(descriptor: int, size: int, head: bytes) -> str | None:
+def detect_file_object(name: str, stream: Any, mode: str, wanted: str | None) -> str:
+    """The format in which to open it. Only HDF5 can be written to one, and BP has several files."""
+
+    def read(count: int, offset: int) -> bytes:
+        stream.seek(offset)
+        return bytes(stream.read(count))
+
+    found = None
+    if mode not in ("w", "x"):
+        if isinstance(stream, io.TextIOBase):
+            raise ValueError(f"{name} gives text: open it in binary mode")
+        position = stream.tell()
+        stream.seek(0, os.SEEK_END)
+        found = _by_content(read, size := stream.tell())
+        stream.seek(position)
+        if found is None and mode == "r" and wanted is None:
+            cause = "has the signature of none of them" if size else "is empty"
+            raise CorruptFileError(f"{name} is not a BP, HDF5 or NumPy file: it {cause}")
+    if found is not None and wanted is not None and not wanted.startswith(found):
+        raise CorruptFileError(f"{name} is a {found} file, not {wanted}")
+    format = found or wanted or "hdf5"
+    if format.startswith("bp"):
+        raise UnsupportedError(f"{name}: BP needs a path, since a dataset has several files")
+    if format != "hdf5" and mode != "r":
+        raise UnsupportedError(f"{name}: {format} is only read; bp5, bp4 and hdf5 can be written")
+    return format
+
+
+def _by_content(read: Callable[[int, int], bytes], size: int) -> str | None:
+    """``read(count, offset)`` gives bytes of the file."""
+    head = read(8, 0)
     if head == _HDF5_SIGNATURE:
         return "hdf5"
     if head.startswith(b"\x93NUMPY"):
@@ -87,12 +121,12 @@ def _by_content(descriptor: int, size: int, head: bytes) -> str | None:
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return "npz"
     if size >= _BP3_FOOTER_BYTES and _is_bp3_footer(
-        os.pread(descriptor, _BP3_FOOTER_BYTES, size - _BP3_FOOTER_BYTES), size
+        read(_BP3_FOOTER_BYTES, size - _BP3_FOOTER_BYTES), size
     ):
         return "bp"
     user_block_bytes = 512
     while user_block_bytes < size:
-        if os.pread(descriptor, 8, user_block_bytes) == _HDF5_SIGNATURE:
+        if read(8, user_block_bytes) == _HDF5_SIGNATURE:
             return "hdf5"
         user_block_bytes *= 2
     return None

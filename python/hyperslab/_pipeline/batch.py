@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hyperslab._casts import fill_cell
 from hyperslab._core import pipeline as core
 
 if TYPE_CHECKING:
@@ -95,8 +96,8 @@ class Batch:
                 "Take them one by one, or use fn.pad or as_array(pad_value=0)"
             )
         padded = np.zeros((self._size, *shapes.max(axis=0)), self._dtype)
-        if pad_value:
-            padded[...] = pad_value
+        if pad_value is not None:
+            padded[...] = fill_cell(pad_value, self._dtype, "pad_value")
         for place, sample in enumerate(self):
             padded[place, ...][tuple(map(slice, sample.shape))] = sample
         return padded

@@ -166,6 +166,18 @@ def _read_foreign(dataset: Dataset, options: dict[str, Any], box: Box) -> NDArra
 
 def _parts_of(dataset: Dataset, steps: Sequence[int], **options: Any) -> list[Part]:
     """The core's description of the dataset in each step. `options` are those of a read."""
+    tables = dataset._node.tables(steps)
+    changes, parts = set(_core.changes_of_kind(tables)), []
+    for place, table in enumerate(tables):
+        if place in changes:
+            reading = _reading_of(dataset._at_step(steps[place]), options)
+        parts.append((table, *reading))
+    return parts
+
+
+def _reading_of(
+    dataset: Dataset, options: dict[str, Any]
+) -> tuple[np.dtype[Any], _core.ReadOptions, Any]:
     node = dataset._node
     for unfit, what in [
         (node.shape is None, "has no global shape"),
@@ -176,9 +188,8 @@ def _parts_of(dataset: Dataset, steps: Sequence[int], **options: Any) -> list[Pa
             raise UnsupportedError(f"{dataset._label} {what}; read it in an fn.external_source")
     if dataset._policy(**options).on_gap == "mask":
         raise ValueError("a batch has no mask: use on_gap='fill', or written_only=True")
-    read_options = dataset._options(**options)
     foreign = None if node.native else functools.partial(_read_foreign, dataset, options)
-    return [(table, node.dtype, read_options, foreign) for table in node.tables(steps)]
+    return node.dtype, dataset._options(**options), foreign
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ def _raise_everywhere(transport: Transport, failure: BaseException | None, rank:
         raise transport.broadcast_object(b"", rank) from None
     assert failure is not None
     _name_rank(failure, rank)
-    transport.broadcast_object(_pickle_exception(failure), rank)
+    transport.broadcast_object(pickle_exception(failure), rank)
     raise failure
 
 
@@ -131,7 +131,7 @@ def _name_rank(error: BaseException, rank: int) -> None:
         error.add_note(f"This happened on rank {rank}.")
 
 
-def _pickle_exception(error: BaseException) -> bytes:
+def pickle_exception(error: BaseException) -> bytes:
     """If it does not survive pickling, its message travels in the nearest class that does."""
     with contextlib.suppress(Exception):
         pickled = pickle.dumps(error)

@@ -7,8 +7,6 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from hyperslab._box import Box
 from hyperslab._errors import warn
 from hyperslab._ranks.agreement import connect, together
@@ -23,10 +21,16 @@ class Call:
     """One collective call. `policy`, `options` and `table` are there once `start` has ended."""
 
     def __init__(
-        self, dataset: Dataset, on_gap: str | None, on_overlap: str | None, fill_value: Any
+        self,
+        dataset: Dataset,
+        on_gap: str | None,
+        on_overlap: str | None,
+        fill_value: Any,
+        *,
+        alone: bool = False,
     ) -> None:
         self.dataset = dataset
-        self.comm = dataset.file.comm
+        self.comm = None if alone else dataset.file.comm
         self.transport = connect(self.comm)
         self.rank = 0 if self.transport is None else self.transport.rank
         self.size = 1 if self.transport is None else self.transport.size
@@ -43,7 +47,7 @@ class Call:
             same.update(call=name, dataset=dataset.name, step=node.step, shape=node.shape)
             same.update(on_gap=policy.on_gap, on_overlap=policy.on_overlap)
             if policy.fill_value is not None:
-                same.update(fill_value=np.array(policy.fill_value, dataset.dtype.base))
+                same.update(fill_value=policy.fill_cell(dataset.dtype))
             yield same
         with together(self.comm):
             self.table: _core.Table = node.shared_table(self.comm)

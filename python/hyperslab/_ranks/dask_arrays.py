@@ -26,7 +26,7 @@ def token(dataset: Dataset) -> tuple[Any, ...]:
     file = dataset.file
     file._check_open()
     path = file._store.path
-    if file._store.writable or not path:
+    if file._store.writable or file._store.live or not file._store.has_path:
         return ("hyperslab", uuid.uuid4().hex)
     index = os.path.join(path, "md.idx")
     status = os.stat(index if os.path.isfile(index) else path)

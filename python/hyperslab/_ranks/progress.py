@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 import sys
 import time
-from pathlib import Path
+from contextlib import suppress
+from itertools import islice
 from typing import Any, Self
+
+from hyperslab._ranks.launch import ancestors
 
 _DELAY_SECONDS = 1.0
 #: A launcher starts its ranks directly, or through a proxy and a shell.
@@ -54,13 +57,9 @@ def _on_terminal() -> bool:
         return False
     if sys.stderr.isatty():
         return True
-    process = os.getppid()
-    try:
-        for _ in range(_LAUNCHER_DISTANCE):
-            name, _, rest = Path(f"/proc/{process}/stat").read_text().rpartition(")")
-            if name.partition("(")[2].startswith(("mpirun", "mpiexec", "prterun", "orterun")):
-                return os.readlink(f"/proc/{process}/fd/2").startswith(("/dev/pts/", "/dev/tty"))
-            process = int(rest.split()[1])
-    except (OSError, ValueError):
-        pass
+    for process in islice(ancestors(), _LAUNCHER_DISTANCE):
+        if process.name.startswith(("mpirun", "mpiexec", "prterun", "orterun")):
+            with suppress(OSError):
+                stderr = os.readlink(f"/proc/{process.number}/fd/2")
+                return stderr.startswith(("/dev/pts/", "/dev/tty"))
     return False

@@ -145,8 +145,14 @@ def histogram(
     found = _summarize(call, source) if needs_extremes else None
     with together(call.comm):
         if found is not None and found.count:
-            edges = np.histogram_bin_edges(np.array([found.min, found.max], edge_type), bins)
-        counter = _core.ranks.BinCounter(dtype, edges.astype(float).tolist())
+            range = found.min, found.max
+            edges = np.histogram_bin_edges(np.array(range, edge_type), bins)
+        exact = edges.astype(np.longdouble)
+        if dtype.kind in "iu" and np.ndim(bins) == 0 and range is not None and range[0] < range[1]:
+            # As floats, the outer edges may have been rounded past the integers at them.
+            low, high = map(np.longdouble, range)
+            exact = np.hstack([low, exact[1:-1].clip(low, high), high])
+        counter = _core.ranks.BinCounter(dtype, exact)
     if found is not None:
         call.mark_judged()
     _reduce(call, source, counter)

@@ -141,7 +141,7 @@ def _coverage(dataset: Dataset) -> dict[str, Any]:
     start: Axes = ()
     if dataset.size:
         start = choose_slice(tuple(map(range, dataset.shape)), coverage)
-    gaps = coverage.gaps[:_GAPS_LISTED]
+    gaps = coverage._some_gaps()[0][:_GAPS_LISTED]
     lost = [
         f"{counted(len(numbers), 'block')} lost: {source}"
         for source, numbers in dataset.blocks.lost().items()

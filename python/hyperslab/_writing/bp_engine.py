@@ -5,7 +5,6 @@ from __future__ import annotations
 import bz2
 import errno
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._errors import UnsupportedError
+from hyperslab._formats.bp.operators import plain_message
 from hyperslab._writing.lifetime import abandon
 
 if TYPE_CHECKING:
@@ -46,11 +46,6 @@ def bindings() -> Any:
 
 class _NoAdiosError(ImportError, UnsupportedError):
     pass
-
-
-def plain_message(error: Exception) -> str:
-    """ADIOS2's message without its colours, time and place."""
-    return re.sub(r"\x1b\[[\d;]*m", "", str(error)).rpartition("> : ")[2].strip()
 
 
 @dataclass

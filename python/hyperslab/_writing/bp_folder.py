@@ -3,62 +3,104 @@
 from __future__ import annotations
 
 import errno
-import fcntl
 import os
 import re
-import shutil
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from hyperslab._errors import CorruptFileError, UnsupportedError
+from hyperslab._writing.claim import Claim
 
 HEADER_BYTES = 64
 _VERSION_AT = 37
 #: By format, the byte of the index's header that says that a writer has the dataset open.
 _ACTIVE_AT = {"bp4": 38, "bp5": 39}
-_PART = re.compile(r"md\.idx|m?md\.\d+|data\.\d+|profiling\.json|\.writer-\d+")
+#: The index comes first: without it, what is left cannot be mistaken for a dataset.
+_METADATA = ("md.idx", "md.0", "mmd.0", "profiling.json")
+#: Bounds the work for a damaged index.
+_MAX_SUBFILES = 1 << 20
+_PRIVATE_FOLDER = re.compile(r"\.writer-\d+")
 
 
 class BpFolder:
-    """Locked against other writers from when it is made until `release`."""
+    """A folder that is empty or a dataset, locked against other writers until `release`."""
 
-    def __init__(self, name: str, path: str, mode: str) -> None:
+    def __init__(self, name: str, path: str) -> None:
         self._name = name
         self.path = Path(path)
         self.index = self.path / "md.idx"
-        if mode == "w" and self.path.is_file():
-            self.path.unlink()
+        self._claim = Claim(name, path)
+        self._index_claim: Claim | None = None
         try:
-            self.path.mkdir()
-        except OSError as error:
-            if mode == "x" or not os.path.lexists(path):
-                raise OSError(error.errno, error.strerror, name) from None
-        if not self.path.is_dir():
-            raise UnsupportedError(f"{name} is a single file, as in BP3, and cannot be appended to")
-        self._lock = os.open(path, os.O_RDONLY)
-        try:
-            self._take_lock()
+            self._claim_index()
             self._check_is_dataset()
-            for part in sorted(self.path.iterdir(), key=lambda part: part != self.index):
-                if part.is_dir() and part.name.startswith(".writer-"):
-                    shutil.rmtree(part)
-                elif mode == "w" and _PART.fullmatch(part.name):
-                    part.unlink()
         except BaseException:
             self.release()
             raise
 
-    def _take_lock(self) -> None:
+    @classmethod
+    def for_writing(cls, name: str, path: str, mode: str) -> BpFolder:
+        if mode == "w" and os.path.isfile(path):
+            with Claim(name, path):
+                os.remove(path)
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BlockingIOError(
-                errno.EAGAIN, "Another writer has it open (ranks must pass comm=)", self._name
-            ) from None
-        except OSError:
-            pass  # Some parallel file systems have no locks.
+            os.mkdir(path)
+        except OSError as error:
+            if mode == "x" or not os.path.lexists(path):
+                raise OSError(error.errno, error.strerror, name) from None
+        if not os.path.isdir(path):
+            raise UnsupportedError(f"{name} is a single file, as in BP3, and cannot be appended to")
+        folder = cls(name, path)
+        try:
+            for part in folder.parts():
+                if part.is_dir():
+                    remove_private_folder(part)
+                elif mode == "w":
+                    part.unlink()
+        except BaseException:
+            folder.release()
+            raise
+        return folder
+
+    def _claim_index(self) -> None:
+        """On network file systems the lock of a folder holds only within one machine."""
+        held = self._index_claim
+        if self.index.is_file() and not (held and os.path.samestat(held.status, self.index.stat())):
+            self._index_claim = Claim(self._name, str(self.index))
+            if held is not None:
+                held.release()
+
+    def begin(self) -> None:
+        """Make it read as a dataset, if need be one without steps."""
+        for name in ("md.idx", "md.0"):
+            (self.path / name).open("ab").close()
+        self._claim_index()
+
+    def parts(self) -> list[Path]:
+        """What belongs to the dataset. A user may have put other things in its folder."""
+        names = [*_METADATA, *(f"data.{number}" for number in range(self._subfile_count()))]
+        present = set(os.listdir(self.path))
+        files = [self.path / name for name in names if name in present]
+        files = [part for part in files if not part.is_dir()]
+        return files + [
+            part
+            for part in self.path.iterdir()
+            if _PRIVATE_FOLDER.fullmatch(part.name) and part.is_dir() and not part.is_symlink()
+        ]
+
+    def _subfile_count(self) -> int:
+        """Those that the index knows of, and those that follow, as a killed writer leaves them."""
+        present = set(os.listdir(self.path))
+        count = 0
+        if self._header()[_VERSION_AT : _VERSION_AT + 1] == b"\5":
+            for kind, body, _ in index_records(self.index.read_bytes(), HEADER_BYTES):
+                if kind == b"w" and len(body) >= 24:
+                    count = max(count, min(struct.unpack_from("=3Q", body)[2], _MAX_SUBFILES))
+        while f"data.{count}" in present:
+            count += 1
+        return count
 
     def _check_is_dataset(self) -> None:
         names = os.listdir(self.path)
@@ -70,7 +112,7 @@ class BpFolder:
                 return
             if len(header) < HEADER_BYTES and (header[:8] == b"ADIOS-BP" or "md.0" in names):
                 return
-        elif {"md.0", "data.0"} <= set(names) and all(map(_PART.fullmatch, names)):
+        elif {"md.0", "data.0"} <= set(names) and len(self.parts()) == len(names):
             return
         raise _NotDatasetError(
             errno.EEXIST, "A folder that is not a BP dataset is never replaced", self._name
@@ -120,16 +162,25 @@ class BpFolder:
                 index.seek(_ACTIVE_AT[format])
                 index.write(bytes([active]))
 
-    def free_subfile(self) -> int:
-        """A subfile number above all that are in use."""
-        numbers = (re.fullmatch(r"data\.(\d+)", name) for name in os.listdir(self.path))
-        return max((int(number[1]) + 1 for number in numbers if number), default=0)
+    def free_subfiles(self, count: int) -> int:
+        """The first of so many subfile numbers in a row that are not in use."""
+        first, present = self._subfile_count(), set(os.listdir(self.path))
+        while taken := [n for n in range(first, first + count) if f"data.{n}" in present]:
+            first = taken[-1] + 1
+        return first
 
     def release(self) -> None:
-        with suppress(OSError):
-            # A forked child shares the descriptor, so closing it would not be enough.
-            fcntl.flock(self._lock, fcntl.LOCK_UN)
-        os.close(self._lock)
+        if self._index_claim is not None:
+            self._index_claim.release()
+        self._claim.release()
+
+
+def remove_private_folder(folder: Path) -> None:
+    """That of one rank's writer."""
+    for name in (*_METADATA, "data.0"):
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
 
 
 class _NotDatasetError(FileExistsError, IsADirectoryError):

@@ -8,13 +8,19 @@ what ADIOS2's own MPI writer would leave, at every moment.
 from __future__ import annotations
 
 import os
-import shutil
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hyperslab._writing.bp_engine import Engine
-from hyperslab._writing.bp_folder import HEADER_BYTES, BpFolder, descriptor_records, index_records
+from hyperslab._writing.bp_folder import (
+    HEADER_BYTES,
+    BpFolder,
+    descriptor_records,
+    index_records,
+    remove_private_folder,
+)
 
 
 @dataclass
@@ -32,7 +38,7 @@ class StepMetadata:
 class RankWriter:
     def __init__(self, name: str, path: str, rank: int, subfile: int) -> None:
         self._folder = Path(path, f".writer-{rank}")
-        self._folder.mkdir()
+        self._folder.mkdir(exist_ok=True)
         self.engine = Engine(name, str(self._folder), "bp5")
         os.rename(self._folder / "data.0", Path(path, f"data.{subfile}"))
         self._seen = {"md.idx": 0, "md.0": 0, "mmd.0": 0}
@@ -62,7 +68,8 @@ class RankWriter:
         )
 
     def remove_folder(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        with suppress(OSError):
+            remove_private_folder(self._folder)
 
 
 def _numbers(*values: int) -> bytes:
@@ -101,9 +108,14 @@ class Joiner:
         if not self._has_writer_map:
             end = self._first_subfile + len(ranks)
             index += _record(b"w", len(ranks), len(ranks), end, *range(self._first_subfile, end))
-        # All ranks must have the same number of flushes, so some get empty ones.
+        # All ranks must have the same number of flushes, so some get empty ones. Those lie where
+        # the rank's step starts, since ADIOS2's restart cuts each subfile at the first offset.
         longest = max(len(rank.segments) for rank in ranks)
-        segments = [n for r in ranks for n in (0,) * (longest - len(r.segments)) + r.segments]
+        segments: list[int] = []
+        for rank in ranks:
+            segments += (rank.segments[0], 0) * (
+                (longest - len(rank.segments)) // 2
+            ) + rank.segments
         index += _record(b"s", offset, 8 + len(section), longest // 2, *segments)
         self._append("md.idx", index)
         if not self._has_writer_map:

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from hyperslab._errors import UnsupportedError
-from hyperslab._writing.bp_engine import Engine, Variable, bindings, plain_message
+from hyperslab._formats.bp.operators import operator_advice, plain_message
+from hyperslab._writing.bp_engine import Engine, Variable, bindings
 from hyperslab._writing.scratch import Scratch
 from hyperslab._writing.target import Layout
 
@@ -53,8 +54,8 @@ def choose_operator(
     except (ValueError, RuntimeError) as error:
         raise UnsupportedError(
             f"{label}: compression={compression!r} needs the operator {operator!r}, which this "
-            f"build of adios2 lacks ({plain_message(error)}). Use a build that has it, such as "
-            "conda-forge's, leave out the compression, or write HDF5"
+            f"build of adios2 lacks ({plain_message(error)}). Leave out the compression, write "
+            f"HDF5, or use another build: {operator_advice(operator)}"
         ) from None
     if operator == "zfp" and len(parameters.keys() & _ZFP_MODES) != 1:
         # ADIOS2 would write blocks that nothing can decode.

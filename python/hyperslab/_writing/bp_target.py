@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, cast
@@ -18,6 +19,7 @@ from hyperslab._writing.bp_engine import Engine, Variable, bindings
 from hyperslab._writing.bp_folder import BpFolder
 from hyperslab._writing.bp_join import Joiner, RankWriter, StepMetadata
 from hyperslab._writing.bp_rules import BpRules
+from hyperslab._writing.team import is_shared
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -36,7 +38,7 @@ class BpTarget(BpRules):
             raise UnsupportedError(
                 f'{request.name}: BP never changes a finished step; mode "a" adds new ones'
             )
-        team.on_all("File", lambda: bool(bindings()))
+        team.on_all(lambda: bool(bindings()))
         self.scratch_folder = request.path
         self._folder: BpFolder | None = None
         self._engine: Engine | None = None
@@ -44,21 +46,23 @@ class BpTarget(BpRules):
         self._joiner: Joiner | None = None
         self._reader_is_stale = False
         self._has_written = False
+        #: This rank's. One rank alone leaves the choice to adios2, which takes the first.
+        self._subfile = 0
         #: Notes that earlier steps of this writer have set.
         self._notes: set[str] = set()
         try:
-            opened = team.on_root("File", self._claim_folder)
+            opened = team.on_root(self._claim_folder)
         except BaseException:
-            self.close(together=False)
+            self.close(together=False, finished=True)
             raise
-        self.format, self.step_count, self._first_subfile, self._prefix = opened
+        self.format, self.step_count, self._prefix = opened
         self.existed = self.step_count > 0
 
-    def _claim_folder(self) -> tuple[str, int, int, str | None]:
+    def _claim_folder(self) -> tuple[str, int, str | None]:
         request = self.request
         if request.format == "bp4":
             self._check_one_rank()
-        folder = self._folder = BpFolder(request.name, request.path, request.mode)
+        folder = self._folder = BpFolder.for_writing(request.name, request.path, request.mode)
         stored = folder.stored_format()
         format = stored or ("bp5" if request.format == "bp" else request.format)
         if request.format not in ("bp", format):
@@ -74,9 +78,8 @@ class BpTarget(BpRules):
             steps, prefix = reader.step_count, self._stored_prefix("")
             self.close_reader()
         folder.cut_unfinished(format)
-        for name in ("md.idx", "md.0"):  # Now it reads as a dataset without steps.
-            (folder.path / name).open("ab").close()
-        return format, steps, folder.free_subfile(), prefix
+        folder.begin()
+        return format, steps, prefix
 
     def _check_one_rank(self) -> None:
         if self.team.size > 1:
@@ -108,21 +111,41 @@ class BpTarget(BpRules):
         return (last.find(path) if path and last else last) or node
 
     def commit(self, commit: Commit) -> None:
+        if self._engine is None and self.team.size > 1:
+            self._subfile = self.team.on_root(self._start_joining) + self.team.rank
+        earlier = self._prefix, set(self._notes)
         if self._prefix is None:
             # openPMD's readers look for names with a leading slash, and all others for none.
             self._prefix = "/" if "openPMD" in commit.changes.attributes.get("", ()) else ""
-        self._has_written = True
+        self._has_written = self._reader_is_stale = True
         index_bytes = self._folder.index_bytes() if self._folder else 0
+        subfile = os.path.join(self.request.path, f"data.{self._subfile}")
+        data_bytes = os.path.getsize(subfile) if os.path.exists(subfile) else 0
         try:
-            self.team.decide("end_step", lambda: self._write_own(commit), self._join)
-        except BaseException:
+            self.team.decide(lambda: self._write_own(commit), self._join)
+        except BaseException as error:
+            self._prefix, self._notes = earlier
             with suppress(OSError):
                 self._close_engine()
-            if self._folder is not None:
-                self._folder.cut_unfinished(self.format, index_bytes)
+            # Unless all ranks failed together, rank 0 may have finished the step.
+            if self.team.size == 1 or is_shared(error):
+                self._undo_step(index_bytes, subfile, data_bytes)
             raise
         self.step_count += 1
-        self._reader_is_stale = True
+
+    def _start_joining(self) -> int:
+        assert self._folder is not None
+        first_subfile = self._folder.free_subfiles(self.team.size)
+        self._joiner = Joiner(self._folder, first_subfile)
+        return first_subfile
+
+    def _undo_step(self, index_bytes: int, subfile: str, data_bytes: int) -> None:
+        """So that a new engine can append it, and has the disk's room for that."""
+        if self._folder is not None:
+            self._folder.cut_unfinished(self.format, index_bytes)
+            self._folder.set_active(self.format, True)
+        with suppress(OSError):
+            os.truncate(subfile, data_bytes)
 
     def _write_own(self, commit: Commit) -> StepMetadata | None:
         attributes = self._attributes(commit.changes) if self.team.rank == 0 else {}
@@ -140,15 +163,13 @@ class BpTarget(BpRules):
             if self.team.size == 1:
                 self._engine = Engine(name, path, self.format)
             else:
-                self._rank_writer = RankWriter(name, path, rank, self._first_subfile + rank)
+                self._rank_writer = RankWriter(name, path, rank, self._subfile)
                 self._engine = self._rank_writer.engine
         self._engine.write_step(variables, attributes, commit.scratch)
         return self._rank_writer.last_step() if self._rank_writer else None
 
     def _join(self, ranks: list[Any]) -> None:
-        if self.team.size > 1:
-            assert self._folder is not None
-            self._joiner = self._joiner or Joiner(self._folder, self._first_subfile)
+        if self._joiner is not None:
             self._joiner.append_step(ranks)
 
     def _spell(self, path: str) -> str:
@@ -165,9 +186,10 @@ class BpTarget(BpRules):
             yield from commit.patches[path].blocks()
         if self.team.rank != 0:
             return
-        gaps = commit.gaps.get(path)
+        coverage = commit.coverages.get(path)
         # A scalar lives in the metadata, where it cannot be left out.
-        if gaps and ("fillvalue" in layout.properties or not layout.shape):
+        is_filled = "fillvalue" in layout.properties or not layout.shape
+        if is_filled and coverage is not None and (gaps := coverage.gaps):
             parts = [
                 part for gap in gaps for part in slabs(gap.start, gap.count, layout.dtype.itemsize)
             ]
@@ -221,23 +243,23 @@ class BpTarget(BpRules):
             if self._rank_writer is not None:
                 self._rank_writer.remove_folder()
 
-    def close(self, *, together: bool) -> None:
+    def close(self, *, together: bool, finished: bool) -> None:
         self.close_reader()
         try:
             if together:
-                self.team.decide("close", self._close_engine, lambda _: self._release_folder())
+                self.team.decide(self._close_engine, lambda _: self._release_folder(finished))
         finally:
             with suppress(OSError):
                 self._close_engine()
-            self._release_folder()
+            self._release_folder(finished)
 
-    def _release_folder(self) -> None:
+    def _release_folder(self, finished: bool) -> None:
         folder, self._folder = self._folder, None
         if folder is not None:
             try:
-                if self._has_written:  # adios2 does it too, but only alone and if all went well.
+                if self._has_written or not finished:
                     with suppress(OSError):
-                        folder.set_active(self.format, False)
+                        folder.set_active(self.format, not finished)
             finally:
                 folder.release()
 

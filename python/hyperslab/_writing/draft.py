@@ -5,19 +5,23 @@ from __future__ import annotations
 import math
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hyperslab import _core
 from hyperslab._errors import Error
 from hyperslab._writing import audit
 from hyperslab._writing.agreement import Agreement, agree, digest
 from hyperslab._writing.boxes import outline_rows, slabs
+from hyperslab._writing.closing import out_of_step
+from hyperslab._writing.lifetime import Owner
 from hyperslab._writing.scratch import Scratch
 from hyperslab._writing.target import Changes, Commit, Layout, Target
-from hyperslab._writing.team import Team
+from hyperslab._writing.team import Team, is_shared
 from hyperslab._writing.tree import DatasetEntry, Tree
 
 if TYPE_CHECKING:
@@ -59,8 +63,10 @@ class _Plan:
 
 
 def _memory_budget(ranks: int) -> int:
-    """A quarter of the node's memory, shared among the ranks that may be on it."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    """A quarter of what the job may use of a node's memory, shared among the ranks on it."""
+    memory = min(
+        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), _core.cgroup_memory_bytes()
+    )
     return memory // 4 // min(ranks, os.cpu_count() or 1)
 
 
@@ -71,6 +77,8 @@ class Draft:
         self, request: OpenRequest, make_target: Callable[[OpenRequest, Team], Target]
     ) -> None:
         self._request = request
+        self.name, self.path = request.name, request.path
+        self._owner = Owner(request.name)
         self.team = Team(request.name, request.comm)
         try:
             self.target = make_target(request, self.team)
@@ -78,50 +86,87 @@ class Draft:
             self.team.close()
             raise
         self.tree = Tree(self.target)
-        self.scratch = self._new_scratch()
+        self._budget_bytes = _memory_budget(self.team.size)
+        self.scratch = Scratch(self.target.scratch_folder, self._budget_bytes)
         #: Held by whoever looks at the tree or changes it.
         self.lock = threading.RLock()
-        self._failure: str | None = None
+        #: Why nothing more can be stored. A failure that may pass, as of a full disk, is not one.
+        self.failure: str | None = None
+        self._is_cut_short = False
         # On rank 0: the datasets whose gaps are still to be judged, with the cells written so far.
         self._unjudged: dict[str, tuple[Layout, list[NDArray[np.int64]]]] = {}
         self._coverages: dict[str, Coverage] = {}
 
-    def _new_scratch(self) -> Scratch:
-        return Scratch(self.target.scratch_folder, _memory_budget(self.team.size))
-
     def check_usable(self) -> None:
-        if self._failure is not None:
-            raise OSError(f"{self._request.name} takes no more writes, after: {self._failure}")
+        self._owner.check()
+        if self.failure is not None:
+            raise OSError(f"{self.name} takes no more writes, after: {self.failure}")
 
     def release_memory(self) -> None:
         with self.lock:
+            self._owner.check()
             self.scratch.spill()
 
     def commit(self, call: str) -> None:
-        """Collective. What is wrong with the data is raised or warned of once it is stored."""
+        """Collective. What is wrong with the data is raised or warned of once it is stored.
+
+        If storing fails, the changes stay for the next commit.
+        """
         with self.lock:
             self.check_usable()
-            self._store(call)()
+            with self._for_good():
+                calls = self.team.meet(f"called {call}")
+                if len(calls) > 1:
+                    raise out_of_step(self.name, calls)
+            changes, complain = self._store(call)
+            with self._for_good():
+                self.team.on_all(lambda: self.tree.settle(changes))
+            self.scratch.close()
+            self.scratch = Scratch(self.target.scratch_folder, self._budget_bytes)
+        complain()
 
-    def close(self, *, together: bool = True) -> None:
-        with self.lock:
-            try:
-                complain = self._store("close") if together and self._failure is None else None
-            finally:
-                self.scratch.close()
-                self.target.close(together=together and self._failure is None)
-                if together:
-                    self.team.close()
-        if complain is not None:
-            complain()
+    @contextmanager
+    def _for_good(self) -> Iterator[None]:
+        """A block after whose failure the ranks, or the tree and the file, no longer agree."""
+        try:
+            yield
+        except BaseException as error:
+            self._fail(error)
+            raise
 
-    def _store(self, call: str) -> Callable[[], None]:
-        """Commit, and return a function that tells the user what was found."""
+    def _fail(self, error: BaseException) -> None:
+        self.failure = str(error) or type(error).__name__
+        self.team.leave()
+
+    def store_last(self, *, is_cut_short: bool) -> Callable[[], None]:
+        """Collective, once the ranks have met. Returns a function that tells what was found."""
+        steps = self.target.step_count
+        complain = self._store("close")[1]
+        self._is_cut_short = is_cut_short and self.target.step_count > steps
+        return complain
+
+    def close(self) -> None:
+        """Collective, after `store_last`."""
+        self.scratch.close()
+        try:
+            self.target.close(together=True, finished=not self._is_cut_short)
+        finally:
+            self.team.close()
+
+    def give_up(self) -> None:
+        """Close without the other ranks, and without storing."""
+        self.scratch.close()
+        self.team.leave()
+        self.target.close(together=False, finished=False)
+
+    def _store(self, call: str) -> tuple[Changes, Callable[[], None]]:
+        """Returns the changes of all ranks, and a function that tells the user what was found."""
         entries = [e for e in self.tree.changed if isinstance(e, DatasetEntry)]
         patches = {e.path: e.patches for e in entries if e.patches is not None}
+        unjudged = dict(self._unjudged)
         try:
             plan = self.team.decide(
-                call, lambda: self._report(entries, patches), lambda all: self._plan(call, all)
+                lambda: self._report(entries, patches), lambda all: self._plan(call, all)
             )
             changes = plan.agreement.changes
             contested, overlaps = self._compare_overlaps(plan, patches)
@@ -130,20 +175,17 @@ class Draft:
                 if path not in contested or not changes.datasets[path].shape:
                     plan.writers[path] = [plan.writers[path][-1 if path in contested else 0]]
             own = {path: patches[path] for path, by in plan.writers.items() if self.team.rank in by}
-            gaps = {path: found.gaps for path, found in self._coverages.items()}
             if call == "end_step" or changes != Changes() or not self.target.step_count:
-                self.team.on_all(call, lambda: self.tree.settle(changes))
                 self.target.commit(
-                    Commit(changes, own, self.scratch, plan.writers, contested, gaps)
+                    Commit(changes, own, self.scratch, plan.writers, contested, self._coverages)
                 )
-            else:
-                self.tree.settle(changes)
         except BaseException as error:
-            self._failure = str(error) or type(error).__name__
+            self._unjudged = unjudged
+            if self.team.size > 1 and not is_shared(error):
+                self._fail(error)
             raise
         finally:
-            self.scratch.close()
-            self.scratch, self._coverages = self._new_scratch(), {}
+            self._coverages = {}
 
         def complain() -> None:
             if plan.agreement.faults:
@@ -156,7 +198,7 @@ class Draft:
                 rank=self.team.rank,
             )
 
-        return complain
+        return changes, complain
 
     def _report(self, entries: list[DatasetEntry], patches: dict[str, Patches]) -> _Report:
         changes = self.tree.changes()
@@ -233,7 +275,7 @@ class Draft:
             coverage = self._coverages[next(iter(disputes))]
             return set(disputes), audit.overlap_finding(self._request.name, disputes, coverage)
 
-        return self.team.decide("compare", own_digests, compare)
+        return self.team.decide(own_digests, compare)
 
 
 def _cell_count(rows: NDArray[np.int64]) -> int:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -18,8 +17,8 @@ from hyperslab._policy import Policy
 from hyperslab._reading import read_node
 from hyperslab._selection import select
 from hyperslab._writing.boxes import outline_rows, plain_write, slices
+from hyperslab._writing.closing import Closing
 from hyperslab._writing.draft import Draft
-from hyperslab._writing.lifetime import close_with
 from hyperslab._writing.patches import Patches
 from hyperslab._writing.tree import DatasetEntry, Entry, GroupEntry, LinkEntry
 from hyperslab._writing.values import Shape, as_cells, as_shape, spread
@@ -34,14 +33,6 @@ EntryType = TypeVar("EntryType", bound=Entry)
 _FILLING = Policy("fill", "last", None, 0)
 
 
-def _close_forgotten(draft: Draft) -> None:
-    # A rank that dies of an exception must not wait for the others, or its launcher would hang.
-    dying = hasattr(sys, "last_value") and not hasattr(sys, "ps1")
-    mpi = sys.modules.get("mpi4py.MPI")
-    alone = draft.team.size > 1 and (dying or mpi is None or mpi.Is_finalized())
-    draft.close(together=not alone)
-
-
 class DraftStore(Store):
     writable = True
 
@@ -52,7 +43,9 @@ class DraftStore(Store):
         self.draft = Draft(request, make_target)
         self.format = self.draft.target.format
         self.has_steps = self.draft.target.has_steps
-        self._finalizer = close_with(self, partial(_close_forgotten, self.draft))
+        self._closing = Closing(self.draft)
+        self._finalizer = weakref.finalize(self, self._closing.drop)
+        self._finalizer.atexit = False  # `closing` has an order of its own for that.
 
     @property
     def step_count(self) -> int:  # type: ignore[override]
@@ -76,9 +69,16 @@ class DraftStore(Store):
         self.draft.commit("end_step")
 
     def close(self) -> None:
-        super().close()
-        if self._finalizer.detach():
-            self.draft.close()
+        try:
+            if self.block_ending is None:
+                self._closing.close()
+            else:
+                self._closing.end_block(*self.block_ending)
+        finally:
+            self.stays_open = self._closing.can_retry
+            if not self.stays_open:
+                self._finalizer.detach()
+                super().close()
 
 
 class _DraftNode(Node, Generic[EntryType]):
@@ -96,6 +96,9 @@ class _DraftNode(Node, Generic[EntryType]):
 
     def _check_changeable(self) -> None:
         self._draft.check_usable()
+        self._check_exists()
+
+    def _check_exists(self) -> None:
         if self.entry.deleted:
             raise ValueError(f"{self._label} was deleted")
 
@@ -196,6 +199,7 @@ class DraftGroup(_DraftNode[GroupEntry], GroupNode):
                 entry = DatasetEntry(path, layout, stored=False)
                 self._tree.insert(self.entry, path, entry)
             entry.layout, entry.patches, entry.from_data = layout, patches, cells is not None
+            entry.earlier_shape = None
             self._tree.changed[entry] = None
         return DraftDataset(self.store, entry)
 
@@ -222,7 +226,7 @@ class DraftGroup(_DraftNode[GroupEntry], GroupNode):
 
 
 class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
-    """Until it is written to, it shows what was last committed."""
+    """Cells that were not written since the last commit show what was committed."""
 
     immutable = False
 
@@ -240,13 +244,15 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
 
     def _stored(self) -> DatasetNode:
         with self._draft.lock:
-            self._check_changeable()
+            self._check_exists()
             node = self._draft.target.stored(self.entry.path)
         assert isinstance(node, DatasetNode)
         return node
 
     def default_on_gap(self) -> str:
-        return "fill"
+        if self.entry.layout.kept_shape is not None:
+            return self._stored().default_on_gap()
+        return "fill" if "fillvalue" in self.entry.layout.properties else "raise"
 
     def storage_property(self, name: str) -> Any:
         properties = self.entry.layout.properties
@@ -263,15 +269,25 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         return self._stored().at_step(step) if finished else self
 
     def table(self) -> _core.Table:
+        """A BP step holds only what was written in it."""
+        return self._outline(with_earlier=not self.store.has_steps)
+
+    def readable_table(self) -> _core.Table:
+        return self._outline(with_earlier=True)
+
+    def _outline(self, *, with_earlier: bool) -> _core.Table:
         with self._draft.lock:
             if self.entry.patches is None:
                 return self._stored().table()
-            boxes, kept = self.entry.patches.boxes(), self.entry.layout.kept_shape
-        if kept is not None:
-            boxes.insert(0, ((0,) * len(kept), kept))
-        rows = outline_rows(boxes, len(self.shape), self._draft.team.rank)
+            rows = outline_rows(self.entry.patches.boxes(), len(self.shape), self._draft.team.rank)
+            exact = self.entry.layout.kept_shape is None
+            if with_earlier and self.entry.earlier_shape is not None:
+                earlier, axes = self._stored().table().outline(), len(self.shape)
+                room = np.array(self.entry.earlier_shape, np.int64) - earlier[:, :axes]
+                earlier[:, axes:-1] = earlier[:, axes:-1].clip(None, room).clip(0)
+                rows = np.concatenate([earlier, rows])
         name = f"/{self.entry.path}"
-        return _core.Table.from_outline(self.store.name, name, self.shape, rows, -1, kept is None)
+        return _core.Table.from_outline(self.store.name, name, self.shape, rows, -1, exact)
 
     def read_foreign(self, key: Any) -> Any:
         with self._draft.lock:
@@ -280,7 +296,7 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
             return self.entry.patches.read(select(key, self.shape), self._background)
 
     def _background(self, start: Shape, count: Shape) -> NDArray[Any]:
-        cells, kept = self.entry.layout.blank(count), self.entry.layout.kept_shape
+        cells, kept = self.entry.layout.blank(count), self.entry.earlier_shape
         if kept is not None:
             stored = tuple(min(n, end - at) for at, n, end in zip(start, count, kept, strict=True))
             if min(stored, default=1) > 0:
@@ -292,6 +308,7 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         """Makes the dataset part of the next commit."""
         if self.entry.patches is None:
             self.entry.patches = Patches(len(self.shape), self.dtype, self._draft.scratch)
+            self.entry.earlier_shape = self.shape
             self._tree.changed[self.entry] = None
         return self.entry.patches
 
@@ -323,6 +340,8 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
             patches = self._patches()
             if any(map(int.__lt__, shape, layout.shape)):
                 patches.cut_to(shape)
+            if (earlier := self.entry.earlier_shape) is not None:
+                self.entry.earlier_shape = tuple(map(min, earlier, shape))
             kept = layout.kept_shape and tuple(map(min, layout.kept_shape, shape))
             self.entry.layout = replace(layout, shape=shape, kept_shape=kept)
 

@@ -10,7 +10,7 @@ import io
 import math
 import os
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,8 @@ from hyperslab._formats.base import Node, OpenRequest
 from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._h5py import h5py
 from hyperslab._writing.boxes import slabs, slices
-from hyperslab._writing.hdf5_output import Output
+from hyperslab._writing.hdf5_output import Output, open_output
+from hyperslab._writing.lifetime import abandon
 from hyperslab._writing.scratch import write_box
 from hyperslab._writing.target import FILTER_PROPERTIES, Commit, Layout, Target
 from hyperslab._writing.values import Shape, as_cells, reshaped
@@ -29,11 +30,14 @@ from hyperslab._writing.values import Shape, as_cells, reshaped
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
+    from hyperslab._writing.claim import Claim
     from hyperslab._writing.patches import Patches
     from hyperslab._writing.team import Team
 
 #: The options of h5py.File that apply to every opening; the others apply to a new file.
 _ACCESS_OPTIONS = ("libver", "locking", "alignment_threshold", "alignment_interval")
+#: Long enough for a glance at the file by another program.
+_LOCK_PATIENCE_SECONDS = 1.0
 
 
 class ParallelHdf5Target(Target):
@@ -44,20 +48,40 @@ class ParallelHdf5Target(Target):
         super().__init__(request, team)
         if request.file_object is not None or "driver" in request.h5py_options:
             raise UnsupportedError(f"{request.name}: ranks cannot share a file object or a driver")
-        team.on_root("File", self._create)
+        self._claim: Claim | None = None
+        #: Open between commits only if closing it has failed.
+        self._output: Output | None = None
+        #: On rank 0, the objects that a commit has made but not finished.
+        self._half_made: list[str] = []
+        team.on_root(self._create)
         self.existed = request.mode in ("a", "r+")
         self.scratch_folder = os.path.dirname(request.path)
         # Each call is tried out here first, so that it fails at once and as it would in h5py.
         self._trial = h5py().File(io.BytesIO(), "w", libver=request.h5py_options.get("libver"))
 
     def _create(self) -> None:
-        request = self.request
-        Output(request.name, request.path, request.mode, **request.h5py_options).close()
+        self._output, self._claim = open_output(self.request, shareable=False)
+        try:
+            self._close_output()
+        except BaseException:
+            self._release()
+            raise
 
-    def _opened(self) -> closing[Output]:
-        given = self.request.h5py_options
+    @contextmanager
+    def _opened(self) -> Iterator[Output]:
+        self._close_output()
+        request, given = self.request, self.request.h5py_options
         options = {name: given[name] for name in _ACCESS_OPTIONS if name in given}
-        return closing(Output(self.request.name, self.request.path, "r+", **options))
+        self._output = Output(request.name, request.path, "r+", options, _LOCK_PATIENCE_SECONDS)
+        try:
+            yield self._output
+        finally:
+            self._close_output()
+
+    def _close_output(self) -> None:
+        if self._output is not None:
+            self._output.close()
+            self._output = None
 
     def check_name(self, label: str, path: str) -> None:
         if "\0" in path:
@@ -123,21 +147,38 @@ class ParallelHdf5Target(Target):
 
     def commit(self, commit: Commit) -> None:
         self.close_reader()  # HDF5 locks a file that is being read.
-        offsets = self.team.on_root("commit", partial(self._make_objects, commit))
-        self.team.on_all("commit", partial(self._write_in_place, commit, offsets))
+        with nullcontext() if self._claim is None else self._claim.lent_to_hdf5():
+            try:
+                self.team.on_all(self._close_output)
+                self._commit(commit)
+            except BaseException:
+                if self._half_made:  # Their cells would read as zeros.
+                    with suppress(OSError), self._opened() as output:
+                        self._remove_half_made(output.file)
+                raise
+        self._half_made.clear()
+
+    def _commit(self, commit: Commit) -> None:
+        offsets = self.team.on_root(partial(self._make_objects, commit))
+        self.team.on_all(partial(self._write_in_place, commit, offsets))
         rest = {path: ranks for path, ranks in commit.writers.items() if path not in offsets}
         for rank in sorted({rank for ranks in rest.values() for rank in ranks}):
             paths = [path for path in rest if path in commit.patches and rank == self.team.rank]
-            self.team.on_all("commit", partial(self._write_through_h5py, commit, paths))
+            self.team.on_all(partial(self._write_through_h5py, commit, paths))
+
+    def _remove_half_made(self, file: Any) -> None:
+        _delete(file, self._half_made)
+        self._half_made.clear()
 
     def _make_objects(self, commit: Commit) -> dict[str, int]:
         """Returns the offsets of the datasets that can be written in place."""
         changes, offsets = commit.changes, {}
         with self._opened() as output:
             file = output.file
-            for path in changes.deleted:
-                if file.get(encode(path), getlink=True) is not None:
-                    del file[encode(path)]
+            self._remove_half_made(file)
+            _delete(file, changes.deleted)
+            new = [path for path, layout in changes.datasets.items() if layout.kept_shape is None]
+            self._half_made += [*changes.groups, *changes.links, *new]
             for path in sorted(changes.groups):
                 file.create_group(path, **changes.groups[path])
             for path, link in changes.links.items():
@@ -177,11 +218,24 @@ class ParallelHdf5Target(Target):
                     dataset[slices(start, cells.shape)] = cells
                     commit.scratch.drop_pages()
 
-    def close(self, *, together: bool) -> None:
+    def close(self, *, together: bool, finished: bool) -> None:
         self.close_reader()
         self._trial.close()
+        self._release()
         if together:
-            self.team.on_all("close", lambda: None)
+            self.team.on_all(lambda: None)
+
+    def _release(self) -> None:
+        if self._output is not None:
+            abandon(self._output)
+        if self._claim is not None:
+            self._claim.release()
+
+
+def _delete(file: Any, paths: list[str]) -> None:
+    for path in paths:
+        if file.get(encode(path), getlink=True) is not None:
+            del file[encode(path)]
 
 
 def _declare(file: Any, path: str, layout: Layout) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,27 +13,46 @@ from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_store import H5pyStore
+from hyperslab._formats.hdf5.store import outdate_readers
 from hyperslab._h5py import h5py
 from hyperslab._selection import Selection, select
-from hyperslab._writing import audit
+from hyperslab._writing import audit, hdf5_fork
 from hyperslab._writing.boxes import as_box, clusters, plain_write, selected_boxes, slices
 from hyperslab._writing.hdf5_ledger import Ledger, address_of
-from hyperslab._writing.hdf5_output import Output
-from hyperslab._writing.lifetime import close_with
-from hyperslab._writing.values import as_cells, spread
+from hyperslab._writing.hdf5_output import open_output
+from hyperslab._writing.lifetime import Owner, abandon
+from hyperslab._writing.values import as_cells, spread, wraps_around
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 
-def _finish(output: Output, ledger: Ledger, request: OpenRequest) -> None:
-    if not (file := output.file):
-        return
-    try:
-        incomplete = [] if request.on_gap in ("fill", "mask") else ledger.incomplete(file)
-    finally:
-        output.close()
-    audit.report((audit.gap_finding(incomplete), request.on_gap))
+class _Finish:
+    """What closing needs. It has no reference to the `Store`, so that dropping that closes it."""
+
+    def __init__(self, request: OpenRequest) -> None:
+        self._on_gap = request.on_gap
+        self.output, self._claim = open_output(request, shareable=True)
+        self.ledger = Ledger(request.name)
+        self.is_done = False
+        if self._claim is not None:
+            hdf5_fork.guard(self.output, self._claim.status)
+
+    def __call__(self, *, may_retry: bool = False) -> None:
+        file, incomplete = self.output.file, []
+        try:
+            try:
+                if file and self._on_gap not in ("fill", "mask"):
+                    incomplete = self.ledger.incomplete(file)
+            finally:
+                self.output.close()
+        finally:
+            self.is_done = not (may_retry and file)
+            if file and self.is_done:
+                abandon(self.output)
+            if self._claim is not None and self.is_done:
+                self._claim.release()
+        audit.report((audit.gap_finding(incomplete), self._on_gap))
 
 
 class _Attributed(H5pyNode):
@@ -43,6 +61,7 @@ class _Attributed(H5pyNode):
     def _editable(self) -> Any:
         """h5py's object."""
         self.store.check_writable()
+        self.store.note_change()
         return self.h5py_object()
 
     def set_attribute(
@@ -65,7 +84,9 @@ def _h5py_name(name: str) -> str | bytes:
 
 class _Group(_Attributed, H5pyGroup):
     def _node(self, made: Any, path: str) -> Any:
-        return self.store.wrap(made.id, f"{self.path}/{path}")
+        node: Any = self.store.wrap(made.id, f"{self.path}/{path}")
+        node.store.note_change()
+        return node
 
     def create_group(self, path: str, **options: Any) -> GroupNode:
         made = self._editable().create_group(_h5py_name(path or "."), **options)
@@ -78,10 +99,10 @@ class _Group(_Attributed, H5pyGroup):
         made = self._editable().create_dataset(
             _h5py_name(path or "."), shape, dtype, data, **options
         )
-        self.store.output.keep(made)
         node: _Dataset = self._node(made, path)
+        node.store.output.keep(made)
         if options.get("fillvalue") is None and not options.get("external"):
-            self.store.ledger.open_account(made, node.path, written=data is not None)
+            node.store.ledger.open_account(made, node.path, written=data is not None)
         return node
 
     def create_virtual_dataset(self, path: str, layout: Any, fillvalue: Any) -> DatasetNode:
@@ -95,7 +116,7 @@ class _Group(_Attributed, H5pyGroup):
             value = self._editable().create_dataset(None, data=value)  # as h5py does
             self.store.output.keep(value)
         elif isinstance(value, Node):
-            if value.store is not self.store:
+            if not isinstance(value, H5pyNode) or value.store.linked is not self.store.linked:
                 raise OSError(f"{self.label}: a link cannot lead to another file; use Group.copy")
             value = value.h5py_object()
         self._editable()[_h5py_name(path or ".")] = value
@@ -121,6 +142,8 @@ class _Dataset(_Attributed, H5pyDataset):
     def write(self, key: Any, values: Any) -> None:
         dataset, shape = self._editable(), self.id.shape
         self.store.output.keep(dataset)
+        if type(values) is not np.ndarray and wraps_around(values, self.dtype):
+            values = np.asarray(values)  # HDF5 clips those.
         if plain := plain_write(key, values, shape or (), self.dtype):
             start, cells = plain
             space = self.id.get_space()  # h5py would take the index apart again.
@@ -186,12 +209,12 @@ class SerialHdf5Store(H5pyStore):
         super().__init__(request)
         if request.comm is not None:
             raise UnsupportedError(f"{self.name}: ranks cannot share a file object")
-        source = request.path if request.file_object is None else request.file_object
-        self.output = Output(request.name, source, request.mode, **request.h5py_options)
+        self._owner = Owner(request.name)
+        self._finish = _Finish(request)
+        self.output, self.ledger = self._finish.output, self._finish.ledger
         self.writable = request.mode != "r"
-        self.ledger = Ledger(request.name)
-        self._finish = partial(_finish, self.output, self.ledger, request)
-        self._finalizer = close_with(self, self._finish)
+        self._finalizer = self._owner.close_with(self, self._finish)
+        self._has_changed = False
 
     @property
     def file(self) -> Any:
@@ -201,8 +224,17 @@ class SerialHdf5Store(H5pyStore):
         self.check_usable()
         if not self.writable:
             super().end_step()
+        self._owner.check()
+
+    def note_change(self) -> None:
+        if not self._has_changed and self.has_path:
+            outdate_readers(self.path)
+            self.keep_while_linked()
+        self._has_changed = True
 
     def flush(self) -> None:
+        if self.writable:
+            self._owner.check()
         self.output.flush()
 
     def end_step(self) -> None:
@@ -210,6 +242,13 @@ class SerialHdf5Store(H5pyStore):
         raise UnsupportedError(f"{self.name}: HDF5 has no steps; only BP has")
 
     def close(self) -> None:
-        super().close()
-        if self._finalizer.detach():
-            self._finish()
+        is_ours = self._owner.is_here and self._finalizer.alive
+        try:
+            if is_ours:
+                self._finish(may_retry=self.block_ending is None)
+        finally:
+            self.stays_open = is_ours and not self._finish.is_done
+            if is_ours and not self.stays_open:
+                self._finalizer.detach()
+            if not self.stays_open:
+                super().close()

@@ -85,7 +85,8 @@ class Patches:
     def _gaps(self, start: Shape, count: Shape, met: list[_Patch]) -> list[Any]:
         rows = outline_rows([patch.shared(start, count) for patch in met], self._rank, 0)
         table = _core.Table.from_outline("", "", tuple(map(operator.add, start, count)), rows)
-        return _core.Coverage(table, [(*side, 1) for side in zip(start, count, strict=True)]).gaps()
+        axes = [(*side, 1) for side in zip(start, count, strict=True)]
+        return _core.Coverage(table, axes).gaps(brief=False)[0]
 
     def _add(self, start: Shape, cells: NDArray[Any], mask: NDArray[np.bool_] | None) -> None:
         written = None if mask is None or mask.all() else mask.copy()

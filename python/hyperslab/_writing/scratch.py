@@ -11,6 +11,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from hyperslab._writing.boxes import slabs, slices
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -91,9 +93,13 @@ class Scratch:
         """A contiguous copy."""
         if cells.dtype.hasobject:
             return Held(cells.copy())
-        if self._memory_bytes > self._budget_bytes:
-            self.spill()
         size = cells.nbytes
+        if self._memory_bytes + size > self._budget_bytes:
+            self.spill()
+        if size > self._budget_bytes:
+            held = Held(cells)
+            self._move_to_file(held, cells)
+            return held
         if size > _POOL_BYTES // 8:
             copy = cells.copy()
         else:
@@ -111,17 +117,22 @@ class Scratch:
     def spill(self) -> None:
         """Move everything to the file. If that fails, nothing is lost."""
         for reference in self._in_memory:
-            if (held := reference()) is None or (array := held._array) is None:
-                continue
-            if self._file is None:
-                self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
-            offset = _aligned(self._file_bytes)
-            write_at(self._file.fileno(), bytes_of(array), offset)
-            self._file_bytes = offset + array.nbytes
-            held._array, held._place = None, (self, offset, array.shape, array.dtype)
+            if (held := reference()) is not None and held._array is not None:
+                self._move_to_file(held, held._array)
         self._in_memory.clear()
         self._memory_bytes = 0
         self.drop_pages()
+
+    def _move_to_file(self, held: Held, array: NDArray[Any]) -> None:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+        end = offset = _aligned(self._file_bytes)
+        for slab in slabs((0,) * array.ndim, array.shape, array.itemsize):
+            data = bytes_of(array[slices(*slab)])
+            write_at(self._file.fileno(), data, end)
+            end += len(data)
+        self._file_bytes = end
+        held._array, held._place = None, (self, offset, array.shape, array.dtype)
 
     def mapping(self) -> mmap.mmap:
         assert self._file is not None

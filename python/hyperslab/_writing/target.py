@@ -14,7 +14,7 @@ from hyperslab import _formats
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-    from hyperslab._box import Box
+    from hyperslab._coverage import Coverage
     from hyperslab._formats.base import Node, OpenRequest, Store
     from hyperslab._writing.patches import Patches
     from hyperslab._writing.scratch import Scratch
@@ -77,8 +77,8 @@ class Commit:
     writers: dict[str, list[int]]
     #: Datasets in which ranks wrote different values to the same cells.
     contested: set[str]
-    #: On rank 0, the cells that no rank wrote.
-    gaps: dict[str, list[Box]]
+    #: On rank 0, of the datasets that may have cells which no rank wrote.
+    coverages: dict[str, Coverage]
 
 
 class Target(ABC):
@@ -154,8 +154,9 @@ class Target(ABC):
         return value
 
     @abstractmethod
-    def commit(self, commit: Commit) -> None: ...
+    def commit(self, commit: Commit) -> None:
+        """If it fails, these changes and later ones can be committed again."""
 
     @abstractmethod
-    def close(self, *, together: bool) -> None:
-        """After a failure, `together` is false and the ranks must not talk."""
+    def close(self, *, together: bool, finished: bool) -> None:
+        """Unless `together`, the ranks must not talk. Unless `finished`, a step lacks a part."""

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import math
 import pickle
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from hyperslab._errors import Error
+from hyperslab._ranks.agreement import pickle_exception
+from hyperslab._writing.lifetime import abandon
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
+
+#: What the ranks came to a meeting for, each with the lowest such rank.
+Calls = dict[str, int]
+#: Among the calls: a rank stopped waiting for this meeting, or will come to none any more.
+LATE, GONE = "late", "gone"
+_POLL_SECONDS = 0.001
 
 
 class OutOfStepError(Error, RuntimeError):
@@ -17,54 +27,117 @@ class OutOfStepError(Error, RuntimeError):
 
 
 class Team:
-    """One rank without a communicator. All talk has one pattern, so unequal calls cannot hang."""
+    """One rank without a communicator. Each collective call starts with `meet`, so that no rank
+    enters MPI's own collectives unless all do."""
 
     def __init__(self, name: str, comm: Any) -> None:
         self._name = name
         self._comm = None if comm is None else comm.Dup()
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
+        self._round = 0
+        self._sends: list[Any] = []
+
+    def meet(self, call: str, patience: float = math.inf) -> Calls:
+        """Wait for the others for at most so many seconds. All learn if one stopped waiting.
+
+        The messages are point to point, since those arrive even if their sender has moved on.
+        """
+        if self._comm is None:
+            return {call: 0}
+        calls = self._exchange({call: self.rank}, time.monotonic() + patience)
+        if GONE in calls:
+            return calls
+        # A rank may have given up just as the last one came. If none did, all are here.
+        calls = self._exchange(calls, 0 if LATE in calls else math.inf)
+        if not calls.keys() & {LATE, GONE}:
+            while self._sends:
+                self._sends.pop().wait()
+        return calls
+
+    def _partners(self) -> range:
+        return range(1) if self.rank else range(1, self.size)
+
+    def _exchange(self, calls: Calls, deadline: float) -> Calls:
+        self._round += 1
+        if self.rank:
+            self._send(self._round, calls)
+        for partner in self._partners():
+            heard = self._receive(partner, deadline)
+            calls = {
+                call: min(side[call] for side in (calls, heard) if call in side)
+                for call in calls | heard
+            }
+            if GONE in calls:
+                break
+        if not self.rank:
+            self._send(self._round, calls)
+        return calls
+
+    def _send(self, round: float, calls: Calls) -> None:
+        assert self._comm is not None
+        self._sends += [self._comm.isend((round, calls), partner) for partner in self._partners()]
+
+    def _receive(self, partner: int, deadline: float) -> Calls:
+        assert self._comm is not None
+        while True:
+            while deadline < math.inf and not self._comm.iprobe(partner):
+                if time.monotonic() > deadline:
+                    return {LATE: self.rank}
+                time.sleep(_POLL_SECONDS)
+            round, calls = self._comm.recv(source=partner)
+            if round >= self._round:  # The others belong to meetings that this rank left early.
+                return dict(calls)
 
     def decide(
-        self, call: str, contribute: Callable[[], Part], combine: Callable[[list[Part]], Result]
+        self, contribute: Callable[[], Part], combine: Callable[[list[Part]], Result]
     ) -> Result:
         """Every rank contributes, rank 0 combines, and all get its result or the first failure."""
         if self._comm is None:
             return combine([contribute()])
-        parts = self._comm.gather((call, *self._attempt(contribute)))
-        outcome = None if parts is None else self._attempt(lambda: combine(self._check(parts)))
-        result, failure = self._comm.bcast(outcome)
-        if failure is not None:
-            raise pickle.loads(failure)
-        decided: Result = pickle.loads(result)
+        parts = self._comm.gather(self._attempt(contribute))
+        outcome = None if parts is None else self._attempt(lambda: combine([*map(_result, parts)]))
+        decided: Result = _result(self._comm.bcast(outcome))
         return decided
 
-    def on_all(self, call: str, work: Callable[[], object]) -> None:
-        self.decide(call, work, lambda _: None)
+    def on_all(self, work: Callable[[], object]) -> None:
+        self.decide(work, lambda _: None)
 
-    def on_root(self, call: str, work: Callable[[], Result]) -> Result:
+    def on_root(self, work: Callable[[], Result]) -> Result:
         """`work` starts after all ranks have made the call."""
-        return self.decide(call, lambda: None, lambda _: work())
+        return self.decide(lambda: None, lambda _: work())
 
-    def _attempt(self, work: Callable[[], object]) -> tuple[bytes | None, bytes | None]:
+    def _attempt(self, work: Callable[[], object]) -> tuple[bytes, bool]:
         try:
-            return pickle.dumps(work(), pickle.HIGHEST_PROTOCOL), None
-        except Exception as error:
-            if not hasattr(error, "__notes__"):
+            return pickle.dumps(work(), pickle.HIGHEST_PROTOCOL), False
+        except BaseException as error:
+            if not is_shared(error):
+                vars(error)["_failed_rank"] = self.rank
                 error.add_note(f"This happened on rank {self.rank}, writing {self._name}.")
-            return None, pickle.dumps(error)
-
-    def _check(self, parts: list[tuple[str, Any, Any]]) -> list[Any]:
-        for rank, (call, _, failure) in enumerate(parts):
-            if call != parts[0][0]:
-                raise OutOfStepError(
-                    f"{self._name}: rank 0 called {parts[0][0]} while rank {rank} called {call}. "
-                    "All ranks must make these calls together"
-                )
-            if failure is not None:
-                raise pickle.loads(failure)
-        return [pickle.loads(part) for _, part, _ in parts]
+            return pickle_exception(error), True
 
     def close(self) -> None:
+        """Collective."""
         if self._comm is not None:
             self._comm.Free()
+            self._comm = None
+
+    def leave(self) -> None:
+        """In place of `close`, without the others. They find out when they next meet."""
+        if self._comm is not None:
+            self._send(math.inf, {GONE: self.rank})
+            # A later communicator could be given this one's context, and so its unread messages.
+            abandon((self._comm, self._sends))
+            self._comm = None
+
+
+def _result(outcome: tuple[bytes, bool]) -> Any:
+    pickled, has_failed = outcome
+    if has_failed:
+        raise pickle.loads(pickled)
+    return pickle.loads(pickled)
+
+
+def is_shared(error: BaseException) -> bool:
+    """Whether a collective call raised it on all ranks."""
+    return "_failed_rank" in vars(error)

@@ -14,6 +14,7 @@ from hyperslab._writing.target import FILTER_PROPERTIES, Changes, Layout
 if TYPE_CHECKING:
     from hyperslab._writing.patches import Patches
     from hyperslab._writing.target import Target
+    from hyperslab._writing.values import Shape
 
 _MAX_LINKS = 16
 
@@ -52,6 +53,8 @@ class DatasetEntry(Entry):
         self.patches: Patches | None = None
         #: It was made from data, as all ranks may have done alike.
         self.from_data = False
+        #: With patches: how much of the committed dataset shows through where they leave a gap.
+        self.earlier_shape: Shape | None = None
 
 
 class LinkEntry(Entry):
@@ -219,7 +222,7 @@ class Tree:
         return bool(self.changed or self._deleted)
 
     def settle(self, agreed: Changes) -> None:
-        """Replace this rank's changes by those of all ranks, which are about to be committed."""
+        """Replace this rank's changes by those of all ranks, which have been committed."""
         for path in agreed.deleted:
             holder, name = self.holder(self.root, path)
             if holder and (entry := self.member(holder, name)) and entry.stored:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._dataset_views import cast_clipped
+from hyperslab._casts import cast_clipped
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -37,6 +37,14 @@ def as_bytes(text: Any) -> bytes:
     raise TypeError(f"a string is needed, not {type(text).__name__}")
 
 
+def wraps_around(values: Any, dtype: np.dtype[Any]) -> bool:
+    """Whether NumPy would wrap these around. Python's own numbers it refuses if they do not fit."""
+    while isinstance(values, list | tuple) and values:
+        values = values[0]
+    is_numpy = isinstance(values, np.generic | np.ndarray)
+    return dtype.kind in "iu" and is_numpy and values.dtype.kind in "iuf"
+
+
 def as_cells(values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     """`values` in a dataset's type, perhaps without a copy. Strings of any length are `bytes`."""
     if dtype.kind in "OS":
@@ -44,14 +52,13 @@ def as_cells(values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         encoded = [as_bytes(text) for text in texts.flat]
         return np.array(encoded, dtype).reshape(texts.shape)
     if not isinstance(values, np.ndarray):
-        return np.asarray(values, dtype)
+        if not wraps_around(values, dtype):
+            return np.asarray(values, dtype)
+        values = np.asarray(values)
     if values.dtype == dtype:
         return np.asarray(values)
     if dtype.names and values.dtype.names:
-        records = np.zeros(values.shape, dtype)
-        for name in set(dtype.names) & set(values.dtype.names):
-            records[name] = values[name]
-        return records
+        return cast_clipped(np.asarray(values), dtype)
     if values.dtype.kind not in ("biufc" if dtype.kind == "c" else "biuf"):
         raise TypeError(f"values of type {values.dtype} cannot be converted to {dtype}")
     return cast_clipped(np.asarray(values), dtype)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hyperslab import CorruptFileError, Dataset, Group
+from hyperslab._masks import plain_array
 from hyperslab.openpmd._attributable import Attributable, StandardAttribute
 
 if TYPE_CHECKING:
@@ -94,7 +95,10 @@ class Record_Component(Attributable):
         return dataset[key]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.asarray(self[...], dtype)
+        dataset = self.dataset
+        if dataset is None:
+            return plain_array(lambda on_gap: self[...], "raise", dtype, None)
+        return dataset.__array__(dtype)
 
     def load_chunk(
         self, offset: Sequence[int] | None = None, extent: Sequence[int] | None = None
@@ -118,7 +122,8 @@ class Record_Component(Attributable):
                 f"does not lie within the shape {shape}"
             )
         box = tuple(slice(start, start + n) for start, n in zip(starts, extent, strict=True))
-        return np.asarray(self[box or ...])
+        cells: NDArray[Any] = np.asanyarray(self[box or ...])
+        return cells
 
     def load(self) -> NDArray[Any]:
         """All cells."""

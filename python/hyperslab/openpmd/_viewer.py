@@ -19,6 +19,7 @@ import numpy as np
 
 from hyperslab import Dataset, Group
 from hyperslab._extras import require
+from hyperslab._masks import without_mask
 from hyperslab.openpmd._layouts import ANY_SUFFIX, Layout, open_layout
 
 _BACKEND = "openpmd_viewer.openpmd_timeseries.data_reader.h5py_reader"
@@ -58,8 +59,12 @@ def _backend() -> Any:
 class _DataReader:
     """In place of the viewer's `DataReader`."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, path: str, options: dict[str, Any]) -> None:
+        self._layout = self._plain_layout = open_layout(path, options)
+        self._on_gap = options["on_gap"]
+        with without_mask(self._on_gap) as choice:
+            if choice != self._on_gap:
+                self._plain_layout = open_layout(path, options | {"on_gap": choice})
 
     def list_iterations(self, path: str) -> Any:
         if not self._layout.numbers:
@@ -71,8 +76,10 @@ class _DataReader:
         function = getattr(_backend(), name)
 
         def call(iteration: int, *args: Any, **kwargs: Any) -> Any:
-            file = _IterationFile(self._layout, int(iteration))
-            return function(file, iteration, *args, **kwargs)
+            # Only this one hands on what it reads. The others compute with plain arrays.
+            layout = self._layout if name == "read_field_cartesian" else self._plain_layout
+            with without_mask(self._on_gap):
+                return function(_IterationFile(layout, int(iteration)), iteration, *args, **kwargs)
 
         return call
 
@@ -111,7 +118,7 @@ def time_series(
     viewer = require("openpmd_viewer", "openpmd-viewer", "hyperslab.openpmd.time_series")
     options = {"comm": None, "on_gap": on_gap, "on_overlap": on_overlap, "threads": threads}
     name = os.path.expanduser(os.fsdecode(path))
-    reader = _DataReader(open_layout(_series_in(name), options))
+    reader = _DataReader(_series_in(name), options)
     base = viewer_class or viewer.OpenPMDTimeSeries
     # The constructor assigns a reader of its own and uses it at once; this keeps ours in place.
     fixed = property(lambda self: reader, lambda self, ignored: None)

@@ -9,15 +9,36 @@
 namespace hyperslab::pipeline {
 namespace {
 
-/// Fills a result with `draw(random)`, from a generator that belongs to this sample alone.
+const Sample& allocate_draws(Inputs inputs, Task& task, Number type) {
+    if (inputs[1] != nullptr) return task.allocate_like(cell_type(type), *inputs[1]);
+    return task.allocate(cell_type(type),
+                         inputs[0] != nullptr ? integers(*inputs[0], "shape") : Extents{});
+}
+
+/// A generator that belongs to this sample alone.
+Random generator(std::uint64_t seed, const Task& task) {
+    return Random(seed).branch(task.iteration).branch(task.place);
+}
+
+/// Fills a result with cells of `values`. They never become doubles, which lack many an int64.
+void pick_values(Inputs inputs, Task& task, std::uint64_t seed, Number type, const Sample& values) {
+    if (values.cells() == 0) throw std::invalid_argument("values is empty");
+    const Number given = number_of(values.type);
+    const Sample& result = allocate_draws(inputs, task, type);
+    Random random = generator(seed, task);
+    for (std::size_t cell = 0; cell < result.cells(); ++cell) {
+        const auto pick =
+            static_cast<std::size_t>(random.below(static_cast<Index>(values.cells())));
+        convert(values.data + pick * values.cell_bytes(), given,
+                result.data + cell * result.cell_bytes(), type, 1);
+    }
+}
+
+/// Fills a result with `draw(random)`.
 template <class Draw>
 void generate(Inputs inputs, Task& task, std::uint64_t seed, Number type, const Draw& draw) {
-    const Sample& result =
-        inputs[1] != nullptr
-            ? task.allocate_like(cell_type(type), *inputs[1])
-            : task.allocate(cell_type(type),
-                            inputs[0] != nullptr ? integers(*inputs[0], "shape") : Extents{});
-    Random random = Random(seed).branch(task.iteration).branch(task.place);
+    const Sample& result = allocate_draws(inputs, task, type);
+    Random random = generator(seed, task);
     std::array<double, chunk_cells> chunk;
     for (std::size_t first = 0, cells = result.cells(); first < cells; first += chunk_cells) {
         const std::size_t count = std::min(chunk_cells, cells - first);
@@ -39,13 +60,7 @@ double last_below(double high, Number type) {
 
 Operator uniform(std::uint64_t seed, Number type) {
     return {[=](Inputs inputs, Task& task) {
-        if (inputs[3] != nullptr) {
-            const std::vector<double> values = reals(*inputs[3]);
-            if (values.empty()) throw std::invalid_argument("values is empty");
-            return generate(inputs, task, seed, type, [&](Random& random) {
-                return values[static_cast<std::size_t>(random.below(std::ssize(values)))];
-            });
-        }
+        if (inputs[3] != nullptr) return pick_values(inputs, task, seed, type, *inputs[3]);
         const std::vector<double> range = reals(*inputs[2]);
         if (range.size() != 2 || !(range[0] <= range[1]) || !std::isfinite(range[1] - range[0])) {
             throw std::invalid_argument("range must be two finite numbers, the lower one first");

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +16,8 @@ from hyperslab._dataset import Dataset
 from hyperslab._text import counted
 from hyperslab._tree import is_netcdf_dimension
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-# Boxes are listed for this many blocks at a time. Ghost cells give each block dozens of overlaps.
-_GAP_REGION_BLOCKS = 100_000
-_OVERLAP_REGION_BLOCKS = 5_000
+#: A shortened list of places ends once they name this many blocks.
+_MAX_NAMED_BLOCKS = 20_000
 
 
 class LayoutCheck:
@@ -86,8 +82,14 @@ class LayoutCheck:
 
 def first(places: Iterable[Place], limit: int | None) -> tuple[tuple[Place, ...], bool]:
     """Up to `limit` places, and whether there are more."""
-    found = tuple(itertools.islice(places, None if limit is None else limit + 1))
-    return found[:limit], limit is not None and len(found) > limit
+    found: list[Place] = []
+    named = 0
+    for place in places:
+        if limit is not None and (len(found) == limit or named > _MAX_NAMED_BLOCKS):
+            return tuple(found), True
+        found.append(place)
+        named += len(place.blocks)
+    return tuple(found), False
 
 
 def _percent(part: int, whole: int) -> str:
@@ -104,48 +106,42 @@ def _of_blocks(dataset: Dataset, numbers: Iterable[int]) -> Iterator[Place]:
     return (Place.of(blocks[number]) for number in numbers)
 
 
-def _named(dataset: Dataset, numbers: Iterable[int]) -> tuple[BlockName, ...]:
+def _namer(dataset: Dataset) -> Callable[[int], BlockName]:
     blocks = dataset.blocks
-    return tuple(BlockName.of(blocks[number]) for number in numbers)
+    return cache(lambda number: BlockName.of(blocks[number]))
 
 
 def _gaps(dataset: Dataset) -> Iterator[Place]:
-    for part in _regions(dataset, _GAP_REGION_BLOCKS, lambda part: part.missing_cells):
-        for gap in part.gaps:
-            yield Place(gap, _named(dataset, dict.fromkeys(part.blocks_beside(gap))))
+    name = _namer(dataset)
+    for part, gaps in _listings(dataset, Coverage._some_gaps, lambda part: part.missing_cells):
+        for gap in gaps:
+            yield Place(gap, tuple(map(name, dict.fromkeys(part.blocks_beside(gap)))))
 
 
 def overlaps(dataset: Dataset, count: Callable[[Coverage], int]) -> Iterator[Place]:
     """The overlaps in whose coverage `count` finds something."""
-    for part in _regions(dataset, _OVERLAP_REGION_BLOCKS, count):
-        for box, numbers in part.overlaps:
+    name = _namer(dataset)
+    for _, found in _listings(dataset, Coverage._some_overlaps, count):
+        for box, numbers in found:
             if count(dataset.coverage(box)):
-                yield Place(box, _named(dataset, numbers))
+                yield Place(box, tuple(map(name, numbers)))
 
 
-def _regions(
-    dataset: Dataset, max_blocks: int, count: Callable[[Coverage], int]
-) -> Iterator[Coverage]:
-    """The coverages of parts with few blocks, leaving out those where `count` finds nothing."""
-
-    def within(
-        low: NDArray[np.int64], high: NDArray[np.int64], rows: NDArray[np.intp]
-    ) -> Iterator[Coverage]:
-        rows = rows[((starts[rows] < high) & (stops[rows] > low)).all(axis=1)]
-        extents = high - low
-        coverage = dataset.coverage(Box(low, extents))
-        if len(rows) <= max_blocks or (extents == 1).all():
-            yield coverage
-        elif count(coverage):
-            blocks_across = extents / np.minimum(counts[rows], extents).mean(axis=0).clip(1)
-            axis = np.where(extents > 1, blocks_across, 0).argmax()
-            on_axis = np.arange(len(low)) == axis
-            middle = np.clip(int(np.median(starts[rows, axis])), low + 1, high - 1)
-            if middle[axis] <= low[axis] + 1:
-                middle = low + extents // 2
-            yield from within(low, np.where(on_axis, middle, high), rows)
-            yield from within(np.where(on_axis, middle, low), high, rows)
-
-    starts, counts, _ = dataset.blocks.layout()
-    stops, shape = starts + counts, np.array(dataset.shape, np.int64)
-    return within(np.zeros_like(shape), shape, np.arange(len(starts)))
+def _listings(
+    dataset: Dataset,
+    list_some: Callable[[Coverage], tuple[list[Any], bool]],
+    count: Callable[[Coverage], int],
+) -> Iterator[tuple[Coverage, list[Any]]]:
+    """Halves the array until a part's boxes can all be listed, or `count` finds nothing in it."""
+    pending = [Box([0] * dataset.ndim, dataset.shape)]
+    while pending:
+        start, extents = box = pending.pop()
+        if not count(coverage := dataset.coverage(box)):
+            continue
+        found, is_whole = list_some(coverage)
+        if is_whole or box.size == 1:
+            yield coverage, found
+            continue
+        step = np.zeros(dataset.ndim, np.int64)
+        step[np.argmax(extents)] = max(extents) // 2
+        pending += [Box(start + step, extents - step), Box(start, np.where(step, step, extents))]

@@ -55,7 +55,7 @@ def check_share(dataset: Dataset, part: int, parts: int, advance: Callable[[int]
     cells = blocks.layout()[1].prod(axis=1, dtype=float)
     owners = (cells.cumsum() - cells) * parts // max(cells.sum(), 1)
     # A large block without a codec can be read in pieces, so all ranks take some.
-    max_cells = cells_per_tile(dataset.dtype.itemsize)
+    max_cells = cells_per_tile(dataset)
     large = [n for n in np.flatnonzero(cells > max_cells).tolist() if _is_divisible(blocks[n])]
     owners[large] = part
     divisible = set(large)
@@ -66,11 +66,13 @@ def check_share(dataset: Dataset, part: int, parts: int, advance: Callable[[int]
         boxes = [Box([0] * len(block.box.count), block.box.count)]
         if number in divisible:
             boxes = list(tiles(block.box.count, max_cells))[part::parts]
-        elif not block.codec:
+        elif not block.codec or block.codec.startswith("blosc"):  # That one has sections.
             boxes = list(tiles(block.box.count, max_cells))
         return sum(box.size for box in boxes), _check_block(block, boxes)
 
     is_heavy = len(mine) > 1 and cells.mean() * dataset.dtype.itemsize >= _THREADED_BLOCK_BYTES
+    # A thread may have to hold a compressed block whole.
+    is_heavy = is_heavy and (cells.max() <= max_cells or not dataset.compression)
     with _mapper(dataset.file.threads if is_heavy else 1) as mapped:
         for number, (read_cells, trouble) in zip(mine, mapped(check, mine), strict=True):
             advance(read_cells * dataset.dtype.itemsize)

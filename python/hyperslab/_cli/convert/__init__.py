@@ -6,17 +6,20 @@ import contextlib
 import os
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 from hyperslab._cli import choice
-from hyperslab._cli.convert.copier import Copier, gap_policy
-from hyperslab._cli.convert.sinks import NpySink, NpzSink, Sink, TreeSink
-from hyperslab._cli.convert.source import STEP_GROUPS, Entry, Source
+from hyperslab._cli.convert.source import Source
 from hyperslab._cli.job import Job
 from hyperslab._cli.output import remark
 from hyperslab._cli.staging import staged
+from hyperslab._copying.copier import Copier
+from hyperslab._copying.entries import Entry
+from hyperslab._copying.gaps import GapRule
+from hyperslab._copying.numpy_sinks import NpySink, NpzSink
+from hyperslab._copying.sinks import Sink, TreeSink
 from hyperslab._dataset import Dataset
-from hyperslab._errors import CorruptFileError
 from hyperslab._file import File
 from hyperslab._formats.detect import SUFFIXES
 from hyperslab._ranks import together
@@ -25,31 +28,40 @@ from hyperslab._text import counted, listed
 
 def run(options: Namespace) -> int:
     format, job = _output_format(options), Job()
+    rule, is_bp = _gap_rule(options, format), format.startswith("bp")
+    staging = {"source": options.file, "replace": options.force, "is_folder": is_bp}
     with (
         File(options.file, comm=job.comm) as file,
-        staged(options.output, source=options.file, replace=options.force, comm=job.comm) as path,
+        staged(options.output, comm=job.comm, **staging) as path,
     ):
         with together(job.comm):
             source = Source(file, options, format)
-            size_bytes, steps = _survey(source, format, options)
+            survey = _Survey(source, rule, options)
         if file.writer_active:
             remark(f"warning: {file.filename} was not closed; only its finished steps are copied")
         with (
-            contextlib.closing(_open_sink(path, format, len(steps), options, job)) as sink,
-            job.progress(options.output, size_bytes, forced=options.progress) as advance,
+            contextlib.closing(_open_sink(path, survey, rule, options, job)) as sink,
+            job.progress(options.output, survey.size_bytes, forced=options.progress) as advance,
         ):
-            copier = Copier(sink, format, options, job, advance)
-            in_groups = len(steps) > 1 and format in ("hdf5", "npz")
-            if in_groups:
-                copier.copy_step([Entry("", None, {STEP_GROUPS: 1})], "")
-            for step in steps:
+            copier = Copier(
+                sink,
+                rule,
+                strict=False,
+                comm=job.comm,
+                on_overlap=options.on_overlap,
+                advance=advance,
+            )
+            copier.copy(survey.root_entries, "")
+            for step in survey.steps:
                 with together(job.comm):
-                    entries = source.entries(source.steps[step])
-                copier.copy_step(entries, f"step{step}" if in_groups else "")
+                    entries = source.entries(step)
+                copier.copy(entries, f"step{step}" if source.in_groups else "")
+                sink.end_step()
     _report(job.from_all(copier.left_out))
-    if len(steps) > 1 and not format.startswith("bp"):
-        layout = f"the groups step0 to step{steps[-1]}" if in_groups else "along the first axis"
-        remark(f"the {len(steps)} steps are {layout}; --step picks one")
+    if len(survey.steps) > 1 and not is_bp:
+        groups = f"the groups step0 to step{survey.steps[-1]}"
+        layout = groups if source.in_groups else "along the first axis"
+        remark(f"the {len(survey.steps)} steps are {layout}; --step picks one")
     return 0
 
 
@@ -70,59 +82,71 @@ def _output_format(options: Namespace) -> str:
     return format
 
 
-def _survey(source: Source, format: str, options: Namespace) -> tuple[int, list[int]]:
-    """Refuse what the metadata shows to be wrong. Gives the size, and the steps to copy."""
-    size_bytes, steps = 0, []
-    kinds: dict[str, set[object]] = defaultdict(set)
-    unmatched = set(options.dataset)
-    for step, root in enumerate(source.steps):
-        entries = source.entries(root)
-        unmatched -= {n for n in unmatched if any(choice.is_named(e.path, [n]) for e in entries)}
-        for path, dataset in _datasets(entries):
-            _judge(dataset, format, options)
-            size_bytes += dataset.nbytes
-            kinds[path].add((dataset.shape, dataset.dtype))
-        if format != "npy" or any(_datasets(entries)):
-            steps.append(step)
-    if unmatched:
-        raise KeyError(f"{options.file} has nothing that matches {min(unmatched)!r}")
-    if format == "npy" and len(kinds) != 1:
-        raise ValueError(
-            f".npy holds one array, and {options.file} has {len(kinds)}: pick one with --dataset, "
-            f"or write .npz ({listed(list(kinds), 5)})"
-        )
-    if format == "npy" and len(kinds[name := min(kinds)]) > 1:
-        raise ValueError(f"{options.file}: {name} changes its shape: pick one step with --step")
-    return size_bytes, steps
+def _gap_rule(options: Namespace, format: str) -> GapRule:
+    keep = " or --on-gap keep" if format.startswith("bp") else ""
+    return GapRule(
+        format,
+        choice.gap_policy(options, None),
+        None if options.fill_value is None else partial(choice.fill_value, options),
+        advice=choice.gap_advice(f"--fill-value VALUE{keep}"),
+    )
 
 
-def _datasets(entries: list[Entry]) -> Iterator[tuple[str, Dataset]]:
-    return ((entry.path, entry.dataset) for entry in entries if entry.dataset is not None)
+class _Survey:
+    """Refuses what the metadata shows to be wrong, before anything is written."""
+
+    def __init__(self, source: Source, rule: GapRule, options: Namespace) -> None:
+        self._rule = rule
+        self._unmatched = set(options.dataset)
+        self.size_bytes = 0
+        #: For .npy: by path, a dataset in each of its steps.
+        self.arrays: dict[str, list[Dataset]] = defaultdict(list)
+        self.root_entries = source.root_entries() if source.in_groups else []
+        self._add(self.root_entries)
+        held = [self._add(source.entries(step)) for step in range(source.step_count)]
+        #: Those to copy.
+        self.steps = [step for step, count in enumerate(held) if count or rule.format != "npy"]
+        if self._unmatched:
+            raise KeyError(f"{options.file} has nothing that matches {min(self._unmatched)!r}")
+        if rule.format == "npy":
+            self._check_one_array(options.file)
+
+    def _add(self, entries: list[Entry]) -> int:
+        """Returns the number of datasets."""
+        paths = [entry.path for entry in entries]
+        self._unmatched -= {
+            n for n in self._unmatched if any(choice.is_named(p, [n]) for p in paths)
+        }
+        datasets = [(entry.path, entry.dataset) for entry in entries if entry.dataset is not None]
+        for path, dataset in datasets:
+            self._rule.judge(dataset)
+            self.size_bytes += dataset.nbytes
+            if self._rule.format == "npy" and (len(self.arrays) < 2 or path not in self.arrays):
+                self.arrays[path].append(dataset)
+        return len(datasets)
+
+    def _check_one_array(self, name: str) -> None:
+        if len(self.arrays) != 1:
+            raise ValueError(
+                f".npy holds one array, and {name} has {len(self.arrays)}: pick one with "
+                f"--dataset, or write .npz ({listed(list(self.arrays), 5)})"
+            )
+        ((path, steps),) = self.arrays.items()
+        if steps[0].shape is None:
+            raise ValueError(f"{choice.label(steps[0])} has no shape, which .npy needs")
+        if len({(dataset.shape, dataset.dtype) for dataset in steps}) > 1:
+            raise ValueError(f"{name}: {path} changes its shape or type: pick one step with --step")
 
 
-def _judge(dataset: Dataset, format: str, options: Namespace) -> None:
-    if lost := dataset.blocks.lost():
-        source = min(lost)
-        cause = f"{source} is missing or truncated" if os.path.isabs(source) else source
-        raise CorruptFileError(f"{choice.label(dataset)} cannot be read: {cause}")
-    if dataset.shape is None:
-        if format == "npy":
-            raise ValueError(f"{choice.label(dataset)} has no shape, which .npy needs")
-        return
-    coverage, policy = dataset.coverage(), gap_policy(dataset, options)
-    if not coverage.complete and policy == "raise":
-        keep = " or --on-gap keep" if format.startswith("bp") else ""
-        raise choice.gap_error(coverage, f"--fill-value VALUE{keep}")
-    if (not coverage.complete and policy == "warn") or coverage.outside_cells:
-        remark(f"warning: {choice.headline(coverage)}")
-
-
-def _open_sink(path: str, format: str, steps: int, options: Namespace, job: Job) -> Sink:
-    if format == "npy":
-        return NpySink(path, steps, job)
-    if format == "npz":
-        return NpzSink(path, options.compression, job)
-    return TreeSink(path, format, options.compression, job)
+def _open_sink(path: str, survey: _Survey, rule: GapRule, options: Namespace, job: Job) -> Sink:
+    if rule.format == "npy":
+        return NpySink(path, next(iter(survey.arrays.values())), rule, job.comm)
+    if rule.format == "npz":
+        return NpzSink(path, options.compression, rule, job.comm)
+    # The oldest layout of HDF5 has no room for attributes over 64 KiB.
+    layout: dict[str, Any] = {"libver": ("v108", "v110")} if rule.format == "hdf5" else {}
+    file = File(path, "x", format=rule.format, comm=job.comm, on_gap="fill", **layout)
+    return TreeSink(file, job.comm, options.compression, spills=True)
 
 
 def _report(left_out: list[dict[str, list[str]]]) -> None:

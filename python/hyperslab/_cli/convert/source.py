@@ -2,75 +2,127 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+
+import numpy as np
 
 from hyperslab._cli.choice import is_named
-from hyperslab._cli.convert import npz_attributes
+from hyperslab._copying import npz_attributes
+from hyperslab._copying.entries import Entry, Walk
 from hyperslab._dataset import Dataset
-from hyperslab._errors import warn
 from hyperslab._file import File
 from hyperslab._group import Group
 from hyperslab._text import decoded
-from hyperslab._tree import Member, attributes_of, is_netcdf_dimension, members_of, walk
+from hyperslab._tree import walk
 
 #: On the root of a file whose groups step0, step1, ... are steps. Its value is a version.
 STEP_GROUPS = "hyperslab_step_groups"
-
-
-class Entry(NamedTuple):
-    #: From the root of its step, without a leading slash.
-    path: str
-    #: None for a group or a link.
-    dataset: Dataset | None
-    attributes: dict[str, Any]
-    link: Any = None
+_STEP_GROUP = re.compile(r"step(0|[1-9][0-9]*)")
 
 
 class Source:
     def __init__(self, file: File, options: Namespace, format: str) -> None:
+        if not file.steps:
+            raise ValueError(f"{file.filename} has no finished step")
         self._file = file
         self._wanted: list[str] = options.dataset
         self._unwanted: list[str] = options.exclude
-        self._keeps_links = format == "hdf5" and not (self._wanted or self._unwanted)
         self._saved = npz_attributes.load(file) if file.format == "npz" else {}
-        #: The root group of each step.
-        self.steps = self._find_steps(format.startswith("bp"))
-        if options.step is not None:
-            if len(self.steps) == 1 or file.format.startswith("bp"):
-                self.steps = [file.steps[options.step]]
-            elif -len(self.steps) <= options.step < len(self.steps):
-                self.steps = [self.steps[options.step]]
-            else:
+        self._step_groups = self._find_step_groups()
+        #: The root group of each step, or the name of its group.
+        self._steps: list[Group | str] = [*self._step_groups] or [*self._roots(format)]
+        if options.step is not None and not self._step_groups:
+            self._steps = [file.steps[options.step]]
+        elif options.step is not None:
+            if not -len(self._steps) <= options.step < len(self._steps):
                 raise IndexError(f"{file.filename} has no group step{options.step}")
+            self._steps = [self._steps[options.step]]
+        self.step_count = len(self._steps)
+        #: The copy has a group for each step.
+        self.in_groups = self.step_count > 1 and format in ("hdf5", "npz")
+        keeps_paths = self.in_groups == bool(self._step_groups)
+        self._walk = Walk(
+            keeps_links=format == "hdf5" and keeps_paths and not (self._wanted or self._unwanted),
+            is_chosen=self._is_chosen,
+            skipped={npz_attributes.MEMBER} if file.format == "npz" else set(),
+            is_quiet=file.comm is not None and file.comm.rank > 0,
+        )
 
-    def _find_steps(self, into_steps: bool) -> list[Group]:
+    def _find_step_groups(self) -> list[str]:
         file = self._file
-        if not file.steps:
-            raise ValueError(f"{file.filename} has no finished step")
-        if version := self._attributes(file).get(STEP_GROUPS):
-            if version != 1:
-                raise ValueError(f"{file.filename} needs a later hyperslab: see its {STEP_GROUPS}")
-            numbers = (name.removeprefix("step") for name in file)
-            count = max((int(number) for number in numbers if number.isdecimal()), default=0) + 1
-            return [file[f"step{step}"] for step in range(count)]
-        if not into_steps and decoded(file.attrs.get("iterationEncoding")) == "groupBased":
+        version = self._saved.get("", file.attrs).get(STEP_GROUPS)
+        if version is None or len(file.steps) > 1:
+            return []
+        if not np.array_equal(version, 1):
+            raise ValueError(f"{file.filename} needs a later hyperslab: see its {STEP_GROUPS}")
+        names = filter(_STEP_GROUP.fullmatch, {*file, *self._saved})
+        found = {name for name in names if name not in file or isinstance(file[name], Group)}
+        expected = [f"step{step}" for step in range(len(found))]
+        if missing := [name for name in expected if name not in found]:
+            raise KeyError(f"{file.filename} has groups for later steps, but no {missing[0]}")
+        return expected
+
+    def _roots(self, format: str) -> list[Group]:
+        file = self._file
+        is_group_based = decoded(file.attrs.get("iterationEncoding")) == "groupBased"
+        if is_group_based and not format.startswith("bp"):
             members = (member.item for _, member in walk(file))
             if all(len(item.steps) == 1 for item in members if isinstance(item, Dataset)):
                 return [file]  # openPMD has given each iteration a group of its own.
         return list(file.steps)
 
-    def _attributes(self, item: Group | Dataset) -> dict[str, Any]:
-        return attributes_of(item) | self._saved.get(item.name.strip("/"), {})
+    def entries(self, step: int) -> list[Entry]:
+        """Parents come first. Without groups for steps, what lay beside those joins the first."""
+        root = self._steps[step]
+        if isinstance(root, Group):
+            return self._chosen(self._listed(root, "", self._walk))
+        found = self._listed(self._file.get(root), root, self._walk)
+        if step == 0 and not self.in_groups:
+            for path, entry in self._beside_steps().items():
+                found[path] = self._merged(found[path], entry, root) if path in found else entry
+        return self._chosen(found)
 
-    def entries(self, root: Group) -> list[Entry]:
-        """Parents come first. The groups above a chosen dataset are chosen too."""
-        found = {entry.path: entry for entry in self._all_entries(root, "", [root])}
-        prefix = f"{root.name.strip('/')}/".lstrip("/")
-        for path, attributes in self._saved.items():  # An archive has no empty groups.
-            if path.startswith(prefix) and self._is_chosen(inner := path.removeprefix(prefix)):
-                found.setdefault(inner, Entry(inner, None, attributes))
+    def root_entries(self) -> list[Entry]:
+        """What a copy that is `in_groups` has beside them."""
+        found = self._beside_steps() if self._step_groups else {"": Entry("", None, {})}
+        found[""].attributes[STEP_GROUPS] = 1
+        return self._chosen(found)
+
+    def _beside_steps(self) -> dict[str, Entry]:
+        skipped = {*self._walk.skipped, *self._step_groups}
+        found = self._listed(self._file, "", replace(self._walk, skipped=skipped))
+        del found[""].attributes[STEP_GROUPS]
+        return found
+
+    def _merged(self, own: Entry, beside: Entry, group: str) -> Entry:
+        shared = own.attributes.keys() & beside.attributes.keys()
+        differing = [n for n in shared if repr(own.attributes[n]) != repr(beside.attributes[n])]
+        is_array = own.dataset is not None or beside.dataset is not None
+        if (differing or is_array) and (not own.path or self._is_chosen(own.path)):
+            what = (
+                f"/{own.path}" if is_array else f"the attribute {min(differing)!r} of /{own.path}"
+            )
+            raise ValueError(
+                f"{self._file.filename} has {what} both in {group} and beside the steps, and the "
+                "copy would hold only one: rename the other"
+            )
+        return own._replace(attributes=beside.attributes | own.attributes)
+
+    def _listed(self, top: Group | None, name: str, walk: Walk) -> dict[str, Entry]:
+        """With what an archive has saved: its attributes, and its empty groups."""
+        found = {} if top is None else {entry.path: entry for entry in walk.entries(top)}
+        for saved_path, attributes in self._saved.items():
+            if f"{saved_path}/".startswith(f"{name}/".lstrip("/")):
+                path = saved_path.removeprefix(name).lstrip("/")
+                is_skipped = path.partition("/")[0] in walk.skipped
+                if path in found or (self._is_chosen(path) and not is_skipped):
+                    found.setdefault(path, Entry(path, None, {})).attributes.update(attributes)
+        return {"": Entry("", None, {})} | found
+
+    def _chosen(self, found: dict[str, Entry]) -> list[Entry]:
+        """The groups above a chosen dataset are chosen too."""
         needed = {""}
         for path in filter(self._is_chosen, found):
             while path not in needed:
@@ -82,29 +134,3 @@ class Source:
         return is_named(path, self._wanted) and not (
             self._unwanted and is_named(path, self._unwanted)
         )
-
-    def _all_entries(self, top: Group, base: str, above: list[Group]) -> Iterator[Entry]:
-        """A group with several names is copied under each, unless it would contain itself."""
-        yield Entry(base, None, self._attributes(top))
-        for member in members_of(top):
-            path, item = f"{base}/{member.name}".lstrip("/"), member.item
-            if self._keeps_links and member.link is not None and not member.is_external:
-                yield Entry(path, None, {}, member.link)
-            elif isinstance(item, Group) and item not in above:
-                yield from self._all_entries(item, path, [*above, item])
-            elif not self._is_chosen(path) or path == npz_attributes.MEMBER:
-                continue
-            elif isinstance(item, Dataset):
-                if not is_netcdf_dimension(item):
-                    yield Entry(path, item, self._attributes(item))
-            else:
-                self._leave_out(member)
-
-    def _leave_out(self, member: Member) -> None:
-        if member.error is not None and (member.link is None or member.is_external):
-            raise member.error
-        reason = "a link that leads nowhere" if member.error else "a named type"
-        if isinstance(member.item, Group):
-            reason = "a link to a group above it"
-        if self._file.comm is None or self._file.comm.rank == 0:
-            warn(f"{self._file.filename}: {member.path} is left out: it is {reason}", UserWarning)

@@ -2,17 +2,40 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import os
+import re
 import threading
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from hyperslab._errors import CorruptFileError, UnsupportedError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from hyperslab._core import Table
     from hyperslab._core.bp import Reader
+
+
+#: Where to get an adios2 with an operator.
+_BUILDS = {
+    "blosc": "conda-forge's adios2 2.9.2 and 2.11.0 have it, but its 2.12.1 does not",
+    **dict.fromkeys(["bzip2", "zfp", "png"], "conda-forge's adios2 has it"),
+    "plugin": "it needs the writer's own plugin, in ADIOS2_PLUGIN_PATH, and that plugin's settings",
+}
+
+
+def operator_advice(operator: str) -> str:
+    build = _BUILDS.get(operator, "it needs an ADIOS2 that was built from source with it")
+    return build if operator == "plugin" else f"PyPI's adios2 has no operators; {build}"
+
+
+def plain_message(error: Exception) -> str:
+    """ADIOS2's message without its colours, time and place."""
+    return re.sub(r"\x1b\[[\d;]*m", "", str(error)).rpartition("> : ")[2].strip()
 
 
 def _adios2_with(operator: str) -> Any:
@@ -35,32 +58,61 @@ class Adios2Decoder:
         self._lock = threading.Lock()
         self._stream: Any = None
         self._process = os.getpid()
+        #: By variable, how many blocks the flattened steps hold up to the end of each.
+        self._block_ends: dict[str, list[int]] = {}
 
-    def decode(self, table: Table, block: int) -> NDArray[Any] | None:
-        """The block's cells, or None if adios2 cannot decode them either.
-
-        The core has read the block's bytes by now, so adios2 meets no short file to hang on.
-        """
-        adios2 = _adios2_with(table.codec(block))
-        return None if adios2 is None else self.read_block(adios2, table, block)
+    def decode(self, table: Table, block: int) -> NDArray[Any]:
+        """The core has read the block's bytes by now, so adios2 meets no short file to hang on."""
+        operator = table.codec(block)
+        label = f"{table.label()}, block {block if table.only_block < 0 else table.only_block}"
+        adios2 = _adios2_with(operator)
+        if adios2 is None:
+            raise UnsupportedError(
+                f"{label}: the ADIOS2 operator {operator!r} is not supported by hyperslab itself "
+                f"or by the installed adios2 ({operator_advice(operator)})"
+            )
+        try:
+            return self.read_block(adios2, table, block)
+        except (RuntimeError, ValueError, IndexError, TypeError, OSError) as error:
+            failure = f"{label}: adios2's operator {operator!r} failed: {plain_message(error)}"
+            if operator == "plugin":
+                raise UnsupportedError(f"{failure} ({operator_advice(operator)})") from None
+            raise CorruptFileError(failure) from None
 
     def read_block(self, adios2: Any, table: Table, block: int) -> NDArray[Any]:
         variable = self._reader.variable(table.name, table.step)
         assert variable is not None
+        name = self._reader.variable_name(variable)
+        number = block if table.only_block < 0 else table.only_block
         if self._process != os.getpid():  # A fork shares the lock's state and the files' offsets.
             self._process, self._lock, self._stream = os.getpid(), threading.Lock(), None
         with self._lock:
             if self._stream is None:
-                self._stream = adios2.FileReader(self._path)
-            cells = self._stream.read(
-                self._reader.variable_name(variable),
-                block_id=block if table.only_block < 0 else table.only_block,
-                step_selection=[self._reader.steps(variable).index(table.step), 1],
-            )
+                self._open(adios2)
+            step = self._reader.steps(variable).index(table.step)
+            if self._reader.is_flattened():
+                step, number = self._stored_place(name, number)
+            cells = self._stream.read(name, block_id=number, step_selection=[step, 1])
         return np.asarray(cells)
+
+    def _open(self, adios2: Any) -> None:
+        self._adios = adios2.Adios()
+        io = self._adios.declare_io("hyperslab")
+        # With flattened steps, adios2 2.11 and 2.12 give the first block for any number.
+        io.set_parameter("IgnoreFlattenSteps", "true")
+        self._stream = adios2.FileReader(io, self._path)
+
+    def _stored_place(self, name: str, number: int) -> tuple[int, int]:
+        """Which of the variable's stored steps holds a block, and its number there."""
+        if name not in self._block_ends:
+            counts = map(len, self._stream.all_blocks_info(name))
+            self._block_ends[name] = [0, *itertools.accumulate(counts)]
+        step = bisect.bisect_right(ends := self._block_ends[name], number) - 1
+        return step, number - ends[step]
 
     def close(self) -> None:
         with self._lock:
+            self._block_ends = {}
             if self._stream is not None:
                 self._stream.close()
                 self._stream = None

@@ -14,7 +14,7 @@ from hyperslab._formats.base import DatasetNode
 from hyperslab._formats.hdf5 import layouts
 from hyperslab._formats.hdf5.gaps import on_gap_default
 from hyperslab._formats.hdf5.h5py_calls import explained, load_plugins
-from hyperslab._formats.hdf5.h5py_indexing import read_with_numpy_key
+from hyperslab._formats.hdf5.h5py_indexing import read_with_numpy_key, region_index
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_types import CellType
 from hyperslab._formats.hdf5.kept import FEW_BLOCKS
@@ -80,7 +80,7 @@ class H5pyDataset(H5pyNode, DatasetNode):
             place = layouts.Place(
                 self.id,
                 creation,
-                self.file_path(),
+                self.store.path,
                 self.shape,
                 direct=self.immutable and self.cell_type.unconverted,
                 live=self.store.live,
@@ -130,8 +130,6 @@ class H5pyDataset(H5pyNode, DatasetNode):
         return bool(creation.fill_value_defined() == h5py().h5d.FILL_VALUE_USER_DEFINED)
 
     def default_on_gap(self) -> str:
-        if self.store.writable:
-            return "fill"
         with self.reading():
             # netCDF's dimensions have one axis.
             has_storage = len(self.shape or ()) != 1 or self._layout().has_storage()
@@ -140,6 +138,9 @@ class H5pyDataset(H5pyNode, DatasetNode):
     def storage_property(self, name: str) -> Any:
         with self.reading():
             return getattr(self.h5py_object(), name)
+
+    def plain_index(self, key: Any) -> Any:
+        return region_index(self, key)
 
     def read_foreign(self, key: Any) -> Any:
         dataset = self.h5py_object()

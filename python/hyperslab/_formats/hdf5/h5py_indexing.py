@@ -7,10 +7,41 @@ from typing import Any
 
 import numpy as np
 
+from hyperslab._formats.base import Node
+from hyperslab._h5py import h5py
 from hyperslab._selection import Selection, pick_count, select
 
 #: HDF5 is slow with long lists, so picks that are closer than this are read with what is between.
 _DENSE_CELLS = 16
+
+
+def region_index(node: Node, key: Any) -> Any:
+    """For a region reference, an index that gives what h5py does. Any other is left as it is."""
+    if type(key) is tuple and len(key) == 1 and type(key[0]).__name__ == "RegionReference":
+        (key,) = key
+    if type(key).__name__ != "RegionReference":
+        return key
+    library, dataset = h5py(), node.h5py_object()
+    if library.h5r.dereference(key, dataset.id) != dataset.id:
+        raise ValueError("the region reference points to another dataset")
+    space, shape = library.h5r.get_region(key, dataset.id), dataset.regionref.selection(key)
+    kind = space.get_select_type()
+    if kind == library.h5s.SEL_ALL or not dataset.shape:
+        return ...
+    if kind == library.h5s.SEL_NONE:
+        return (slice(0),) * dataset.ndim
+    if kind == library.h5s.SEL_POINTS:
+        return tuple(space.get_select_elem_pointlist().astype(np.int64).T)
+    if space.is_regular_hyperslab():
+        sides = zip(*space.get_regular_hyperslab(), strict=True)
+        return tuple(
+            library.MultiBlockSlice(at, max(step, run), n, run) for at, step, n, run in sides
+        )
+    boxes = space.get_select_hyper_blocklist().astype(np.int64)
+    points = np.hstack(
+        [np.indices(hi - lo + 1).reshape(len(lo), -1) + lo[:, None] for lo, hi in boxes]
+    )
+    return tuple(axis.reshape(shape) for axis in points[:, np.lexsort(points[::-1])])
 
 
 def _is_basic(item: Any) -> bool:

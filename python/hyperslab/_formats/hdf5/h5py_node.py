@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -42,18 +41,15 @@ class H5pyNode(Node):
         self.id = self.store.node_at(self.path).id
         self._object = None
 
-    def file_path(self) -> str:
-        """The file that holds the object: behind an external link, not the store's."""
-        if self.id.fileno == self.store.file.id.fileno:
-            return self.store.path
-        return os.path.abspath(os.fsdecode(h5py().h5f.get_name(self.id)))
-
     def attributes(self) -> Mapping[str, Any]:
         return _Attributes(self)
 
+    def own_path(self) -> str:
+        return self.path or "/"
+
     def identity(self) -> object:
         with self.reading():
-            return self.file_path(), h5py().h5g.get_objinfo(self.id).objno[0]
+            return self.store.path, h5py().h5g.get_objinfo(self.id).objno[0]
 
     def h5py_object(self) -> Any:
         if self._object is None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
-from hyperslab import _core
+from hyperslab import _core, _paths
 from hyperslab._formats.base import GroupNode, Node, OpenRequest, Store
 from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
@@ -14,26 +15,32 @@ from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_types import CellTypes
 from hyperslab._formats.hdf5.kept import Kept
 from hyperslab._formats.hdf5.layouts import Layout
+from hyperslab._formats.hdf5.linked import LinkedFiles
 from hyperslab._h5py import h5py
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+_INHERITED_OPTIONS = ("libver", "locking", "swmr", "rdcc_nslots", "rdcc_nbytes", "rdcc_w0")
+
+
 class H5pyStore(Store):
+    """If it is `live`, nodes keep nothing, and h5py reads all cells."""
+
     format = "hdf5"
     group_class = H5pyGroup
     dataset_class = H5pyDataset
-    #: The file may change while it is open, so nodes keep nothing and h5py reads all cells.
-    live = False
 
     def __init__(self, request: OpenRequest) -> None:
         super().__init__(request)
         self.cell_types = CellTypes()
-        self._closed = False
         # Nodes refer to the store, so keeping them would leave closing to the garbage collector.
         self.kept: Kept[tuple[_core.Table, Layout | None]] = Kept()
         self._unnamed: dict[str, Any] = {}
+        self._request = request
+        self._file_number: object = None
+        self.linked = LinkedFiles(self)
 
     @property
     @abstractmethod
@@ -41,7 +48,7 @@ class H5pyStore(Store):
         """The open h5py.File."""
 
     def check_usable(self) -> None:
-        if self._closed:
+        if self.is_closed:
             raise ValueError(f"{self.name} is closed")
         self.storage.check_unchanged()
 
@@ -49,14 +56,47 @@ class H5pyStore(Store):
         root: GroupNode = self.node_at("")
         return root
 
-    def wrap(self, identifier: Any, path: str) -> H5pyNode:
-        """The node for one of h5py's low-level identifiers, at an absolute path."""
+    def wrap(self, identifier: Any, path: str) -> Node:
+        """The node for one of h5py's low-level identifiers, found at an absolute path.
+
+        If that path passes an external link, the node is one of the linked file's own store.
+        """
         library = h5py()
+        if identifier.fileno != self._file_number:
+            self._file_number = self.file.id.fileno
+            if identifier.fileno != self._file_number:
+                return self._linked_node(identifier)
         if isinstance(identifier, library.h5d.DatasetID):
             return self.dataset_class(self, identifier, path)
         if isinstance(identifier, library.h5g.GroupID):
             return self.group_class(self, identifier, path)
         return H5pyNode(self, identifier, path)
+
+    def _linked_node(self, identifier: Any) -> Node:
+        library = h5py()
+        name = os.fsdecode(library.h5f.get_name(identifier))
+        store = self.linked.store_of(name, self._open_linked)
+        path = _paths.relative(decode(library.h5i.get_name(identifier)))
+        node = store.root(None).find(path) if path else store.root(None)
+        assert node is not None
+        return node
+
+    def _open_linked(self, name: str) -> H5pyStore:
+        """By this rank alone, and as HDF5 has opened it."""
+        from hyperslab._formats import open_store
+
+        request = self._request
+        options = {k: v for k, v in request.h5py_options.items() if k in _INHERITED_OPTIONS}
+        mode = "r+" if self.writable else "r"
+        choices = request.on_gap, request.on_overlap, options, request.threads
+        store = open_store(name, mode, "hdf5", None, *choices)
+        assert isinstance(store, H5pyStore)
+        return store
+
+    def keep_while_linked(self) -> None:
+        """Keep it open until the file that linked to it closes, even if no object uses it."""
+        if self.is_linked:
+            self.linked.keep(self)
 
     def node_at(self, path: str) -> Any:
         """The node at an absolute path that is known to exist."""
@@ -80,7 +120,7 @@ class H5pyStore(Store):
         return node.read_block(table, block)
 
     def close(self) -> None:
-        self._closed = True
         super().close()
         self.kept.clear()
         self._unnamed.clear()
+        self.linked.close(self)

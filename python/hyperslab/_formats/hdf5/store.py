@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 from weakref import WeakSet
 
@@ -9,15 +10,17 @@ import numpy as np
 
 from hyperslab import _core
 from hyperslab._errors import CorruptFileError
-from hyperslab._formats.base import GroupNode, OpenRequest, Store
+from hyperslab._formats.base import GroupNode, Node, OpenRequest, Store
 from hyperslab._formats.hdf5.h5py_calls import explained, open_file
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_store import H5pyStore
+from hyperslab._formats.hdf5.live import LiveStore, find_writer
 from hyperslab._formats.hdf5.walked import WalkedGroup
 from hyperslab._ranks import on_root
 
 #: How much metadata rank 0 reads for the other ranks when they open a file together: 1 MiB.
 SHARED_PAGES = 256
+_readers: WeakSet[ReadStore] = WeakSet()
 
 
 class ReadStore(H5pyStore):
@@ -35,6 +38,7 @@ class ReadStore(H5pyStore):
         if swmr:
             self.live = self._options["swmr"] = True
         self._root = None if root is None else self.walker.find(root, "")
+        _readers.add(self)
 
     def _open_walker(self, comm: Any) -> _core.hdf5.Walker:
         def walker(pages: dict[int, bytes]) -> _core.hdf5.Walker:
@@ -70,9 +74,9 @@ class ReadStore(H5pyStore):
             return WalkedGroup(self, "", *self._root)
         return super().root(step)
 
-    def wrap(self, identifier: Any, path: str) -> H5pyNode:
+    def wrap(self, identifier: Any, path: str) -> Node:
         node = super().wrap(identifier, path)
-        if self.live:
+        if self.live and isinstance(node, H5pyNode) and node.store is self:
             self._live_nodes.add(node)
         return node
 
@@ -82,6 +86,9 @@ class ReadStore(H5pyStore):
             self._close_file()
             for node in list(self._live_nodes):
                 node.reopen()
+        if not self.is_linked:
+            for store in self.linked.stores():
+                store.refresh()
 
     def _close_file(self) -> None:
         if file := self._opened.pop("file", None):
@@ -92,6 +99,18 @@ class ReadStore(H5pyStore):
         self._close_file()
 
 
+def outdate_readers(path: str) -> None:
+    """This process is changing a file, so what its earlier readers know of it no longer holds."""
+    real_path = os.path.realpath(path)
+    for reader in list(_readers):
+        if reader.path == real_path:
+            reader.storage.mark_changed()
+
+
 def open_store(request: OpenRequest) -> Store:
     """Open for reading. Collective if the request has a communicator."""
+    # Ranks read the same bytes, and cannot see into each other's caches.
+    is_alone = request.comm is None or request.comm.Get_size() == 1
+    if is_alone and (writer := find_writer(request.path)) is not None:
+        return LiveStore(request, writer)
     return ReadStore(request)

@@ -14,6 +14,7 @@ from hyperslab import _core
 from hyperslab._formats.base import DatasetNode, GroupNode, Node
 from hyperslab._formats.hdf5.gaps import on_gap_default
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
+from hyperslab._formats.hdf5.h5py_indexing import region_index
 from hyperslab._formats.hdf5.kept import FEW_BLOCKS
 from hyperslab._formats.hdf5.sharing import share
 
@@ -38,6 +39,9 @@ class WalkedNode(Node):
 
     def attributes(self) -> Mapping[str, Any]:
         return self.twin().attributes() if self.has_attributes else {}
+
+    def own_path(self) -> str:
+        return self.path or "/"
 
     def identity(self) -> object:
         return self.store.path, self.address
@@ -130,6 +134,9 @@ class WalkedDataset(WalkedNode, DatasetNode):
 
     def default_on_gap(self) -> str:
         return on_gap_default(self, self._declares_fill, self._has_storage)
+
+    def plain_index(self, key: Any) -> Any:
+        return region_index(self, key)
 
     def storage_property(self, name: str) -> Any:
         if name == "chunks":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,15 +34,20 @@ def npy_header(shape: Sequence[int], dtype: np.dtype[Any]) -> bytes:
         return magic + len(text).to_bytes(4, "little") + text
 
 
-def without_objects(values: Any) -> NDArray[Any]:
-    """Strings of varying length get a fixed one, since .npy would have to pickle them."""
-    array = np.asarray(values)
-    if not array.dtype.hasobject:
-        return array
-    if array.dtype.kind == "O" and all(isinstance(cell, bytes) for cell in array.flat):
-        return array.astype(bytes)
-    raise UnsupportedError(".npy cannot hold references, ragged arrays or empty dataspaces")
+def fixed_dtype(dtype: np.dtype[Any], pieces: Iterable[NDArray[Any]]) -> np.dtype[Any]:
+    """Strings of varying length get that of the longest, since .npy would have to pickle them.
+
+    The `pieces` of the array are looked at only for those.
+    """
+    if not dtype.hasobject:
+        return dtype
+    longest = 1
+    for cells in pieces:
+        if cells.dtype.kind != "O" or not all(isinstance(cell, bytes) for cell in cells.flat):
+            raise UnsupportedError(".npy cannot hold references or ragged arrays")
+        longest = max(longest, *map(len, cells.flat))
+    return np.dtype((f"S{longest}", dtype.shape))
 
 
-def raw_bytes(array: NDArray[Any]) -> memoryview:
-    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+def raw_bytes(cells: NDArray[Any], dtype: np.dtype[Any]) -> memoryview:
+    return np.ascontiguousarray(cells, dtype).reshape(-1).view(np.uint8).data
