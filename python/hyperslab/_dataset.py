@@ -18,11 +18,11 @@ from hyperslab._dataset_views import FieldsView, StringView, TypeView, split_fie
 from hyperslab._errors import CoverageError
 from hyperslab._history import History
 from hyperslab._iteration import chunk_slices, rows_read_ahead
-from hyperslab._masks import keeping_mask, plain_array, without_mask
+from hyperslab._masks import keeping_mask, plain_array, warn_if_masked, without_mask
 from hyperslab._object import from_h5py
 from hyperslab._policy import OnGap, OnOverlap, Policy, check_choices, core_options
 from hyperslab._ranks.methods import RankMethods
-from hyperslab._reading import copy_out, explain, read_node
+from hyperslab._reading import explain, read_node
 from hyperslab._selection import box_slices, select
 
 if TYPE_CHECKING:
@@ -209,10 +209,7 @@ class Dataset(RankMethods):
         sel, fields = split_fields(sel, self.dtype)
         if fields:
             view = FieldsView(self, fields[0] if len(fields) == 1 else fields)
-            values = keeping_mask(view.convert, self._read(sel, None, policy))
-            if out is not None:
-                copy_out(out, values)
-            return values if out is None else out
+            return view.convert(self._read(sel, None, policy), out)
         sel = self._node.plain_index(sel)
         try:
             return read_node(self._node, sel, out, policy)
@@ -287,6 +284,7 @@ class Dataset(RankMethods):
         self._file._check_open()
         if isinstance(sel, Box):
             sel = box_slices(sel, self._require_shape())[:-1]
+        warn_if_masked(values, lambda: self._label)
         self._node.write(sel, values)
 
     def write_direct(

@@ -11,6 +11,7 @@ import numpy as np
 from hyperslab._casts import cast_clipped
 from hyperslab._h5py import h5py
 from hyperslab._masks import keeping_mask, plain_array
+from hyperslab._reading import copy_out
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -34,7 +35,7 @@ class _View(ABC):
         converted = keeping_mask(self._convert, values)
         if out is None:
             return converted
-        out[...] = converted
+        copy_out(out, converted)
         return out
 
     @property

@@ -13,6 +13,7 @@ from hyperslab._dataset import Dataset
 from hyperslab._errors import UnsupportedError
 from hyperslab._formats.base import DatasetNode, GroupNode, Node, _read_only
 from hyperslab._h5py import h5py
+from hyperslab._masks import warn_if_masked
 from hyperslab._object import Object
 
 if TYPE_CHECKING:
@@ -90,6 +91,7 @@ class GroupEdits(Object[GroupNode]):
         >>> E[:32] = 1
         """
         base, path = self._resolve(name)
+        warn_if_masked(data, lambda: f"{base._label}: {path}")
         node = base._node.create_dataset(path, shape, dtype, data, **options)
         dataset: Dataset = base._wrap(_paths.join(base._name, path), node)
         return dataset
@@ -171,9 +173,10 @@ class GroupEdits(Object[GroupNode]):
     ) -> None:
         """Copy a dataset, or a group with all below it, even into a file of another format.
 
-        Gaps stay gaps. Where the copy's format cannot record them, or reading them would raise,
-        this raises `CoverageError`, unless the source was opened with ``on_gap="fill"`` or
-        ``"warn"``. A member without a counterpart, such as a named type, gets a warning.
+        Gaps stay gaps. Where the copy's format cannot record them this raises `CoverageError`,
+        unless the source was opened with ``on_gap="fill"`` or ``"warn"``. It also does where
+        reading them would, except from HDF5 to HDF5. A member without a counterpart, such as a
+        named type, gets a warning.
 
         Args:
             source: A path, or an object of any open file.
@@ -221,6 +224,7 @@ class GroupEdits(Object[GroupNode]):
 
     def __setitem__(self, name: str | bytes, value: Any) -> None:
         base, path = self._resolve(name)
+        warn_if_masked(value, lambda: f"{base._label}: {path}")
         base._node.assign(path, value._node if isinstance(value, Object) else value)
 
     def __delitem__(self, name: str | bytes) -> None:

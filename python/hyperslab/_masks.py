@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._casts import cast_clipped
-from hyperslab._errors import CoverageError
+from hyperslab._errors import CoverageError, warn
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -44,6 +44,19 @@ def masked_cells(values: Any) -> NDArray[np.bool_]:
     while mask.dtype.names:
         mask = mask[mask.dtype.names[0]]
     return np.asarray(mask.any(axis=tuple(range(cell_axes, mask.ndim))))
+
+
+def hides_cells(values: Any) -> bool:
+    return isinstance(values, np.ma.MaskedArray) and bool(masked_cells(values).any())
+
+
+def warn_if_masked(values: Any, label: Callable[[], str]) -> None:
+    """Before a write. As in h5py it ignores the mask, which may be the user's own."""
+    if hides_cells(values):
+        warn(
+            f"{label()}: masked cells are stored as the values beneath the mask. Write "
+            "values.filled(...) to choose them, or use Group.copy, which keeps gaps"
+        )
 
 
 def keeping_mask(convert: Callable[[NDArray[Any]], NDArray[Any]], values: Any) -> Any:

@@ -12,7 +12,7 @@ from hyperslab._box import Box
 from hyperslab._casts import copy_clipped
 from hyperslab._coverage import find_coverage
 from hyperslab._errors import CoverageError
-from hyperslab._masks import masked_cells
+from hyperslab._masks import hides_cells, masked_cells
 from hyperslab._points import PointRead
 from hyperslab._policy import Policy
 from hyperslab._selection import Selection, box_slices, select
@@ -65,6 +65,8 @@ def _read_converted(
 
 def copy_out(out: NDArray[Any], values: Any, cells: NDArray[Any] | None = None) -> None:
     """Put the result of a read, whose `cells` may be at hand, into an array of any type."""
+    if not isinstance(out, np.ma.MaskedArray) and hides_cells(values):
+        raise CoverageError("some cells are masked, but out is a plain array, which has no mask")
     copy_clipped(np.asarray(out), np.asarray(values) if cells is None else cells)
     if isinstance(values, np.ma.MaskedArray) and isinstance(out, np.ma.MaskedArray):
         out.mask = masked_cells(values)
