@@ -118,6 +118,7 @@ void bind_reader(py::module_ module) {
                                        reader.header().writer_active, to_str(reader.damage()));
              })
         .def("is_flattened", [](const Reader& reader) { return reader.header().flattened; })
+        .def("blocks_per_stored_step", &Reader::blocks_per_stored_step)
         .def("variable",
              [](const Reader& reader, const py::str& path, StepView view) {
                  const Node& node = node_at(reader, path);

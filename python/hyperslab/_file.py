@@ -140,7 +140,7 @@ class File(Group):
 
     @property
     def writer_active(self) -> bool:
-        """The file says that its writer has not closed it: it is still running, or was killed."""
+        """The file is marked as unfinished: its writer is still running, was killed or failed."""
         return self._store.writer_active
 
     @property

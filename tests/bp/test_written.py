@@ -146,6 +146,25 @@ def test_adios2_is_given_the_right_block(tmp_path):
         )
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f8"])
+def test_adios2_is_given_the_right_block_of_flattened_steps(tmp_path, dtype):
+    adios = adios2.Adios()
+    io = adios.declare_io("operator")
+    io.set_parameter("FlattenSteps", "true")
+    cells = np.arange(238, 256, dtype=dtype).reshape(6, 1, 3)
+    variable = io.define_variable("u", cells[0], [6, 3], [0, 0], [1, 3])
+    with adios2.Stream(io, str(tmp_path / "a.bp"), "w") as stream:
+        for rows in ([0, 1], [], [2], [3, 4, 5]):
+            stream.begin_step()
+            for row in rows:
+                variable.set_selection([[row, 0], [1, 3]])
+                stream.write(variable, cells[row])
+            stream.end_step()
+    with hs.File(tmp_path / "a.bp") as f:
+        blocks = [f._store._decoder.read_block(adios2, f["u"]._node.table(), n) for n in range(6)]
+    np.testing.assert_array_equal(blocks, cells, strict=True)
+
+
 @pytest.mark.parametrize("path", corpus_files("public/[!A]*/*.bp"))
 def test_public_files_read_as_in_adios2(path):
     with hs.File(path) as f, adios2.FileReader(str(path)) as theirs:

@@ -187,7 +187,8 @@ WAYS = [
     Way("Dataset.read", lambda s: filled(lambda out: s.u.read(out=out), masked("i2"))),
     bare("Dataset.read", lambda s: filled(lambda out: s.u.read(out=out), plain())),
     bare("Dataset.read", lambda s: filled(lambda out: s.u.read(out=out), plain("i2"))),
-    bare("Dataset.read", lambda s: filled(lambda out: s.hdf5("records").read("x", out=out), plain())),
+    bare("Dataset.read",
+         lambda s: filled(lambda out: s.hdf5("records").read("x", out=out), plain())),
     bare("Dataset.read_direct", lambda s: filled(s.u.read_direct, plain())),
     bare("Dataset.read_direct", lambda s: filled(s.u.read_direct, plain("i2"))),
     bare("Dataset.read_direct",
@@ -226,8 +227,10 @@ WAYS = [
     copy("Group.copy", lambda s: copied(s, "bp", lambda f: f.copy(s.u, "copy"))),
     copy("Group.copy", lambda s: copied(s, "h5", lambda f: f.copy(s.u, "copy"))),
     bare("Group.__setitem__", lambda s: copied(s, "bp", lambda f: f.update(copy=s.u.astype("f4")))),
-    bare("Group.create_dataset", lambda s: copied(s, "h5", lambda f: f.create_dataset("copy", data=s.u))),
-    bare("Group.create_dataset", lambda s: copied(s, "bp", lambda f: f.create_dataset("copy", data=s.u))),
+    bare("Group.create_dataset",
+         lambda s: copied(s, "h5", lambda f: f.create_dataset("copy", data=s.u))),
+    bare("Group.create_dataset",
+         lambda s: copied(s, "bp", lambda f: f.create_dataset("copy", data=s.u))),
     bare("Group.require_dataset", lambda s: copied(
         s, "bp", lambda f: f.require_dataset("copy", (6, 4), "f8", data=s.u))),
     bare("Dataset.__setitem__", lambda s: copied(

@@ -49,7 +49,7 @@ class Store(ABC):
     step_count = 1
     has_steps = False
     writable = False
-    #: The file says that its writer has not closed it: it is still running, or was killed.
+    #: The file is marked as unfinished: its writer is still running, was killed or failed.
     writer_active = False
     #: Metadata that is damaged in a way that leaves earlier steps readable, as a message.
     damage: str | None = None

@@ -6,6 +6,7 @@ their cells at those offsets. Cells that only HDF5 can store, as in chunks, are 
 
 from __future__ import annotations
 
+import errno
 import io
 import math
 import os
@@ -38,6 +39,8 @@ if TYPE_CHECKING:
 _ACCESS_OPTIONS = ("libver", "locking", "alignment_threshold", "alignment_interval")
 #: Long enough for a glance at the file by another program.
 _LOCK_PATIENCE_SECONDS = 1.0
+#: About the metadata of a group or a dataset.
+_OBJECT_BYTES = 2048
 
 
 class ParallelHdf5Target(Target):
@@ -173,6 +176,7 @@ class ParallelHdf5Target(Target):
     def _make_objects(self, commit: Commit) -> dict[str, int]:
         """Returns the offsets of the datasets that can be written in place."""
         changes, offsets = commit.changes, {}
+        self._check_room(commit)
         with self._opened() as output:
             file = output.file
             self._remove_half_made(file)
@@ -197,6 +201,28 @@ class ParallelHdf5Target(Target):
                     elif encode(name) in attributes:
                         del attributes[encode(name)]
         return offsets
+
+    def _check_room(self, commit: Commit) -> None:
+        """HDF5 never recovers from failing to write its metadata, so that must not be tried."""
+        changes = commit.changes
+        values = [value for named in changes.attributes.values() for value in named.values()]
+        objects = len(changes.groups) + len(changes.links) + len(changes.datasets)
+        metadata_bytes = _OBJECT_BYTES * objects + sum(getattr(v, "nbytes", 0) for v in values)
+        cell_bytes = sum(
+            math.prod(layout.shape) * layout.dtype.itemsize
+            for path, layout in changes.datasets.items()
+            if layout.kept_shape is None and commit.writers[path] and not layout.options.get("chunks")
+        )
+        with open(self.request.path, "r+b", buffering=0) as file:
+            size = file.seek(0, os.SEEK_END)
+            try:
+                os.posix_fallocate(file.fileno(), size, _OBJECT_BYTES + metadata_bytes)
+                file.truncate(size + _OBJECT_BYTES + metadata_bytes + cell_bytes)
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise OSError(error.errno, error.strerror, self.request.name) from None
+            finally:
+                file.truncate(size)
 
     def _write_in_place(self, commit: Commit, offsets: dict[str, int]) -> None:
         with open(self.request.path, "r+b", buffering=0) as file:

@@ -89,6 +89,17 @@ TablePtr Reader::table(Id variable, Step step) const { return build(variable, st
 
 TablePtr Reader::all_blocks(Id variable, Step step) const { return build(variable, step, true); }
 
+std::vector<std::size_t> Reader::blocks_per_stored_step(Id variable) const {
+    std::vector<std::size_t> counts;
+    visit(variable, 0, [&](const StoredBlock& block) {
+        // In BP5, the first block of a step has this flag.
+        if (block.sets_shape || counts.empty()) counts.push_back(0);
+        ++counts.back();
+        return true;
+    });
+    return counts;
+}
+
 TablePtr Reader::build(Id variable, Step step, bool every_value) const {
     const TableBuilder::SubfileSource subfile_source = [this](std::uint64_t subfile) {
         return storage_->file(subfile_path(subfile));

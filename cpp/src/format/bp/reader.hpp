@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "format/bp/catalog.hpp"
 #include "format/bp/description.hpp"
@@ -37,6 +38,8 @@ class Reader {
     [[nodiscard]] TablePtr table(Id variable, Step step) const;
     /// The same, but a global value has the block of every writer, each standing alone.
     [[nodiscard]] TablePtr all_blocks(Id variable, Step step) const;
+    /// For flattened steps: how many of an array's blocks came from each step that has any.
+    [[nodiscard]] std::vector<std::size_t> blocks_per_stored_step(Id variable) const;
 
    private:
     void scan();

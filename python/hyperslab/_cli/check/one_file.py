@@ -99,9 +99,9 @@ class _FileCheck:
         file = self._file
         steps = counted(len(file.steps), "step")
         if file.writer_active:
-            message = "its writer has not closed it, and is still running or was killed"
-            finished = f"; {steps} finished" if file.format.startswith("bp") else ""
-            yield Finding("fault", "unfinished", message + finished)
+            message = "it is unfinished: its writer is still running, was killed or failed"
+            stored = f"; {steps} stored" if file.format.startswith("bp") else ""
+            yield Finding("fault", "unfinished", message + stored)
         if file.damage:
             yield Finding(
                 "fault", "damage", f"the metadata breaks off after {steps}: {file.damage}"

@@ -59,7 +59,7 @@ class Adios2Decoder:
         self._stream: Any = None
         self._process = os.getpid()
         #: By variable, how many blocks the flattened steps hold up to the end of each.
-        self._block_ends: dict[str, list[int]] = {}
+        self._block_ends: dict[int, list[int]] = {}
 
     def decode(self, table: Table, block: int) -> NDArray[Any]:
         """The core has read the block's bytes by now, so adios2 meets no short file to hang on."""
@@ -91,7 +91,7 @@ class Adios2Decoder:
                 self._open(adios2)
             step = self._reader.steps(variable).index(table.step)
             if self._reader.is_flattened():
-                step, number = self._stored_place(name, number)
+                step, number = self._stored_place(variable, number)
             cells = self._stream.read(name, block_id=number, step_selection=[step, 1])
         return np.asarray(cells)
 
@@ -102,12 +102,12 @@ class Adios2Decoder:
         io.set_parameter("IgnoreFlattenSteps", "true")
         self._stream = adios2.FileReader(io, self._path)
 
-    def _stored_place(self, name: str, number: int) -> tuple[int, int]:
+    def _stored_place(self, variable: int, number: int) -> tuple[int, int]:
         """Which of the variable's stored steps holds a block, and its number there."""
-        if name not in self._block_ends:
-            counts = map(len, self._stream.all_blocks_info(name))
-            self._block_ends[name] = [0, *itertools.accumulate(counts)]
-        step = bisect.bisect_right(ends := self._block_ends[name], number) - 1
+        if variable not in self._block_ends:
+            counts = self._reader.blocks_per_stored_step(variable)
+            self._block_ends[variable] = [0, *itertools.accumulate(counts)]
+        step = bisect.bisect_right(ends := self._block_ends[variable], number) - 1
         return step, number - ends[step]
 
     def close(self) -> None:
