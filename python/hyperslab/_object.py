@@ -57,6 +57,8 @@ class Object(Generic[NodeType]):
     def parent(self) -> Group:
         """The group that holds this one, in the same step."""
         parent: Group = self._root()[self._name.rpartition("/")[0] or "/"]
+        if parent.file is not self.file:  # The name leads out of the file and back by links.
+            parent = self._root()[self._node.h5py_object().parent.name]
         return parent
 
     @property

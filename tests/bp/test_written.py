@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
+from hyperslab._formats.bp import operators
 from support.corpus import CORPUS, corpus_files, needs_corpus
 from support.layouts import tiled, write_steps
+from support.processes import run_python
 from support.walk import datasets_of
 
 adios2 = pytest.importorskip("adios2")
@@ -163,6 +165,40 @@ def test_adios2_is_given_the_right_block_of_flattened_steps(tmp_path, dtype):
     with hs.File(tmp_path / "a.bp") as f:
         blocks = [f._store._decoder.read_block(adios2, f["u"]._node.table(), n) for n in range(6)]
     np.testing.assert_array_equal(blocks, cells, strict=True)
+
+
+def test_a_file_that_adios2_has_read_may_be_left_open(tmp_path):
+    path = write_steps(tmp_path / "a.bp", [{"u": tiled(np.arange(4), (2,))}])
+    output = run_python(f"""
+        import adios2, hyperslab as hs
+        kept = hs.File({str(path)!r})
+        for f in (kept, hs.File({str(path)!r})):
+            print(f._store._decoder.read_block(adios2, f["u"]._node.table(), 1))
+        del f
+    """)
+    assert output == "[2 3]\n" * 2
+
+
+@pytest.mark.parametrize(
+    ("operator", "error"), [("plugin", hs.UnsupportedError), ("png", hs.CorruptFileError)]
+)
+def test_the_errors_of_adios2_become_ours(tmp_path, monkeypatch, operator, error):
+    """The wheel has no operators, so a block of the null operator is given another's number."""
+    adios = adios2.Adios()
+    io = adios.declare_io("operator")
+    cells = np.full(64, 0x5A, "u1")
+    variable = io.define_variable("u", cells, [64], [0], [64])
+    variable.add_operation_string("null", {})
+    with adios2.Stream(io, str(tmp_path / "a.bp"), "w") as stream:
+        stream.write(variable, cells)
+    data = bytearray((tmp_path / "a.bp/data.0").read_bytes())
+    assert data[0] == 127
+    data[0] = {"plugin": 53, "png": 4}[operator]
+    (tmp_path / "a.bp/data.0").write_bytes(data)
+    monkeypatch.setattr(operators, "_adios2_with", lambda _: adios2)
+    with pytest.raises(error, match=rf"a\.bp: /u.*{operator}") as caught:
+        hs.File(tmp_path / "a.bp")["u"][...]
+    assert "\x1b" not in str(caught.value)
 
 
 @pytest.mark.parametrize("path", corpus_files("public/[!A]*/*.bp"))

@@ -127,6 +127,30 @@ def test_the_wrong_launcher_is_noticed(folder):
     """)
     assert "started 4 ranks, but MPI's world has 1" in output
     assert "pip install" in output
+    assert "HYPERSLAB_IGNORE_LAUNCHER=1" in output
+
+
+@pytest.mark.parametrize(
+    ("variables", "runs"),
+    [
+        ({}, False),
+        ({"SLURM_PTY_PORT": "40000"}, True),
+        ({"SLURM_PTY_PORT": "40000", "SLURM_PROCID": "1"}, False),
+        ({"HYPERSLAB_IGNORE_LAUNCHER": "1"}, True),
+    ],
+    ids=str,
+)
+def test_a_command_that_inherits_the_variables_of_srun(tmp_path, variables, runs):
+    launcher()
+    np.save(tmp_path / "a.npy", np.arange(3))
+    variables = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0", **variables}
+    script = f"""
+        import os
+        from hyperslab._cli import main
+        os.environ.update({variables!r})
+        print(main(["check", "a.npy"]))
+    """
+    assert run_python(script, cwd=tmp_path).split()[-1] == ("0" if runs else "2")
 
 
 @pytest.mark.parametrize(

@@ -237,3 +237,23 @@ def test_notes_of_a_later_version_are_refused(tmp_path, adios2):
         stream.write_attribute("__hyperslab__/version", np.array(2, np.uint32))
     with pytest.raises(hs.UnsupportedError, match="version 2"):
         hs.File(tmp_path / "later.bp")
+
+
+@pytest.mark.parametrize("reopens", [False, True])
+def test_cells_not_yet_rewritten_read_as_in_the_latest_step(bp, reopens):
+    f = hs.File(bp, "w", on_gap="raise")
+    f["u"] = [10.0, 20, 30, 40]
+    f.end_step()
+    if reopens:
+        f.close()
+        f = hs.File(bp, "a", on_gap="raise")
+    u = f["u"]
+    u[:2] += 1
+    assert u[:].tolist() == [11, 21, 30, 40]
+    u[2:] += 1
+    f.end_step()
+    u[[0, 3]] += 1
+    with pytest.raises(hs.CoverageError, match="2 of 4"):
+        f.close()
+    history = hs.File(bp, on_gap="mask")["u"].history
+    assert history[1:].tolist() == [[11, 21, 31, 41], [12, None, None, 42]]

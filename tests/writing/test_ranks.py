@@ -355,3 +355,25 @@ def test_ranks_that_never_close(tmp_path, adios2, ending):
     assert hs.File(tmp_path / "run.bp").writer_active == bool(ending)
     hs.File(tmp_path / "run.bp", "a")["x"] = np.full(2, 3, "i4")
     assert hs.File(tmp_path / "run.bp")["x"].history[:, 1].tolist() == [0, 1, 2, 3]
+
+
+def write_unevenly(comm, path):
+    """Rank 1 hands its cells to adios2 in several flushes, and rank 0 in one."""
+    with hs.File(path, "w", comm=comm) as f:
+        f.create_dataset("small", (2, 4), "f8")[comm.rank] = comm.rank + 1
+        f.end_step()
+        big = f.create_dataset("big", (9_000_004,), "f8")
+        big[np.s_[4:] if comm.rank else np.s_[:4]] = 1
+        f.flush()
+
+
+def test_a_restart_by_adios2_keeps_the_earlier_steps(tmp_path, adios2):
+    run_function(2, write_unevenly, path := tmp_path / "run.bp")
+    adios = adios2.Adios()
+    io = adios.declare_io("restart")
+    io.set_parameter("AppendAfterSteps", "1")
+    with adios2.Stream(io, str(path), "a") as stream:
+        stream.write("other", np.full(8, -7.0), [8], [0], [8])
+    with hs.File(path) as f:
+        assert (sorted(f), len(f.steps)) == (["other", "small"], 2)
+        assert f["small"][...].tolist() == [[1] * 4, [2] * 4]

@@ -176,8 +176,8 @@ class ParallelHdf5Target(Target):
     def _make_objects(self, commit: Commit) -> dict[str, int]:
         """Returns the offsets of the datasets that can be written in place."""
         changes, offsets = commit.changes, {}
-        self._check_room(commit)
         with self._opened() as output:
+            self._check_room(commit)
             file = output.file
             self._remove_half_made(file)
             _delete(file, changes.deleted)
@@ -211,7 +211,8 @@ class ParallelHdf5Target(Target):
         cell_bytes = sum(
             math.prod(layout.shape) * layout.dtype.itemsize
             for path, layout in changes.datasets.items()
-            if layout.kept_shape is None and commit.writers[path] and not layout.options.get("chunks")
+            if layout.kept_shape is None and commit.writers[path]
+            if not layout.options.get("chunks")
         )
         with open(self.request.path, "r+b", buffering=0) as file:
             size = file.seek(0, os.SEEK_END)

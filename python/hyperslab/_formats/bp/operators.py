@@ -7,6 +7,7 @@ import itertools
 import os
 import re
 import threading
+import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,8 @@ import numpy as np
 from hyperslab._errors import CorruptFileError, UnsupportedError
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from numpy.typing import NDArray
 
     from hyperslab._core import Table
@@ -57,6 +60,7 @@ class Adios2Decoder:
         self._reader = reader
         self._lock = threading.Lock()
         self._stream: Any = None
+        self._close_stream: Callable[[], object] = lambda: None
         self._process = os.getpid()
         #: By variable, how many blocks the flattened steps hold up to the end of each.
         self._block_ends: dict[int, list[int]] = {}
@@ -96,11 +100,13 @@ class Adios2Decoder:
         return np.asarray(cells)
 
     def _open(self, adios2: Any) -> None:
-        self._adios = adios2.Adios()
-        io = self._adios.declare_io("hyperslab")
+        adios = adios2.Adios()
+        io = adios.declare_io("hyperslab")
         # With flattened steps, adios2 2.11 and 2.12 give the first block for any number.
         io.set_parameter("IgnoreFlattenSteps", "true")
-        self._stream = adios2.FileReader(io, self._path)
+        stream = self._stream = adios2.FileReader(io, self._path)
+        # The process crashes if `adios` is freed while the stream is open.
+        self._close_stream = weakref.finalize(self, lambda _: stream.close(), adios)
 
     def _stored_place(self, variable: int, number: int) -> tuple[int, int]:
         """Which of the variable's stored steps holds a block, and its number there."""
@@ -113,6 +119,5 @@ class Adios2Decoder:
     def close(self) -> None:
         with self._lock:
             self._block_ends = {}
-            if self._stream is not None:
-                self._stream.close()
-                self._stream = None
+            self._stream = None
+            self._close_stream()

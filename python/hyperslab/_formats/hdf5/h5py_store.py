@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from abc import abstractmethod
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from hyperslab import _core, _paths
+from hyperslab import _core
 from hyperslab._formats.base import GroupNode, Node, OpenRequest, Store
 from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
@@ -61,11 +62,14 @@ class H5pyStore(Store):
 
         If that path passes an external link, the node is one of the linked file's own store.
         """
-        library = h5py()
         if identifier.fileno != self._file_number:
             self._file_number = self.file.id.fileno
             if identifier.fileno != self._file_number:
                 return self._linked_node(identifier)
+        return self._own_node(identifier, path)
+
+    def _own_node(self, identifier: Any, path: str) -> Node:
+        library = h5py()
         if isinstance(identifier, library.h5d.DatasetID):
             return self.dataset_class(self, identifier, path)
         if isinstance(identifier, library.h5g.GroupID):
@@ -76,10 +80,13 @@ class H5pyStore(Store):
         library = h5py()
         name = os.fsdecode(library.h5f.get_name(identifier))
         store = self.linked.store_of(name, self._open_linked)
-        path = _paths.relative(decode(library.h5i.get_name(identifier)))
-        node = store.root(None).find(path) if path else store.root(None)
-        assert node is not None
-        return node
+        # After a soft link, HDF5 tells the path that was asked for, which is the linking file's.
+        path = library.h5i.get_name(identifier) or b"/"
+        with suppress(KeyError, RuntimeError, ValueError):
+            if (own := library.h5o.open(store.file.id, path)) == identifier:
+                return store._own_node(own, decode(path).rstrip("/"))
+        own = store.file[library.h5r.create(identifier, b".", library.h5r.OBJECT)]
+        return store._own_node(own.id, decode(own.name).rstrip("/"))
 
     def _open_linked(self, name: str) -> H5pyStore:
         """By this rank alone, and as HDF5 has opened it."""
