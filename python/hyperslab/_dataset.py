@@ -210,11 +210,12 @@ class Dataset(RankMethods):
         if fields:
             view = FieldsView(self, fields[0] if len(fields) == 1 else fields)
             return view.convert(self._read(sel, None, policy), out)
-        sel = self._node.plain_index(sel)
+        if (index := self._node.plain_index(sel)) is NotImplemented:
+            return self._node.h5py_object()[sel]
         try:
-            return read_node(self._node, sel, out, policy)
+            return read_node(self._node, index, out, policy)
         except CoverageError as error:
-            explain(error, self, sel)
+            explain(error, self, index)
             raise
 
     def read_direct(self, dest: NDArray[Any], source_sel: Any = None, dest_sel: Any = None) -> None:

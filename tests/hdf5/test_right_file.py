@@ -118,3 +118,20 @@ def test_only_hdf5_is_written_to_a_file_object(format):
     with pytest.raises(hs.UnsupportedError):
         hs.File(stream := io.BytesIO(), "w", format=format)
     assert not stream.getvalue()
+
+
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_region_references_select_what_they_do_in_h5py(tmp_path, mode):
+    cells = np.arange(48).reshape(6, 8)
+    regions = [np.s_[:], np.s_[:0], np.s_[1], np.s_[1:5:2, ::3], np.s_[[0, 1, 4], 2:4], cells > 40]
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["u"], file["scalar"] = cells, 1.5
+        references = [("u", file["u"].regionref[region]) for region in regions]
+        space = h5py.h5s.create(h5py.h5s.SCALAR)
+        for choose in (space.select_none, space.select_all):
+            choose()
+            made = h5py.h5r.create(file["scalar"].id, b".", h5py.h5r.DATASET_REGION, space)
+            references.append(("scalar", made))
+        expected = [repr(file[name][reference]) for name, reference in references]
+    with hs.File(tmp_path / "a.h5", mode) as file:
+        assert [repr(file[name][reference]) for name, reference in references] == expected

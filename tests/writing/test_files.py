@@ -153,3 +153,11 @@ def test_file_objects_and_drivers(tmp_path):
         f["d"] = 5
         assert f["d"][()] == 5
     assert list(tmp_path.iterdir()) == []
+
+
+def test_appending_takes_the_options_of_a_new_file(tmp_path):
+    for name in "uv":
+        with hs.File(tmp_path / "a.h5", "a", userblock_size=512, track_order=True) as f:
+            f[name] = 1
+    with hs.File(tmp_path / "a.h5") as f:
+        assert (list(f), f.userblock_size) == (["u", "v"], 512)

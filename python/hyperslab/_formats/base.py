@@ -198,7 +198,10 @@ class DatasetNode(Node):
         return "raise"
 
     def plain_index(self, key: Any) -> Any:
-        """NumPy's index for the same cells, where the format has indices of its own."""
+        """NumPy's index for the same cells, where the format has indices of its own.
+
+        NotImplemented for one that selects nothing of a scalar, to which h5py answers `Empty`.
+        """
         return key
 
     def read_foreign(self, key: Any) -> Any:

@@ -98,7 +98,7 @@ def open_output(request: OpenRequest, *, shareable: bool) -> tuple[Output, Claim
         with claim.lent_to_hdf5():
             # A rival may have written to the new file before this claim was taken.
             is_new = is_new and not claim.status.st_size
-            return Output(name, path, "w" if is_new or mode == "w" else "r+", options), claim
+            return Output(name, path, "w" if is_new else mode, options), claim
     except BaseException:
         if is_new:
             with suppress(OSError):

@@ -26,10 +26,10 @@ def region_index(node: Node, key: Any) -> Any:
         raise ValueError("the region reference points to another dataset")
     space, shape = library.h5r.get_region(key, dataset.id), dataset.regionref.selection(key)
     kind = space.get_select_type()
-    if kind == library.h5s.SEL_ALL or not dataset.shape:
+    if kind == library.h5s.SEL_ALL:
         return ...
     if kind == library.h5s.SEL_NONE:
-        return (slice(0),) * dataset.ndim
+        return (slice(0),) * dataset.ndim or NotImplemented
     if kind == library.h5s.SEL_POINTS:
         return tuple(space.get_select_elem_pointlist().astype(np.int64).T)
     if space.is_regular_hyperslab():
