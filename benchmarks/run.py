@@ -50,9 +50,7 @@ def row(name, cache, best):
     peer = min(best, key=best.get, default=None)
     cells = [name, cache, f"{ours:.1f}"]
     cells += [f"{peer} {best[peer]:.1f}", f"{best[peer] / ours:.2f}"] if peer else ["", ""]
-    target = WORKLOADS[name].target
-    missed = peer and best[peer] / ours < target
-    cells += [f"{target}{' missed' if missed else ''}" if cache == "warm" else "", f"{limit:.1f}"]
+    cells.append(f"{limit:.1f}")
     return f"| {' | '.join(cells)} |"
 
 
@@ -70,8 +68,8 @@ def main():
     if unknown := set(options.names) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(unknown)}")
 
-    print("| Workload | Cache | hyperslab, ms | Fastest peer, ms | Speed-up | Target | pread, ms |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print("| Workload | Cache | hyperslab, ms | Fastest peer, ms | Speed-up | pread, ms |")
+    print("|---|---|--:|--:|--:|--:|")
     for name in options.names or WORKLOADS:
         contestants = checked_contestants(WORKLOADS[name])
         for cache in [options.cache] if options.cache else ["warm", "cold"]:

@@ -21,8 +21,6 @@ CROP_START, CROP_EDGE = 32, 64
 class Workload:
     what: str
     path: Callable[[], str]
-    #: The speed-up over the fastest peer that hyperslab aims for.
-    target: float
     #: Each takes the path.
     peers: dict[str, Callable]
     ours: Callable
@@ -41,16 +39,16 @@ def with_file(library, read):
     return run
 
 
-def of_file(what, path, target, read, **peers):
-    return Workload(what, path, target, peers, with_file("hyperslab", read), read)
+def of_file(what, path, read, **peers):
+    return Workload(what, path, peers, with_file("hyperslab", read), read)
 
 
-def bp(what, path, target, read, adios2_read):
-    return of_file(what, path, target, read, adios2=with_file("adios2", adios2_read))
+def bp(what, path, read, adios2_read):
+    return of_file(what, path, read, adios2=with_file("adios2", adios2_read))
 
 
-def hdf5(what, path, target, read, **peers):
-    return of_file(what, path, target, read, h5py=with_file("h5py", read), **peers)
+def hdf5(what, path, read, **peers):
+    return of_file(what, path, read, h5py=with_file("h5py", read), **peers)
 
 
 def openpmd_api(path):
@@ -75,7 +73,7 @@ def random_rows(f):
     return [rows[i] for i in ROW_ORDER]
 
 
-def samples(what, path, target, batch_size, crop=False):
+def samples(what, path, batch_size, crop=False):
     def with_pipeline(library, **options):
         def run(folder):
             top = __import__(library, fromlist=["fn"])
@@ -102,66 +100,55 @@ def samples(what, path, target, batch_size, crop=False):
 
     peers = {"NumPy": numpy_loop, "DALI": with_pipeline("nvidia.dali", device_id=None)}
     share = (CROP_EDGE / 128) ** 2 if crop else 1
-    return Workload(what, path, target, peers, with_pipeline("hyperslab"), share=share)
+    return Workload(what, path, peers, with_pipeline("hyperslab"), share=share)
 
 
 WORKLOADS = {
-    "bp-whole": bp(
-        "the whole cube", inputs.cube_bp, 1.15, lambda f: f["E"][...], lambda f: f.read("E")
-    ),
+    "bp-whole": bp("the whole cube", inputs.cube_bp, lambda f: f["E"][...], lambda f: f.read("E")),
     "bp-plane": bp(
         "one plane across the fastest axis",
         inputs.cube_bp,
-        1.5,
         lambda f: f["E"][:, :, EDGE // 2 + 8],
         lambda f: f.read("E", [0, 0, EDGE // 2 + 8], [EDGE, EDGE, 1])[:, :, 0],
     ),
     "bp-stride": bp(
         "every 4th cell on each axis",
         inputs.cube_bp,
-        4,
         lambda f: f["E"][::4, ::4, ::4],
         lambda f: f.read("E")[::4, ::4, ::4].copy(),
     ),
     "bp-patches": bp(
         "500 random patches of 16³",
         inputs.cube_bp,
-        3,
         patches,
         lambda f: [f.read("E", corner, [16] * 3) for corner in CORNERS],
     ),
     "bp-history": bp(
         "200 cells of one of 20 variables over 500 steps",
         inputs.steps_bp,
-        4,
         lambda f: f["g/v7"].history[:, 100:300],
         lambda f: f.read("g/v7", [100], [200], step_selection=[0, inputs.STEPS]).reshape(-1, 200),
     ),
     "bp-blosc": of_file(
         "the whole cube, Blosc with zstd",
         inputs.cube_blosc_bp,
-        1.1,
         lambda f: f["data/0/meshes/E/x"][...],
         **{"openPMD-api": openpmd_api},
     ),
     "h5-gzip": hdf5(
         "the whole cube, shuffle and gzip",
         inputs.cube_gzip_h5,
-        1.4,
         lambda f: f["E"][...],
         hidefix=hidefix,
     ),
-    "h5-rows": hdf5("70,000 rows, one by one at random", inputs.rows_h5, 2.5, random_rows),
-    "h5-iterate": hdf5(
-        "70,000 rows by iteration", inputs.rows_h5, 3, lambda f: list(f["raw/input"])
-    ),
+    "h5-rows": hdf5("70,000 rows, one by one at random", inputs.rows_h5, random_rows),
+    "h5-iterate": hdf5("70,000 rows by iteration", inputs.rows_h5, lambda f: list(f["raw/input"])),
     "h5-members": hdf5(
         "20,000 small datasets by path",
         inputs.members_h5,
-        8,
         lambda f: [f[name][()] for name in MEMBER_NAMES],
     ),
-    "npy-small": samples("2 epochs of 20,000 files of 3 KiB", inputs.small_samples, 3, 100),
-    "npy-large": samples("2 epochs of 64 files of 8 MiB", inputs.large_samples, 1.5, 4),
-    "npy-crop": samples("the same, cropped to 64³", inputs.large_samples, 1.5, 4, crop=True),
+    "npy-small": samples("2 epochs of 20,000 files of 3 KiB", inputs.small_samples, 100),
+    "npy-large": samples("2 epochs of 64 files of 8 MiB", inputs.large_samples, 4),
+    "npy-crop": samples("the same, cropped to 64³", inputs.large_samples, 4, crop=True),
 }

@@ -100,6 +100,14 @@ def test_the_others_get_an_error_in_a_call_of_ours(run, leaver):
     assert stored(run.path) == {"first": {1}}
 
 
+def test_ranks_that_close_store_the_cells_of_one_that_failed(run):
+    job = run("with begin():\n    LEAVER and 1 / 0", aborts=False)
+    assert "ZeroDivisionError" in job.stderr
+    assert "rank 1 left because of an exception" in job.stderr
+    assert stored(run.path) == {"first": {1}, "second": {2}}
+    assert hs.File(run.path).writer_active == (run.path.suffix == ".bp")
+
+
 def test_ranks_that_come_late_get_an_error_too(run):
     job = run("""
         try:

@@ -143,3 +143,13 @@ def test_a_step_is_held_once_or_after_flush_not_at_all(tmp_path, adios2, flush, 
     """)
     assert int(output) < most_mib << 20
     assert np.array_equal(hs.File(path)["d"].history[:, :, -1], np.add.outer([0, 1], range(200)))
+
+
+@pytest.mark.parametrize(("limit_mib", "spills"), [(4, True), (64, False)])
+def test_cells_leave_memory_at_a_quarter_of_the_cgroups_limit(bp, monkeypatch, limit_mib, spills):
+    """The C++ tests cover the reading of the limit."""
+    monkeypatch.setattr(hs._core, "cgroup_memory_bytes", lambda: limit_mib << 20)
+    with hs.File(bp, "w") as f:
+        f["u"] = np.ones(2 << 20, "u1")
+        assert f._store.draft.scratch.has_spilled == spills
+    assert hs.File(bp)["u"][:].all()
