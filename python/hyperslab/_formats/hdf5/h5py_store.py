@@ -7,7 +7,7 @@ from abc import abstractmethod
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from hyperslab import _core
+from hyperslab import _core, _paths
 from hyperslab._formats.base import GroupNode, Node, OpenRequest, Store
 from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
@@ -62,14 +62,11 @@ class H5pyStore(Store):
 
         If that path passes an external link, the node is one of the linked file's own store.
         """
+        library = h5py()
         if identifier.fileno != self._file_number:
             self._file_number = self.file.id.fileno
             if identifier.fileno != self._file_number:
                 return self._linked_node(identifier)
-        return self._own_node(identifier, path)
-
-    def _own_node(self, identifier: Any, path: str) -> Node:
-        library = h5py()
         if isinstance(identifier, library.h5d.DatasetID):
             return self.dataset_class(self, identifier, path)
         if isinstance(identifier, library.h5g.GroupID):
@@ -77,16 +74,12 @@ class H5pyStore(Store):
         return H5pyNode(self, identifier, path)
 
     def _linked_node(self, identifier: Any) -> Node:
-        library = h5py()
-        name = os.fsdecode(library.h5f.get_name(identifier))
-        store = self.linked.store_of(name, self._open_linked)
-        # After a soft link, HDF5 tells the path that was asked for, which is the linking file's.
-        path = library.h5i.get_name(identifier) or b"/"
-        with suppress(KeyError, RuntimeError, ValueError):
-            if (own := library.h5o.open(store.file.id, path)) == identifier:
-                return store._own_node(own, decode(path).rstrip("/"))
-        own = store.file[library.h5r.create(identifier, b".", library.h5r.OBJECT)]
-        return store._own_node(own.id, decode(own.name).rstrip("/"))
+        name = os.fsdecode(h5py().h5f.get_name(identifier))
+        root = self.linked.store_of(name, self._open_linked).root(None)
+        path = _paths.relative(decode(_path_in_own_file(identifier)))
+        node = root.find(path) if path else root
+        assert node is not None
+        return node
 
     def _open_linked(self, name: str) -> H5pyStore:
         """By this rank alone, and as HDF5 has opened it."""
@@ -131,3 +124,14 @@ class H5pyStore(Store):
         self.kept.clear()
         self._unnamed.clear()
         self.linked.close(self)
+
+
+def _path_in_own_file(identifier: Any) -> Any:
+    """After a soft link, HDF5 tells the path that was asked for, which is the linking file's."""
+    library = h5py()
+    path = library.h5i.get_name(identifier)
+    with suppress(KeyError, RuntimeError, ValueError):
+        if library.h5o.open(identifier, path) == identifier:
+            return path
+    reference = library.h5r.create(identifier, b".", library.h5r.OBJECT)
+    return library.h5r.get_name(reference, identifier)
