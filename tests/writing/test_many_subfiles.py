@@ -34,7 +34,7 @@ def write_as_ranks(path):
 @pytest.mark.large
 def test_more_subfiles_than_descriptors(tmp_path, adios2):
     path = str(tmp_path / "many.bp")
-    folder = BpFolder(path, path, "w")
+    folder = BpFolder.for_writing(path, path, "w")
     Joiner(folder, 0).append_step(write_as_ranks(path))
     folder.set_active("bp5", False)
     folder.release()
