@@ -5,6 +5,7 @@ import pytest
 
 import hyperslab as hs
 from hyperslab._formats.bp import operators
+from support.collective import write_with_operator
 from support.corpus import CORPUS, corpus_files, needs_corpus
 from support.layouts import tiled, write_steps
 from support.processes import run_python
@@ -184,13 +185,7 @@ def test_a_file_that_adios2_has_read_may_be_left_open(tmp_path):
 )
 def test_the_errors_of_adios2_become_ours(tmp_path, monkeypatch, operator, error):
     """The wheel has no operators, so a block of the null operator is given another's number."""
-    adios = adios2.Adios()
-    io = adios.declare_io("operator")
-    cells = np.full(64, 0x5A, "u1")
-    variable = io.define_variable("u", cells, [64], [0], [64])
-    variable.add_operation_string("null", {})
-    with adios2.Stream(io, str(tmp_path / "a.bp"), "w") as stream:
-        stream.write(variable, cells)
+    write_with_operator(tmp_path / "a.bp", {"u": tiled(np.full(64, 0x5A, "u1"), (64,))})
     data = bytearray((tmp_path / "a.bp/data.0").read_bytes())
     assert data[0] == 127
     data[0] = {"plugin": 53, "png": 4}[operator]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
-from support.layouts import write_steps
+from support.layouts import Model, write_steps
 from support.processes import run_python
 
 #: Pairs of so many blocks would take several times the bound.
@@ -42,18 +42,16 @@ def test_cells_and_counts_match_a_model(tmp_path, layout, on_overlap):
     shape, blocks = layout(300)
     if on_overlap == "last":
         blocks = [(start, cells * (n % 250 + 1)) for n, (start, cells) in enumerate(blocks)]
-    model, writes = np.full(shape, 255, "u1"), np.zeros(shape, int)
-    for start, cells in blocks:
-        model[hs.Box(start, cells.shape).slices] = cells
-        writes[hs.Box(start, cells.shape).slices] += 1
+    model = Model(shape, blocks)
+    filled = np.where(model.writes > 0, model.values, 255)
     path = write_steps(tmp_path / "a.bp", [{"u": (shape, blocks)}])
     u = hs.File(path, on_gap="fill", on_overlap=on_overlap)["u"]
     for index in (np.s_[...], np.s_[1::3]):
-        np.testing.assert_array_equal(u.read(index, fill_value=255), model[index])
+        np.testing.assert_array_equal(u.read(index, fill_value=255), filled[index])
         coverage = u.coverage(index)
-        assert coverage.missing_cells == (writes[index] == 0).sum()
-        assert coverage.overlap_cells == (writes[index] > 1).sum()
-    assert u.stats(on_gap="mask").sum == model[writes > 0].sum()
+        assert coverage.missing_cells == (model.writes[index] == 0).sum()
+        assert coverage.overlap_cells == (model.writes[index] > 1).sum()
+    assert u.stats(on_gap="mask").sum == model.values[model.writes > 0].sum()
 
 
 def added_mib(folder, commands):

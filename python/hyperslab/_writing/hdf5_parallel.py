@@ -176,12 +176,14 @@ class ParallelHdf5Target(Target):
     def _make_objects(self, commit: Commit) -> dict[str, int]:
         """Returns the offsets of the datasets that can be written in place."""
         changes, offsets = commit.changes, {}
+        new = {
+            path: layout for path, layout in changes.datasets.items() if layout.kept_shape is None
+        }
         with self._opened() as output:
-            self._check_room(commit)
+            self._check_room(commit, new)
             file = output.file
             self._remove_half_made(file)
             _delete(file, changes.deleted)
-            new = [path for path, layout in changes.datasets.items() if layout.kept_shape is None]
             self._half_made += [*changes.groups, *changes.links, *new]
             for path in sorted(changes.groups):
                 file.create_group(path, **changes.groups[path])
@@ -202,23 +204,22 @@ class ParallelHdf5Target(Target):
                         del attributes[encode(name)]
         return offsets
 
-    def _check_room(self, commit: Commit) -> None:
+    def _check_room(self, commit: Commit, new: dict[str, Layout]) -> None:
         """HDF5 never recovers from failing to write its metadata, so that must not be tried."""
         changes = commit.changes
         values = [value for named in changes.attributes.values() for value in named.values()]
-        objects = len(changes.groups) + len(changes.links) + len(changes.datasets)
+        objects = 1 + len(changes.groups) + len(changes.links) + len(changes.datasets)
         metadata_bytes = _OBJECT_BYTES * objects + sum(getattr(v, "nbytes", 0) for v in values)
         cell_bytes = sum(
             math.prod(layout.shape) * layout.dtype.itemsize
-            for path, layout in changes.datasets.items()
-            if layout.kept_shape is None and commit.writers[path]
-            if not layout.options.get("chunks")
+            for path, layout in new.items()
+            if commit.writers[path] and not layout.options.get("chunks")
         )
         with open(self.request.path, "r+b", buffering=0) as file:
             size = file.seek(0, os.SEEK_END)
             try:
-                os.posix_fallocate(file.fileno(), size, _OBJECT_BYTES + metadata_bytes)
-                file.truncate(size + _OBJECT_BYTES + metadata_bytes + cell_bytes)
+                os.posix_fallocate(file.fileno(), size, metadata_bytes)
+                file.truncate(size + metadata_bytes + cell_bytes)
             except OSError as error:
                 if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                     raise OSError(error.errno, error.strerror, self.request.name) from None
