@@ -40,7 +40,7 @@ target_include_directories(hyperslab
 find_package(Threads REQUIRED)
 target_link_libraries(hyperslab PUBLIC Threads::Threads)
 # Otherwise GCC does not vectorise a loop that clamps floats. It changes no result.
-set_property(SOURCE cpp/src/pipeline/numbers.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
+set_property(SOURCE cpp/src/number/convert.cpp PROPERTY COMPILE_OPTIONS -fno-trapping-math)
 
 include(cpp/cmake/Unity.cmake)
 compile_by_folder(hyperslab)

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 import hyperslab as hs
-from hyperslab._blocks import Blocks
-from hyperslab._history import History
+from hyperslab._objects.blocks import Blocks
+from hyperslab._objects.history import History
 
 HEADER = """# API reference
 

@@ -70,9 +70,9 @@ py::object first_coded_block(const TableHandle& table) {
 /// The extents of the blocks, if they lie on one grid as HDF5's chunks do.
 py::object chunks(const TableHandle& table) {
     const BoxList& boxes = table->boxes;
-    if (table->local || table->rank() == 0) return py::none();
+    if (table->local || table->ndim() == 0) return py::none();
     if (boxes.size() < 2 && table->codecs.empty()) return py::none();
-    Extents chunk(table->rank(), 1);
+    Extents chunk(table->ndim(), 1);
     for (std::size_t block = 0; block < boxes.size(); ++block) {
         for (std::size_t axis = 0; axis < chunk.size() && !boxes[block].empty(); ++axis) {
             chunk[axis] = std::max(chunk[axis], boxes[block].count(axis));

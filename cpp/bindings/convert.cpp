@@ -41,7 +41,7 @@ py::tuple to_tuple(ExtentsView extents) {
 py::object to_box(const Box& box) {
     PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> box_class;
     box_class.call_once_and_store_result(
-        [] { return py::module_::import("hyperslab._box").attr("Box"); });
+        [] { return py::module_::import("hyperslab._base.box").attr("Box"); });
     return call_python(box_class.get_stored(), to_tuple(box.start), to_tuple(box.count));
 }
 
@@ -84,19 +84,19 @@ Selection to_selection(const py::sequence& axes) {
 }
 
 ArrayView to_view(py::array& array, ExtentsView shape, std::size_t cell_bytes) {
-    const auto rank = static_cast<std::size_t>(array.ndim());
-    if (!std::ranges::equal(shape, std::span(array.shape(), rank)) ||
+    const auto ndim = static_cast<std::size_t>(array.ndim());
+    if (!std::ranges::equal(shape, std::span(array.shape(), ndim)) ||
         static_cast<std::size_t>(array.itemsize()) != cell_bytes || !array.writeable()) {
         throw py::value_error(concat("the output must be a writable array of shape ",
                                      to_string(shape), " with cells of ", cell_bytes, " bytes"));
     }
     return {static_cast<std::byte*>(array.mutable_data()),
-            Extents(array.strides(), array.strides() + rank)};
+            Extents(array.strides(), array.strides() + ndim)};
 }
 
 void warn(const Warnings& warnings) {
     for (const std::string& warning : warnings) {
-        py::module_::import("hyperslab._errors").attr("warn")(to_message(warning));
+        py::module_::import("hyperslab._base.errors").attr("warn")(to_message(warning));
     }
 }
 

@@ -8,7 +8,7 @@ namespace hyperslab::bindings {
 namespace {
 
 py::object error_class(const char* name) {
-    return py::module_::import("hyperslab._errors").attr(name);
+    return py::module_::import("hyperslab._base.errors").attr(name);
 }
 
 void raise(const py::object& error) { py::set_error(py::type::handle_of(error), error); }
@@ -18,7 +18,7 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
         if (thrown) std::rethrow_exception(thrown);
     } catch (const CoverageError& error) {
         const py::object coverage =
-            py::module_::import("hyperslab._coverage").attr("Coverage")(error.coverage());
+            py::module_::import("hyperslab._engine.coverage").attr("Coverage")(error.coverage());
         raise(error_class("CoverageError")(to_message(error.what()), coverage));
     } catch (const CorruptFileError& error) {
         raise(error_class("CorruptFileError")(to_message(error.what())));

@@ -108,7 +108,7 @@ void bind_walker(py::module_ module) {
 }
 
 void bind_blocks(py::module_ module) {
-    module.attr("FOREIGN_CHUNK") = hdf5::foreign_chunk;
+    module.attr("FALLBACK_CHUNK") = hdf5::fallback_chunk;
     module.def("new_table", [](std::shared_ptr<Storage> storage, py::handle name,
                                const py::dtype& dtype, Extents shape, const py::bytes& fill) {
         return hdf5::new_table(std::move(storage), from_str(name), from_dtype(dtype),
@@ -139,9 +139,9 @@ void bind_blocks(py::module_ module) {
             [&] { return table.storage->name(); },
             [&] { hdf5::add_chunks(table, file, chunk_shape, filters, numbers_of(index)); });
     });
-    module.def("add_foreign",
+    module.def("add_fallback",
                [](BlockTable& table, Extents start, Extents count, const std::string& kind) {
-                   hdf5::add_foreign(table, {std::move(start), std::move(count)}, kind);
+                   hdf5::add_fallback(table, {std::move(start), std::move(count)}, kind);
                });
     module.def("add_lost", [](BlockTable& table, Extents start, Extents count, py::handle why) {
         hdf5::add_lost(table, {std::move(start), std::move(count)}, from_str(why));

@@ -1,7 +1,7 @@
 #include "bindings.hpp"
 #include "gil.hpp"
-#include "io/cgroup.hpp"
-#include "io/threads.hpp"
+#include "system/cgroup.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab::bindings {
 namespace {

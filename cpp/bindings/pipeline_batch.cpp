@@ -53,7 +53,7 @@ py::object view_dense(const py::object& self, const py::dtype& dtype) {
 }
 
 py::array_t<Index> shapes(const Batch& batch, bool unpadded) {
-    py::array_t<Index> table({batch.size(), batch[0].rank()});
+    py::array_t<Index> table({batch.size(), batch[0].ndim()});
     Index* row = table.mutable_data();
     for (std::size_t place = 0; place < batch.size(); ++place) {
         const Sample& sample = batch[place];

@@ -32,13 +32,13 @@ Operator make_dataset_reader(const std::shared_ptr<Sampling>& sampling,
                              const std::vector<PartArguments>& arguments, const Region& region) {
     std::vector<DatasetPart> parts;
     parts.reserve(arguments.size());
-    for (const auto& [table, dtype, options, foreign] : arguments) {
+    for (const auto& [table, dtype, options, fallback] : arguments) {
         const CellType type = to_cell_type(dtype);
-        if (foreign.is_none() && type.data.size_bytes != table->type.size_bytes) {
+        if (fallback.is_none() && type.data.size_bytes != table->type.size_bytes) {
             throw py::value_error(
                 concat(table->label(), ": the type does not fit the stored cells"));
         }
-        parts.push_back({table, type, options, to_box_reader(foreign, type.data.size_bytes)});
+        parts.push_back({table, type, options, to_box_reader(fallback, type.data.size_bytes)});
     }
     return dataset_reader(sampling, std::move(parts), region);
 }

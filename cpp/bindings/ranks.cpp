@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "collective/block_edges.hpp"
+#include "collective/collective.hpp"
+#include "collective/pieces.hpp"
 #include "comm/agreement.hpp"
 #include "convert.hpp"
-#include "read/collective.hpp"
-#include "read/histogram.hpp"
-#include "read/pieces.hpp"
-#include "read/seams.hpp"
-#include "read/summary.hpp"
+#include "reduce/histogram.hpp"
+#include "reduce/summary.hpp"
 
 namespace hyperslab::bindings {
 namespace {
@@ -125,7 +125,7 @@ py::tuple pieces_of(py::handle transport, const TableHandle& table, const py::se
     const Pieces pieces = on_ranks(transport, [&](const Communicator& comm) {
         return find_pieces(comm, table, selection, max_cells, options, readable);
     });
-    const py::array_t<Index> corners({pieces.boxes.size(), std::size_t{2}, table->rank()},
+    const py::array_t<Index> corners({pieces.boxes.size(), std::size_t{2}, table->ndim()},
                                      pieces.boxes[0].corners());
     return py::make_tuple(corners, to_messages(pieces.warnings));
 }
@@ -178,14 +178,14 @@ void bind_reducers(py::module_ module) {
         .def("counts", &BinCounter::counts);
 }
 
-std::vector<Extents> seams_of(const TableHandle& table) {
+std::vector<Extents> block_edges_of(const TableHandle& table) {
     const Selection all = Selection::all(table->shape);
     const std::vector<std::uint32_t> blocks = table->find(all);
-    std::vector<Extents> seams(table->rank());
-    for (std::size_t axis = 0; axis < seams.size(); ++axis) {
-        seams[axis] = find_seams(table->boxes, blocks, all.space().view(), axis);
+    std::vector<Extents> edges(table->ndim());
+    for (std::size_t axis = 0; axis < edges.size(); ++axis) {
+        edges[axis] = find_block_edges(table->boxes, blocks, all.space().view(), axis);
     }
-    return seams;
+    return edges;
 }
 
 std::uint64_t largest_decoded_bytes(const TableHandle& table) {
@@ -203,7 +203,7 @@ void bind_ranks(py::module_ module) {
     bind_collective(module);
     bind_reducers(module);
     module.def("pieces", pieces_of);
-    module.def("seams", seams_of);
+    module.def("block_edges", block_edges_of);
     module.def("largest_decoded_bytes", largest_decoded_bytes);
 }
 

@@ -40,8 +40,8 @@ void warn_briefly(Warnings warnings) {
 /// An index of in-range integers and rising slices, the kind that loops use.
 struct BasicIndex {
     Selection selection;
-    Py_intptr_t shape[max_rank];
-    int result_rank = 0;
+    Py_intptr_t shape[max_ndim];
+    int result_ndim = 0;
     bool has_ellipsis = false;
     std::uint32_t dropped_axes = 0;
 
@@ -55,8 +55,8 @@ struct BasicIndex {
             if (item == Py_Ellipsis) {
                 if (std::exchange(has_ellipsis, true)) return false;
                 keep_whole(extents, count - 1 - i);
-            } else if (selection.rank() == extents.size() ||
-                       !add(item, extents[selection.rank()])) {
+            } else if (selection.ndim() == extents.size() ||
+                       !add(item, extents[selection.ndim()])) {
                 PyErr_Clear();
                 return false;
             }
@@ -84,24 +84,24 @@ struct BasicIndex {
         Index index = PyNumber_AsSsize_t(item, nullptr);
         if (index < -extent || index >= extent || PyErr_Occurred() != nullptr) return false;
         if (index < 0) index += extent;
-        dropped_axes |= 1U << selection.rank();
+        dropped_axes |= 1U << selection.ndim();
         selection.axes.push_back(AxisSelection::range(index, 1));
         return true;
     }
     void keep(AxisSelection axis) {
-        shape[result_rank++] = axis.count();
+        shape[result_ndim++] = axis.count();
         selection.axes.push_back(std::move(axis));
     }
     void keep_whole(ExtentsView extents, std::size_t spare_axes) {
-        while (selection.rank() + spare_axes < extents.size()) {
-            keep(AxisSelection::range(0, extents[selection.rank()]));
+        while (selection.ndim() + spare_axes < extents.size()) {
+            keep(AxisSelection::range(0, extents[selection.ndim()]));
         }
     }
 };
 
-py::array empty_array(const py::dtype& dtype, const Py_intptr_t* shape, int rank) {
+py::array empty_array(const py::dtype& dtype, const Py_intptr_t* shape, int ndim) {
     const auto& numpy = py::detail::npy_api::get();
-    PyObject* array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, dtype.inc_ref().ptr(), rank,
+    PyObject* array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, dtype.inc_ref().ptr(), ndim,
                                                   shape, nullptr, nullptr, 0, nullptr);
     if (array == nullptr) throw py::error_already_set();
     return py::reinterpret_steal<py::array>(array);
@@ -116,13 +116,13 @@ py::object read_basic(const TableHandle& table, const py::dtype& dtype, const Re
     // Planning among a few blocks takes less time than handing over the GIL.
     const Read read = table->blocks.size() <= 16 ? plan() : without_gil(plan);
 
-    py::array result = empty_array(dtype, index.shape, index.result_rank);
-    ArrayView view{static_cast<std::byte*>(result.mutable_data()), Extents(table->rank())};
-    for (std::size_t axis = 0, kept = 0; axis < table->rank(); ++axis) {
+    py::array result = empty_array(dtype, index.shape, index.result_ndim);
+    ArrayView view{static_cast<std::byte*>(result.mutable_data()), Extents(table->ndim())};
+    for (std::size_t axis = 0, kept = 0; axis < table->ndim(); ++axis) {
         if ((index.dropped_axes >> axis & 1U) == 0) view.strides[axis] = result.strides()[kept++];
     }
     warn(without_gil([&] { return read.into(view); }));
-    if (index.result_rank == 0 && !index.has_ellipsis) return result[py::tuple()];
+    if (index.result_ndim == 0 && !index.has_ellipsis) return result[py::tuple()];
     return result;
 }
 
@@ -186,7 +186,7 @@ std::vector<py::array> read_whole(const std::vector<WholeRequest>& requests, int
     std::vector<ArrayView> views;
     for (const auto& [table, dtype, options] : requests) {
         check_cell_size(*table, dtype);
-        results.push_back(empty_array(dtype, table->shape.data(), static_cast<int>(table->rank())));
+        results.push_back(empty_array(dtype, table->shape.data(), static_cast<int>(table->ndim())));
         views.push_back(to_view(results.back(), table->shape, table->type.size_bytes));
     }
     warn_briefly(without_gil([&] { return read_all(reads, views, threads); }));

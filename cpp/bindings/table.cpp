@@ -29,7 +29,7 @@ const BlockRecord& record_of(const BlockTable& table, std::size_t block) {
 
 /// Per block a row: the start, the count and the writer.
 IndexArray outline_of(const BlockTable& table) {
-    IndexArray rows({table.blocks.size(), 2 * table.rank() + 1});
+    IndexArray rows({table.blocks.size(), 2 * table.ndim() + 1});
     Index* next = rows.mutable_data();
     for (std::size_t block = 0; block < table.blocks.size(); ++block) {
         const Box box = table.written_box(block);
@@ -41,8 +41,8 @@ IndexArray outline_of(const BlockTable& table) {
 
 TableHandle from_outline(const py::str& file, const py::str& name, Extents shape,
                          const IndexArray& rows, Index step, bool exact) {
-    const std::size_t rank = shape.size();
-    if (rows.ndim() != 2 || static_cast<std::size_t>(rows.shape(1)) != 2 * rank + 1) {
+    const std::size_t ndim = shape.size();
+    if (rows.ndim() != 2 || static_cast<std::size_t>(rows.shape(1)) != 2 * ndim + 1) {
         throw py::value_error("each row must hold a start, a count and a writer");
     }
     TableHandle table = outline_table(from_str(file), from_str(name), std::move(shape));
@@ -50,8 +50,8 @@ TableHandle from_outline(const py::str& file, const py::str& name, Extents shape
     table->exact = exact;
     for (py::ssize_t block = 0; block < rows.shape(0); ++block) {
         const Index* row = rows.data(block, 0);
-        table->add({row, rank}, {row + rank, rank},
-                   {.writer = static_cast<std::int32_t>(row[2 * rank])});
+        table->add({row, ndim}, {row + ndim, ndim},
+                   {.writer = static_cast<std::int32_t>(row[2 * ndim])});
     }
     return table;
 }
@@ -127,7 +127,7 @@ std::vector<std::size_t> changes_of_kind(const std::vector<const BlockTable*>& t
 bool decode_in_python(const BlockTable& table, std::size_t block, MutableBytesView out) {
     const WithGil gil;
     const py::object cells =
-        call_python(import_module("hyperslab._formats.foreign").attr("decode_block"),
+        call_python(import_module("hyperslab._engine.fallback").attr("decode_block"),
                     py::cast(&table, py::return_value_policy::reference), block);
     if (cells.is_none()) return false;
     const py::array array = py::array::ensure(cells, py::array::c_style);
@@ -198,7 +198,7 @@ void bind_table(py::module_ core) {
              [](Table table, std::size_t block) { return to_handle(single_block(table, block)); });
 
     core.def("changes_of_kind", changes_of_kind);
-    set_foreign_decoder(decode_in_python);
+    set_fallback_decoder(decode_in_python);
 }
 
 }  // namespace hyperslab::bindings

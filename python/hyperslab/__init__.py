@@ -11,24 +11,25 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from hyperslab._attrs import AttributeManager
-from hyperslab._blocks import Block
-from hyperslab._box import Box
-from hyperslab._coverage import Coverage, Overlap
-from hyperslab._dataset import Dataset
-from hyperslab._errors import (
+from hyperslab import _moved  # noqa: F401
+from hyperslab._base.box import Box
+from hyperslab._base.errors import (
     CorruptFileError,
     CoverageError,
     CoverageWarning,
     Error,
     UnsupportedError,
 )
-from hyperslab._file import File, Writer, is_hdf5
-from hyperslab._group import Group
-from hyperslab._h5py import BORROWED_NAMES as _BORROWED_NAMES
-from hyperslab._h5py import h5py as _real_h5py
-from hyperslab._ranks.parts import Part
-from hyperslab._ranks.reductions import Stats
+from hyperslab._base.real_h5py import BORROWED_NAMES as _BORROWED_NAMES
+from hyperslab._base.real_h5py import h5py as _real_h5py
+from hyperslab._engine.coverage import Coverage, Overlap
+from hyperslab._objects.attrs import AttributeManager
+from hyperslab._objects.blocks import Block
+from hyperslab._objects.collective.parts import Part
+from hyperslab._objects.collective.reductions import Stats
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.file import File, Writer, is_hdf5
+from hyperslab._objects.group import Group
 
 if _TYPE_CHECKING:
     from hyperslab import fn, openpmd

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
-from hyperslab._copying import copier
+from hyperslab._objects.copying import copier
 from support.layouts import tiled, write_steps
 from support.mpi import mpirun
 from support.processes import run_python

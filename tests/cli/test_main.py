@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from hyperslab._index_text import as_index, basic_axes, parse_index
+from hyperslab._base.index_text import as_index, basic_axes, parse_index
 from support.processes import run_python
 
 COMMANDS = ["ls", "check", "stats", "dump", "plot", "view", "convert", "run", "demo"]

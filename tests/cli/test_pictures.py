@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
-from hyperslab import _slice
+from hyperslab._display import slice as _slice
 from support.layouts import shorten_listings, write_steps
 
 figure = pytest.importorskip("matplotlib.figure")

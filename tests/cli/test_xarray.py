@@ -11,7 +11,7 @@ xarray = pytest.importorskip("xarray")
 
 def open_dataset(path, **options):
     # By class, so that a source tree that was never installed is tested too.
-    from hyperslab._xarray import HyperslabBackend
+    from hyperslab._interop.xarray_backend import HyperslabBackend
 
     return xarray.open_dataset(path, engine=HyperslabBackend, **options)
 
@@ -120,7 +120,7 @@ def test_dask_chunks_follow_the_blocks_and_pickle(sim, cube):
 
 
 def test_a_tree_has_every_group(sim):
-    from hyperslab._xarray import HyperslabBackend
+    from hyperslab._interop.xarray_backend import HyperslabBackend
 
     with xarray.open_datatree(sim, engine=HyperslabBackend, drop_variables="parts") as tree:
         assert tree["time"].values.tolist() == [0, 0.5, 1]
@@ -128,7 +128,7 @@ def test_a_tree_has_every_group(sim):
 
 
 def test_a_tree_s_groups_may_differ_in_shapes_and_steps(tmp_path):
-    from hyperslab._xarray import HyperslabBackend
+    from hyperslab._interop.xarray_backend import HyperslabBackend
 
     steps = [{"a": np.ones(2), "g/b": np.ones(3)} for _ in range(3)]
     del steps[1]["g/b"]

@@ -92,8 +92,8 @@ struct Model {
     }
 
     void decompose(Random& random, Box box, int depth) {
-        if (depth > 0 && box.rank() > 0) {
-            const std::size_t axis = random.below(static_cast<Index>(box.rank()));
+        if (depth > 0 && box.ndim() > 0) {
+            const std::size_t axis = random.below(static_cast<Index>(box.ndim()));
             Box other = box;
             box.count[axis] = random.below(box.count[axis] + 1);
             other.start[axis] += box.count[axis];
@@ -105,7 +105,7 @@ struct Model {
         }
         if (random.one_in(faults_one_in_)) return;
         if (random.one_in(faults_one_in_)) write(random, box);
-        for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+        for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
             if (!random.one_in(faults_one_in_)) continue;
             box.start[axis] = std::max<Index>(0, box.start[axis] - random.below(3));
             box.count[axis] += random.below(4);
@@ -215,7 +215,7 @@ void check_read(const Model& model, const std::vector<Extents>& picks, int threa
     if (missing > 0) check::thrown<CoverageError>([&] { return Read(model.table, selection, {}); });
 }
 
-TEST(small_tables_of_any_rank) {
+TEST(small_tables_of_any_ndim) {
     for (int seed = 0; seed < 250; ++seed) {
         Random random(seed);
         Extents shape(random.below(5));

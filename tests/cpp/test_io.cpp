@@ -10,9 +10,9 @@
 
 #include "check.hpp"
 #include "hyperslab/error.hpp"
-#include "io/cgroup.hpp"
 #include "io/storage.hpp"
-#include "io/threads.hpp"
+#include "system/cgroup.hpp"
+#include "system/threads.hpp"
 
 using namespace hyperslab;
 

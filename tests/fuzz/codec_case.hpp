@@ -8,7 +8,7 @@
 
 #include "codec/codec.hpp"
 #include "codec/sections.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace codec_case {
 
@@ -41,7 +41,7 @@ struct Case {
     Bytes stored;
 
     /// Bytes: the number of filters; for each its id, the number of its parameters and those as
-    /// u64; the type's kind and size; the rank and each count. The stored block is the rest.
+    /// u64; the type's kind and size; the ndim and each count. The stored block is the rest.
     explicit Case(BytesView input) {
         Cursor cursor(input, "the case");
         codec.resize(cursor.u8() % 4);

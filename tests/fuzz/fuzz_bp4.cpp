@@ -1,6 +1,6 @@
 // The input is a byte that delays the end of md.0, the u16 length of md.idx, md.idx and md.0.
 #include "bp_dataset.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace hyperslab;

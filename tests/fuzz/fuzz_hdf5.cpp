@@ -16,7 +16,7 @@ void visit_dataset(hdf5::Walker& walker, hdf5::Address address, const std::strin
     const TablePtr table = walker.table(header, path, walker.chunk_index(header));
     // Whatever the file says, a dataset's blocks start inside it.
     for (std::size_t block = 0; block < table->blocks.size(); ++block) {
-        for (std::size_t axis = 0; axis < table->rank(); ++axis) {
+        for (std::size_t axis = 0; axis < table->ndim(); ++axis) {
             fuzz::require(table->boxes[block].lo(axis) <= table->shape[axis]);
         }
     }

@@ -51,9 +51,9 @@ inline void check_coverage(const TablePtr& table) {
 
 /// Up to 3 cells on each of the last 3 axes, around the start of the last block.
 inline Box window_of(const BlockTable& table) {
-    Box window{Extents(table.rank()), Extents(table.rank())};
-    for (std::size_t axis = 0; axis < table.rank(); ++axis) {
-        const Index count = std::min<Index>(table.shape[axis], axis + 3 < table.rank() ? 1 : 3);
+    Box window{Extents(table.ndim()), Extents(table.ndim())};
+    for (std::size_t axis = 0; axis < table.ndim(); ++axis) {
+        const Index count = std::min<Index>(table.shape[axis], axis + 3 < table.ndim() ? 1 : 3);
         const Index start =
             table.blocks.empty() ? 0 : table.boxes[table.blocks.size() - 1].lo(axis);
         window.start[axis] = std::clamp<Index>(start - count / 2, 0, table.shape[axis] - count);
@@ -72,8 +72,8 @@ inline std::optional<std::size_t> last_block_with(const BlockTable& table, BoxVi
 inline Bytes plain_cell(const BlockTable& table, std::size_t block, BoxView cell) {
     const BoxView box = table.boxes[block];
     Index place = 0;
-    for (std::size_t i = 0; i < table.rank(); ++i) {
-        const std::size_t axis = table.column_major ? table.rank() - 1 - i : i;
+    for (std::size_t i = 0; i < table.ndim(); ++i) {
+        const std::size_t axis = table.column_major ? table.ndim() - 1 - i : i;
         place = place * box.count(axis) + (cell.lo(axis) - box.lo(axis));
     }
     Bytes bytes(table.type.size_bytes);
@@ -126,7 +126,7 @@ inline bool seen_lately(const BlockTable& table) {
     for (std::size_t block = 0; block < table.blocks.size(); ++block) {
         const BlockRecord& record = table.blocks[block];
         mix(record.offset, record.stored_bytes, record.codec);
-        for (std::size_t axis = 0; axis < table.rank(); ++axis) {
+        for (std::size_t axis = 0; axis < table.ndim(); ++axis) {
             mix(table.boxes[block].lo(axis), table.boxes[block].hi(axis));
         }
     }

@@ -56,7 +56,7 @@ def test_the_walker_agrees_with_h5py(path):
             node = getattr(file[name], "_node", None)
             if not isinstance(node, WalkedDataset):
                 continue
-            twin = node.twin()
+            twin = node.h5py_node()
             assert (node.shape, node.dtype) == (theirs.shape, theirs.dtype)
             assert node.identity() == twin.identity()
             assert node.default_on_gap() == twin.default_on_gap()

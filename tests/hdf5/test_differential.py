@@ -59,7 +59,7 @@ def test_the_core_reads_fixed_size_types(tmp_path, dtype, libver):
     assert_reads_like_h5py(path, "scalar", [(), ...])
     assert_reads_like_h5py(path, "empty")
     with hs.File(path) as file:
-        assert file["z"]._node.native
+        assert file["z"]._node.core_reads
 
 
 @pytest.fixture(scope="module", params=LIBVERS)

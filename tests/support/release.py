@@ -137,7 +137,7 @@ def flags():
 
 def routes(folder):
     """The viewer's, each with a query and the keys of its answer."""
-    from hyperslab._viewer import make_app
+    from hyperslab._display.viewer import make_app
 
     queries = {
         "file": {},

@@ -5,11 +5,11 @@ import os
 import numpy as np
 import pytest
 
-from hyperslab._writing.bp_engine import Variable
-from hyperslab._writing.bp_folder import BpFolder
-from hyperslab._writing.bp_join import Joiner, RankWriter
+from hyperslab._formats.bp.write.engine import Variable
+from hyperslab._formats.bp.write.folder import BpFolder
+from hyperslab._formats.bp.write.join import Joiner, RankWriter
 from hyperslab._writing.scratch import Scratch
-from hyperslab._writing.target import Layout
+from hyperslab._writing.target import DatasetSpec
 from support.processes import run_python
 
 RANKS, CELLS = 5000, 4
@@ -18,7 +18,7 @@ RANKS, CELLS = 5000, 4
 def write_as_ranks(path):
     """Each step of one writer stands for a rank, whose subfile is a link to that writer's."""
     writer = RankWriter(path, path, rank=0, subfile=0)
-    layout = Layout((RANKS * CELLS,), np.dtype("i8"))
+    layout = DatasetSpec((RANKS * CELLS,), np.dtype("i8"))
     ranks = []
     for rank, cells in enumerate(np.arange(RANKS * CELLS).reshape(RANKS, CELLS)):
         variable = Variable("x", layout, [((rank * CELLS,), cells)])

@@ -14,7 +14,9 @@ using Extents = std::vector<Index>;
 using ExtentsView = std::span<const Index>;
 
 /// The most axes that an array can have. It is HDF5's limit too.
-inline constexpr std::size_t max_rank = 32;
+inline constexpr std::size_t max_ndim = 32;
+/// Another name for `max_ndim`.
+inline constexpr std::size_t max_rank = max_ndim;
 /// No coordinate or extent exceeds this, so that the sum of two never overflows.
 inline constexpr Index max_extent = (Index{1} << 62) - 1;
 
@@ -23,7 +25,9 @@ struct Box {
     Extents start;
     Extents count;
 
-    [[nodiscard]] std::size_t rank() const { return start.size(); }
+    [[nodiscard]] std::size_t ndim() const { return start.size(); }
+    /// Another name for `ndim`.
+    [[nodiscard]] std::size_t rank() const { return ndim(); }
     /// Throws std::overflow_error past 2^63 - 1 cells.
     [[nodiscard]] Index size() const;
     bool operator==(const Box&) const = default;

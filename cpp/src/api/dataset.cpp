@@ -5,10 +5,10 @@
 
 #include "api/open_file.hpp"
 #include "api/together.hpp"
-#include "io/threads.hpp"
-#include "read/collective.hpp"
-#include "read/histogram.hpp"
-#include "read/summary.hpp"
+#include "collective/collective.hpp"
+#include "reduce/histogram.hpp"
+#include "reduce/summary.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab {
 namespace {

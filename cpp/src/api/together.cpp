@@ -52,7 +52,7 @@ Bytes pack(const std::exception& error, const std::string& prefix) {
     const std::string text = take_text(message);
     switch (message.read<Kind>()) {
         case Kind::coverage: {
-            const Box box = take_box(message, table->rank()).view().box();
+            const Box box = take_box(message, table->ndim()).view().box();
             throw CoverageError(text, find_coverage(table, Selection::of(box)));
         }
         case Kind::system: {

@@ -8,7 +8,7 @@
 #include "codec/blosc.hpp"
 #include "codec/bzip2.hpp"
 #include "codec/zfp.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::codec {
 namespace {
@@ -137,10 +137,10 @@ BytesView decode_zfp_payload(const Filter& filter, const DataType& type, Payload
     if (payload.order() != std::endian::native) {
         throw UnsupportedError("ZFP from a machine of the other byte order is not supported");
     }
-    const std::uint64_t rank = payload.size();
-    if (rank > max_rank) damaged("ZFP", "its header has ", rank, " axes");
+    const std::uint64_t ndim = payload.size();
+    if (ndim > max_ndim) damaged("ZFP", "its header has ", ndim, " axes");
     std::vector<std::uint64_t> extents;
-    for (std::uint64_t axis = 0; axis < rank; ++axis) {
+    for (std::uint64_t axis = 0; axis < ndim; ++axis) {
         if (const std::uint64_t count = payload.size(); count != 1) extents.push_back(count);
     }
     payload.skip(sizeof(std::uint32_t));  // the type, which the metadata has too

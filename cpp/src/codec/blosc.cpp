@@ -3,7 +3,7 @@
 #include <array>
 
 #include "codec/blosc_header.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::codec {
 namespace {

@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "codec/blosc.hpp"
-#include "io/buffer.hpp"
-#include "io/cursor.hpp"
+#include "system/buffer.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::codec {
 namespace {
@@ -50,7 +50,7 @@ struct Tiling {
     static constexpr std::size_t max_axes = 16;
     using Sizes = std::array<std::size_t, max_axes>;
 
-    std::size_t rank = 0;
+    std::size_t ndim = 0;
     Sizes shape{};
     Sizes tile{};
     Sizes tiles{};
@@ -63,18 +63,18 @@ struct Tiling {
     Tiling(Cursor cursor, std::uint64_t padded_bytes) {
         cursor = cursor.part(packed<std::uint32_t>(cursor));
         cursor.skip(2);  // the start of a list, and a version
-        rank = cursor.u8();
-        if (rank == 0 || rank > max_axes) damaged(name, "its array has ", rank, " axes");
+        ndim = cursor.u8();
+        if (ndim == 0 || ndim > max_axes) damaged(name, "its array has ", ndim, " axes");
         cursor.skip(1);
-        for (std::size_t axis = 0; axis < rank; ++axis) shape[axis] = packed<std::uint64_t>(cursor);
+        for (std::size_t axis = 0; axis < ndim; ++axis) shape[axis] = packed<std::uint64_t>(cursor);
         cursor.skip(1);
-        for (std::size_t axis = 0; axis < rank; ++axis) {
+        for (std::size_t axis = 0; axis < ndim; ++axis) {
             if (packed<std::uint32_t>(cursor) != shape[axis]) several_chunks();
         }
         cursor.skip(1);
         std::uint64_t cells = 1;
         std::uint64_t padded_cells = 1;
-        for (std::size_t axis = 0; axis < rank; ++axis) {
+        for (std::size_t axis = 0; axis < ndim; ++axis) {
             tile[axis] = packed<std::uint32_t>(cursor);
             if (tile[axis] == 0 || shape[axis] == 0) damaged(name, "an axis has no cells");
             tiles[axis] = divide_up(shape[axis], tile[axis]);
@@ -82,7 +82,7 @@ struct Tiling {
             padded_cells = times(padded_cells, tiles[axis] * tile[axis]);
         }
         // The writer's tiles are no larger than the array, so padding at most doubles an axis.
-        if (padded_cells > times(cells, std::uint64_t{1} << rank)) {
+        if (padded_cells > times(cells, std::uint64_t{1} << ndim)) {
             damaged(name, "its tiles are larger than its array");
         }
         if (padded_bytes == 0 || padded_bytes % padded_cells != 0) {
@@ -93,8 +93,8 @@ struct Tiling {
         array_bytes = cells * cell_bytes;
 
         std::size_t stride = cell_bytes;
-        for (std::size_t axis = rank; axis-- > 0; stride *= tile[axis]) cell_strides[axis] = stride;
-        for (std::size_t axis = rank; axis-- > 0; stride *= tiles[axis])
+        for (std::size_t axis = ndim; axis-- > 0; stride *= tile[axis]) cell_strides[axis] = stride;
+        for (std::size_t axis = ndim; axis-- > 0; stride *= tiles[axis])
             tile_strides[axis] = stride;
     }
 
@@ -105,8 +105,8 @@ struct Tiling {
     /// The tiles follow each other as the cells of the array do, with padding at most at the end.
     [[nodiscard]] bool in_array_order() const {
         std::size_t axis = 0;
-        while (axis < rank && tile[axis] == 1) ++axis;
-        for (++axis; axis < rank; ++axis) {
+        while (axis < ndim && tile[axis] == 1) ++axis;
+        for (++axis; axis < ndim; ++axis) {
             if (tile[axis] != shape[axis]) return false;
         }
         return true;
@@ -116,7 +116,7 @@ struct Tiling {
     std::byte* untile(const std::byte* in, std::byte* out, std::size_t axis = 0) const {
         for (std::size_t start = 0; start < shape[axis]; start += tile[axis]) {
             const std::size_t count = std::min(tile[axis], shape[axis] - start);
-            if (axis + 1 == rank) {
+            if (axis + 1 == ndim) {
                 out = std::copy_n(in, count * cell_bytes, out);
             } else {
                 for (std::size_t i = 0; i < count; ++i) {

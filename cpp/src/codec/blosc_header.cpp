@@ -1,6 +1,6 @@
 #include "codec/blosc_header.hpp"
 
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::codec {
 namespace {

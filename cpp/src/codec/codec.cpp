@@ -11,7 +11,7 @@
 #include "codec/shuffle.hpp"
 #include "codec/zfp.hpp"
 #include "codec/zstd.hpp"
-#include "io/buffer.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab {
 namespace {
@@ -33,9 +33,9 @@ constexpr Hdf5Filter hdf5_filters[] = {
     {1, FilterId::zlib, "gzip"},
     {2, FilterId::hdf5_shuffle, "shuffle"},
     {3, FilterId::hdf5_fletcher32, "fletcher32"},
-    {4, FilterId::foreign, "szip"},
-    {5, FilterId::foreign, "nbit"},
-    {6, FilterId::foreign, "scaleoffset"},
+    {4, FilterId::fallback, "szip"},
+    {5, FilterId::fallback, "nbit"},
+    {6, FilterId::fallback, "scaleoffset"},
     {307, FilterId::bzip2, "bzip2"},
     {32000, FilterId::hdf5_lzf, "lzf"},
     {32001, FilterId::hdf5_blosc, "blosc"},
@@ -58,14 +58,14 @@ std::string filter_name(const Filter& filter, BytesView head) {
     if (filter.id == FilterId::raw_deflate) return "gzip";
     if (filter.id == FilterId::adios_old_blosc) return "blosc";
     if (filter.id == FilterId::adios_old_zfp) return "zfp";
-    if (filter.id == FilterId::foreign) return "unknown";
+    if (filter.id == FilterId::fallback) return "unknown";
     return std::string(std::ranges::find(hdf5_filters, filter.id, &Hdf5Filter::id)->name);
 }
 
 BytesView decode_filter(const Filter& filter, const BlockLayout& block, BytesView in,
                         MutableBytesView room) {
     switch (filter.id) {
-        case FilterId::foreign:
+        case FilterId::fallback:
             break;
         case FilterId::zlib:
             return decode_zlib(in, room);
@@ -107,7 +107,7 @@ BytesView decode_filter(const Filter& filter, const BlockLayout& block, BytesVie
 std::uint64_t decoded_limit(const Filter& filter, const Preview& stored) {
     const std::uint64_t size = stored.size_bytes;
     switch (filter.id) {
-        case FilterId::foreign:
+        case FilterId::fallback:
             break;
         case FilterId::zlib:
         case FilterId::raw_deflate:
@@ -207,7 +207,7 @@ Filter hdf5_filter(std::uint32_t number, std::vector<std::uint64_t> client_data,
     }
     // Plugins often append a version and an address to their name.
     const std::string short_name = name.substr(0, name.find_first_of(";:"));
-    return {FilterId::foreign, std::move(client_data),
+    return {FilterId::fallback, std::move(client_data),
             short_name.empty() ? concat("filter ", number) : concat(short_name, " (", number, ")")};
 }
 

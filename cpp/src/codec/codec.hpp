@@ -12,8 +12,8 @@
 namespace hyperslab {
 
 enum class FilterId : std::uint8_t {
-    /// Not ours to decode; `name` says what it is. See `set_foreign_decoder`.
-    foreign,
+    /// Not ours to decode; `name` says what it is. See `set_fallback_decoder`.
+    fallback,
 
     zlib,         ///< one zlib stream: HDF5's deflate filter and ADIOS 1's transform
     raw_deflate,  ///< a zip member. Parameters: leading bytes to drop, CRC-32 of the whole output
@@ -46,7 +46,7 @@ enum class FilterId : std::uint8_t {
 };
 
 struct Filter {
-    FilterId id = FilterId::foreign;
+    FilterId id = FilterId::fallback;
     std::vector<std::uint64_t> parameters;
     std::string name;
     bool operator==(const Filter&) const = default;
@@ -76,7 +76,7 @@ void check_decoded_size(const Codec& codec, BytesView head, std::uint64_t stored
 /// The compressor's name for users ("blosc", "gzip", "zfp"); empty if nothing compresses.
 std::string codec_name(const Codec& codec, BytesView head);
 
-/// The filter with this number in HDF5's registry; `foreign`, and named, if we cannot decode it.
+/// The filter with this number in HDF5's registry; `fallback`, and named, if we cannot decode it.
 Filter hdf5_filter(std::uint32_t number, std::vector<std::uint64_t> client_data,
                    const std::string& name);
 

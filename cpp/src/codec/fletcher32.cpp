@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::codec {
 namespace {

@@ -64,7 +64,7 @@ void zfp_stream_close(zfp_stream*);
 void zfp_stream_set_bit_stream(zfp_stream*, bitstream*);
 double zfp_stream_set_accuracy(zfp_stream*, double tolerance);
 unsigned zfp_stream_set_precision(zfp_stream*, unsigned precision);
-double zfp_stream_set_rate(zfp_stream*, double rate, zfp_type, unsigned rank, int align);
+double zfp_stream_set_rate(zfp_stream*, double rate, zfp_type, unsigned ndim, int align);
 void zfp_stream_params(const zfp_stream*, unsigned* min_bits, unsigned* max_bits,
                        unsigned* max_precision, int* min_exponent);
 std::size_t zfp_read_header(zfp_stream*, zfp_field*, unsigned parts);

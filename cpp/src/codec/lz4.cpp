@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "codec/libraries.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::codec {
 namespace {

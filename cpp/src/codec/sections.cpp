@@ -6,7 +6,7 @@
 #include "codec/adios.hpp"
 #include "codec/blosc.hpp"
 #include "codec/blosc_header.hpp"
-#include "io/buffer.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab {
 namespace {

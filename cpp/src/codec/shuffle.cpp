@@ -4,8 +4,8 @@
 
 #include "codec/lz4.hpp"
 #include "codec/zstd.hpp"
-#include "io/buffer.hpp"
-#include "io/cursor.hpp"
+#include "system/buffer.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::codec {
 namespace {

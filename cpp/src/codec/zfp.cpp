@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "codec/libraries.hpp"
-#include "io/buffer.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab::codec {
 namespace {

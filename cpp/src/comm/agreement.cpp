@@ -22,7 +22,7 @@ bool true_everywhere(const Communicator& comm, const std::function<bool()>& work
     return outcome == 1;
 }
 
-void checkpoint(const Communicator& comm, const std::function<void()>& work) {
+void fail_together(const Communicator& comm, const std::function<void()>& work) {
     true_everywhere(comm, [&] {
         work();
         return true;

@@ -22,7 +22,7 @@ class PeerFailure : public std::exception {
 bool true_everywhere(const Communicator& comm, const std::function<bool()>& work);
 
 /// The same, for work without an answer.
-void checkpoint(const Communicator& comm, const std::function<void()>& work);
+void fail_together(const Communicator& comm, const std::function<void()>& work);
 
 /// The start of a message from this rank: "rank 2: ", or nothing if it is alone. Not collective.
 std::string rank_prefix(const Communicator& comm);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/buffer.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab {
 namespace {
@@ -46,13 +46,13 @@ void trade_window(const Communicator& comm, const std::vector<Bytes>& outgoing,
 }  // namespace
 
 void put_box(Bytes& message, BoxView box) {
-    for (std::size_t i = 0; i < 2 * box.rank(); ++i) put(message, box.corners()[i]);
+    for (std::size_t i = 0; i < 2 * box.ndim(); ++i) put(message, box.corners()[i]);
 }
 
-Corners take_box(Cursor& message, std::size_t rank) {
-    Corners box(rank);
-    for (std::size_t axis = 0; axis < rank; ++axis) box.lo(axis) = message.read<Index>();
-    for (std::size_t axis = 0; axis < rank; ++axis) box.hi(axis) = message.read<Index>();
+Corners take_box(Cursor& message, std::size_t ndim) {
+    Corners box(ndim);
+    for (std::size_t axis = 0; axis < ndim; ++axis) box.lo(axis) = message.read<Index>();
+    for (std::size_t axis = 0; axis < ndim; ++axis) box.hi(axis) = message.read<Index>();
     return box;
 }
 

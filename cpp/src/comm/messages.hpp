@@ -9,7 +9,7 @@
 
 #include "geometry/box_list.hpp"
 #include "hyperslab/communicator.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab {
 
@@ -30,7 +30,7 @@ void put_text(Bytes& message, std::string_view text);
 inline Cursor open_message(BytesView message) {
     return {message, "a message from another rank", std::endian::native};
 }
-Corners take_box(Cursor& message, std::size_t rank);
+Corners take_box(Cursor& message, std::size_t ndim);
 std::string take_text(Cursor& message);
 
 /// Gives every rank the message of `root`. Collective.

@@ -22,7 +22,7 @@ Index cell_count(ExtentsView count) {
 Index Box::size() const { return cell_count(count); }
 
 Box intersection(const Box& a, const Box& b) {
-    if (a.rank() != b.rank()) throw std::invalid_argument("the boxes differ in rank");
+    if (a.ndim() != b.ndim()) throw std::invalid_argument("the boxes differ in ndim");
     Corners shared(a);
     shared.clip(Corners(b).view());
     return shared.view().box();
@@ -30,11 +30,11 @@ Box intersection(const Box& a, const Box& b) {
 
 std::string to_string(const Box& box) {
     std::string text = "[";
-    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+    for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
         text +=
             concat(axis == 0 ? "" : ", ", box.start[axis], ":", box.start[axis] + box.count[axis]);
     }
-    return text + (box.rank() == 0 ? "()]" : "]");
+    return text + (box.ndim() == 0 ? "()]" : "]");
 }
 
 std::string to_string(ExtentsView shape) {
@@ -46,19 +46,19 @@ std::string to_string(ExtentsView shape) {
 }
 
 Box BoxView::box() const {
-    Box box{Extents(corners_, corners_ + rank_), Extents(rank_)};
-    for (std::size_t axis = 0; axis < rank_; ++axis) {
+    Box box{Extents(corners_, corners_ + ndim_), Extents(ndim_)};
+    for (std::size_t axis = 0; axis < ndim_; ++axis) {
         box.count[axis] = std::max<Index>(0, count(axis));
     }
     return box;
 }
 
-Corners::Corners(const Box& box) : rank_(box.rank()) {
-    if (rank_ > max_rank || box.count.size() != rank_) {
+Corners::Corners(const Box& box) : ndim_(box.ndim()) {
+    if (ndim_ > max_ndim || box.count.size() != ndim_) {
         throw std::invalid_argument(
-            concat("a box needs as many counts as starts, and at most ", max_rank));
+            concat("a box needs as many counts as starts, and at most ", max_ndim));
     }
-    for (std::size_t axis = 0; axis < rank_; ++axis) {
+    for (std::size_t axis = 0; axis < ndim_; ++axis) {
         lo(axis) = box.start[axis];
         if (__builtin_add_overflow(box.start[axis], box.count[axis], &hi(axis))) {
             throw std::out_of_range("a box ends beyond 2^63 - 1");

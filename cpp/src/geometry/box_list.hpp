@@ -11,15 +11,15 @@ namespace hyperslab {
 /// A borrowed box, as its lower corner followed by its exclusive upper corner.
 class BoxView {
    public:
-    BoxView(const Index* corners, std::size_t rank) : corners_(corners), rank_(rank) {}
+    BoxView(const Index* corners, std::size_t ndim) : corners_(corners), ndim_(ndim) {}
 
-    [[nodiscard]] std::size_t rank() const { return rank_; }
+    [[nodiscard]] std::size_t ndim() const { return ndim_; }
     [[nodiscard]] Index lo(std::size_t axis) const { return corners_[axis]; }
-    [[nodiscard]] Index hi(std::size_t axis) const { return corners_[rank_ + axis]; }
+    [[nodiscard]] Index hi(std::size_t axis) const { return corners_[ndim_ + axis]; }
     [[nodiscard]] Index count(std::size_t axis) const { return hi(axis) - lo(axis); }
     [[nodiscard]] const Index* corners() const { return corners_; }
     [[nodiscard]] bool empty() const {
-        for (std::size_t axis = 0; axis < rank_; ++axis) {
+        for (std::size_t axis = 0; axis < ndim_; ++axis) {
             if (hi(axis) <= lo(axis)) return true;
         }
         return false;
@@ -28,11 +28,11 @@ class BoxView {
     [[nodiscard]] Index size() const {
         if (empty()) return 0;
         Index cells = 1;
-        for (std::size_t axis = 0; axis < rank_; ++axis) cells *= count(axis);
+        for (std::size_t axis = 0; axis < ndim_; ++axis) cells *= count(axis);
         return cells;
     }
     [[nodiscard]] bool contains(BoxView other) const {
-        for (std::size_t axis = 0; axis < rank_; ++axis) {
+        for (std::size_t axis = 0; axis < ndim_; ++axis) {
             if (lo(axis) > other.lo(axis) || hi(axis) < other.hi(axis)) return false;
         }
         return true;
@@ -41,39 +41,39 @@ class BoxView {
 
    private:
     const Index* corners_;
-    std::size_t rank_;
+    std::size_t ndim_;
 };
 
 /// One box on the stack, for loops that must not allocate.
 class Corners {
    public:
-    explicit Corners(std::size_t rank) : rank_(rank) { std::fill_n(corners_, 2 * rank, 0); }
-    explicit Corners(BoxView box) : rank_(box.rank()) {
-        std::copy_n(box.corners(), 2 * rank_, corners_);
+    explicit Corners(std::size_t ndim) : ndim_(ndim) { std::fill_n(corners_, 2 * ndim, 0); }
+    explicit Corners(BoxView box) : ndim_(box.ndim()) {
+        std::copy_n(box.corners(), 2 * ndim_, corners_);
     }
     explicit Corners(const Box& box);
     // Only the axes in use are copied.
     Corners(const Corners& other) : Corners(other.view()) {}
     Corners& operator=(const Corners& other) {
         if (this == &other) return *this;
-        rank_ = other.rank_;
-        std::copy_n(other.corners_, 2 * rank_, corners_);
+        ndim_ = other.ndim_;
+        std::copy_n(other.corners_, 2 * ndim_, corners_);
         return *this;
     }
 
     Index& lo(std::size_t axis) { return corners_[axis]; }
-    Index& hi(std::size_t axis) { return corners_[rank_ + axis]; }
-    [[nodiscard]] BoxView view() const { return {corners_, rank_}; }
+    Index& hi(std::size_t axis) { return corners_[ndim_ + axis]; }
+    [[nodiscard]] BoxView view() const { return {corners_, ndim_}; }
     /// Grows to hold `other` too.
     void include(BoxView other) {
-        for (std::size_t axis = 0; axis < rank_; ++axis) {
+        for (std::size_t axis = 0; axis < ndim_; ++axis) {
             lo(axis) = std::min(lo(axis), other.lo(axis));
             hi(axis) = std::max(hi(axis), other.hi(axis));
         }
     }
     /// Shrinks to the cells shared with `other`, and says whether any are left.
     bool clip(BoxView other) {
-        for (std::size_t axis = 0; axis < rank_; ++axis) {
+        for (std::size_t axis = 0; axis < ndim_; ++axis) {
             lo(axis) = std::max(lo(axis), other.lo(axis));
             hi(axis) = std::min(hi(axis), other.hi(axis));
         }
@@ -81,37 +81,37 @@ class Corners {
     }
 
    private:
-    std::size_t rank_;
-    Index corners_[2 * max_rank];
+    std::size_t ndim_;
+    Index corners_[2 * max_ndim];
 };
 
-/// Boxes of one rank in one allocation.
+/// Boxes with the same number of axes, in one allocation.
 class BoxList {
    public:
-    explicit BoxList(std::size_t rank = 0) : rank_(rank) {}
+    explicit BoxList(std::size_t ndim = 0) : ndim_(ndim) {}
 
-    [[nodiscard]] std::size_t rank() const { return rank_; }
+    [[nodiscard]] std::size_t ndim() const { return ndim_; }
     [[nodiscard]] std::size_t size() const { return size_; }
     [[nodiscard]] bool empty() const { return size_ == 0; }
     /// Valid until the next `push_back`.
-    BoxView operator[](std::size_t i) const { return {corners_.data() + 2 * rank_ * i, rank_}; }
+    BoxView operator[](std::size_t i) const { return {corners_.data() + 2 * ndim_ * i, ndim_}; }
 
     /// The corners of a box, to change it in place.
-    Index* corners(std::size_t i) { return corners_.data() + 2 * rank_ * i; }
+    Index* corners(std::size_t i) { return corners_.data() + 2 * ndim_ * i; }
 
     void truncate(std::size_t boxes) {
-        corners_.resize(2 * rank_ * boxes);
+        corners_.resize(2 * ndim_ * boxes);
         size_ = boxes;
     }
-    void reserve(std::size_t boxes) { corners_.reserve(2 * rank_ * boxes); }
+    void reserve(std::size_t boxes) { corners_.reserve(2 * ndim_ * boxes); }
     /// `box` must not be one of this list's own.
     void push_back(BoxView box) {
-        corners_.insert(corners_.end(), box.corners(), box.corners() + 2 * rank_);
+        corners_.insert(corners_.end(), box.corners(), box.corners() + 2 * ndim_);
         ++size_;
     }
 
    private:
-    std::size_t rank_;
+    std::size_t ndim_;
     std::size_t size_ = 0;
     std::vector<Index> corners_;
 };

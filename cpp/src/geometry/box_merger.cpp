@@ -18,11 +18,11 @@ void BoxMerger::join(std::size_t first, std::size_t axis, std::optional<Index> c
             candidates.push_back(i);
         }
     }
-    const std::size_t rank = boxes_.rank();
+    const std::size_t ndim = boxes_.ndim();
     const auto compare_faces = [&](std::size_t a, std::size_t b) {
         std::strong_ordering order = labels_[a] <=> labels_[b];
-        for (std::size_t i = 0; i < 2 * rank && std::is_eq(order); ++i) {
-            if (i != axis && i != rank + axis)
+        for (std::size_t i = 0; i < 2 * ndim && std::is_eq(order); ++i) {
+            if (i != axis && i != ndim + axis)
                 order = boxes_.corners(a)[i] <=> boxes_.corners(b)[i];
         }
         return order;
@@ -38,8 +38,8 @@ void BoxMerger::join(std::size_t first, std::size_t axis, std::optional<Index> c
         const std::size_t upper = candidates[i];
         if (boxes_[lower].hi(axis) == boxes_[upper].lo(axis) &&
             std::is_eq(compare_faces(lower, upper))) {
-            boxes_.corners(lower)[rank + axis] = boxes_[upper].hi(axis);
-            boxes_.corners(upper)[rank + axis] = boxes_[upper].lo(axis);
+            boxes_.corners(lower)[ndim + axis] = boxes_[upper].hi(axis);
+            boxes_.corners(upper)[ndim + axis] = boxes_[upper].lo(axis);
             joined = true;
         }
     }
@@ -48,7 +48,7 @@ void BoxMerger::join(std::size_t first, std::size_t axis, std::optional<Index> c
     std::size_t kept = first;
     for (std::size_t i = first; i < boxes_.size(); ++i) {
         if (boxes_[i].count(axis) == 0) continue;
-        if (kept != i) std::copy_n(boxes_.corners(i), 2 * rank, boxes_.corners(kept));
+        if (kept != i) std::copy_n(boxes_.corners(i), 2 * ndim, boxes_.corners(kept));
         labels_[kept++] = labels_[i];
     }
     boxes_.truncate(kept);
@@ -58,7 +58,7 @@ void BoxMerger::join(std::size_t first, std::size_t axis, std::optional<Index> c
 void BoxMerger::join_all() {
     for (std::size_t before = SIZE_MAX; boxes_.size() < before;) {
         before = boxes_.size();
-        for (std::size_t axis = boxes_.rank(); axis-- > 0;) join(0, axis, std::nullopt);
+        for (std::size_t axis = boxes_.ndim(); axis-- > 0;) join(0, axis, std::nullopt);
     }
 }
 

@@ -11,7 +11,7 @@ namespace hyperslab {
 /// Collects disjoint boxes, and joins those with one label that together form a box.
 class BoxMerger {
    public:
-    explicit BoxMerger(std::size_t rank) : boxes_(rank) {}
+    explicit BoxMerger(std::size_t ndim) : boxes_(ndim) {}
 
     [[nodiscard]] const BoxList& boxes() const { return boxes_; }
     [[nodiscard]] std::uint32_t label(std::size_t box) const { return labels_[box]; }

@@ -9,8 +9,8 @@ namespace {
 
 /// A copy without its single-cell axes, and with contiguous inner axes folded into longer runs.
 struct Loops {
-    CopyAxis axes[max_rank + 1];
-    std::size_t rank = 0;
+    CopyAxis axes[max_ndim + 1];
+    std::size_t ndim = 0;
     Index from_offset = 0;
     Index to_offset = 0;
     std::size_t run_bytes;
@@ -23,16 +23,16 @@ struct Loops {
             } else if (axis.count == 1) {
                 from_offset += axis.from.offset(0);
                 to_offset += axis.to.offset(0);
-            } else if (rank > 0 && continues(axes[rank - 1], axis)) {
-                axes[rank - 1] = {axes[rank - 1].count * axis.count, axis.from, axis.to};
+            } else if (ndim > 0 && continues(axes[ndim - 1], axis)) {
+                axes[ndim - 1] = {axes[ndim - 1].count * axis.count, axis.from, axis.to};
             } else {
-                axes[rank++] = axis;
+                axes[ndim++] = axis;
             }
         }
-        if (rank > 0 && is_run(axes[rank - 1].from) && is_run(axes[rank - 1].to)) {
-            run_bytes *= static_cast<std::size_t>(axes[--rank].count);
+        if (ndim > 0 && is_run(axes[ndim - 1].from) && is_run(axes[ndim - 1].to)) {
+            run_bytes *= static_cast<std::size_t>(axes[--ndim].count);
         }
-        if (rank == 0) axes[rank++] = {1, {0, nullptr}, {0, nullptr}};
+        if (ndim == 0) axes[ndim++] = {1, {0, nullptr}, {0, nullptr}};
     }
 
     [[nodiscard]] bool is_run(const Stepping& stepping) const {
@@ -51,12 +51,12 @@ struct Loops {
     template <class Row>
     bool each_row(const std::byte* from, std::byte* to, const Row& row,
                   std::size_t depth = 0) const {
-        if (depth + 1 == rank) return row(from, to);
+        if (depth + 1 == ndim) return row(from, to);
         const CopyAxis axis = axes[depth];
         for (Index i = 0; i < axis.count; ++i) {
             const std::byte* source = from + axis.from.offset(i);
             std::byte* target = to + axis.to.offset(i);
-            if (!(depth + 2 == rank ? row(source, target)
+            if (!(depth + 2 == ndim ? row(source, target)
                                     : each_row(source, target, row, depth + 1))) {
                 return false;
             }
@@ -75,7 +75,7 @@ void prefetch_run(const std::byte* run, std::size_t bytes) {
 /// With a `FixedBytes` other than 0, each run is one load and one store.
 template <std::size_t FixedBytes>
 void copy_rows(const Loops& loops, const std::byte* from, std::byte* to) {
-    const CopyAxis inner = loops.axes[loops.rank - 1];
+    const CopyAxis inner = loops.axes[loops.ndim - 1];
     const std::size_t bytes = FixedBytes != 0 ? FixedBytes : loops.run_bytes;
     if (Loops::evenly_spaced(inner)) {
         loops.each_row(from, to, [=](const std::byte* source, std::byte* target) {
@@ -105,7 +105,7 @@ void copy_rows(const Loops& loops, const std::byte* from, std::byte* to) {
 /// Fills contiguous rows by doubling what is already there.
 void repeat_rows(const Loops& loops, const std::byte* from, std::byte* to) {
     constexpr std::size_t cached_bytes = 16384;
-    const std::size_t row_bytes = loops.run_bytes * loops.axes[loops.rank - 1].count;
+    const std::size_t row_bytes = loops.run_bytes * loops.axes[loops.ndim - 1].count;
     loops.each_row(from, to, [&](const std::byte* cell, std::byte* row) {
         std::memcpy(row, cell, loops.run_bytes);
         for (std::size_t done = loops.run_bytes, pattern = done; done < row_bytes;) {
@@ -146,7 +146,7 @@ void copy_cells(const std::byte* from, std::byte* to, CopyAxes axes, std::size_t
     if (loops.empty || cell_bytes == 0) return;
     from += loops.from_offset;
     to += loops.to_offset;
-    const CopyAxis& inner = loops.axes[loops.rank - 1];
+    const CopyAxis& inner = loops.axes[loops.ndim - 1];
     if (inner.from.stride == 0 && inner.count >= 64 && loops.is_run(inner.to)) {
         return repeat_rows(loops, from, to);
     }
@@ -170,7 +170,7 @@ bool equal_cells(const std::byte* from, const std::byte* to, CopyAxes axes,
                  std::size_t cell_bytes) {
     const Loops loops(axes, cell_bytes);
     if (loops.empty) return true;
-    const CopyAxis& inner = loops.axes[loops.rank - 1];
+    const CopyAxis& inner = loops.axes[loops.ndim - 1];
     const auto equal_row = [&](const std::byte* a, const std::byte* b) {
         for (Index i = 0; i < inner.count; ++i) {
             if (std::memcmp(a + inner.from.offset(i), b + inner.to.offset(i), loops.run_bytes) !=

@@ -12,7 +12,7 @@ constexpr std::size_t min_lattice_boxes = 8;
 /// One bit for each axis along which the box does not span the part.
 std::uint32_t narrow_axes(BoxView part, BoxView box) {
     std::uint32_t axes = 0;
-    for (std::size_t axis = 0; axis < part.rank(); ++axis) {
+    for (std::size_t axis = 0; axis < part.ndim(); ++axis) {
         if (box.lo(axis) > part.lo(axis) || box.hi(axis) < part.hi(axis)) axes |= 1U << axis;
     }
     return axes;
@@ -53,7 +53,7 @@ std::optional<LatticeCells> count_lattice(BoxView part, const BoxList& boxes, Pl
     if (std::has_single_bit(directions)) return std::nullopt;
 
     LatticeCells cells{1, 0};
-    for (std::size_t axis = 0; axis < part.rank(); ++axis) {
+    for (std::size_t axis = 0; axis < part.ndim(); ++axis) {
         const LatticeCells along = count_along(axis, part, boxes, crossing);
         cells = {cells.in_none * along.in_none,
                  cells.in_one * along.in_none + cells.in_none * along.in_one};

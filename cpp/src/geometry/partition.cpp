@@ -73,7 +73,7 @@ class Partitioner {
 
         Cut best;
         std::size_t best_cost = SIZE_MAX;
-        for (std::size_t axis = 0; axis < boxes_.rank(); ++axis) {
+        for (std::size_t axis = 0; axis < boxes_.ndim(); ++axis) {
             Index edges[2 * max_samples];
             std::size_t edge_count = 0;
             for (std::size_t i = 0; i < samples; ++i) {

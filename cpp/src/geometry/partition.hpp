@@ -1,7 +1,7 @@
 // Cuts a region at the edges of boxes until each part lies in the same boxes throughout.
 //
 // This is what makes coverage exact. It takes about n log n steps for n boxes that mostly tile,
-// whatever their size and rank.
+// whatever their size and number of axes.
 #pragma once
 
 #include <cstdint>

@@ -41,7 +41,7 @@ class PickView {
 
     std::byte* data_;
     std::size_t cell_bytes_;
-    Axis axes_[max_rank];
+    Axis axes_[max_ndim];
 };
 
 }  // namespace hyperslab

@@ -59,12 +59,12 @@ AxisSelection AxisSelection::part(Index first, Index last) const {
 }
 
 Selection Selection::of(const Box& box) {
-    if (box.count.size() != box.rank()) {
+    if (box.count.size() != box.ndim()) {
         throw std::invalid_argument("a box needs as many counts as starts");
     }
     Selection selection;
-    selection.axes.reserve(box.rank());
-    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+    selection.axes.reserve(box.ndim());
+    for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
         selection.axes.push_back(AxisSelection::range(box.start[axis], box.count[axis]));
     }
     return selection;
@@ -75,27 +75,27 @@ Selection Selection::all(ExtentsView shape) {
 }
 
 Extents Selection::counts() const {
-    Extents counts(rank());
+    Extents counts(ndim());
     std::ranges::transform(axes, counts.begin(), &AxisSelection::count);
     return counts;
 }
 
 Corners Selection::space() const {
-    Corners space(rank());
-    for (std::size_t axis = 0; axis < rank(); ++axis) space.hi(axis) = axes[axis].count();
+    Corners space(ndim());
+    for (std::size_t axis = 0; axis < ndim(); ++axis) space.hi(axis) = axes[axis].count();
     return space;
 }
 
 Box Selection::bounds() const {
     const Corners all = space();
-    if (all.view().empty()) return {Extents(rank()), Extents(rank())};
+    if (all.view().empty()) return {Extents(ndim()), Extents(ndim())};
     return unproject(all.view()).view().box();
 }
 
 bool Selection::dense() const { return std::ranges::all_of(axes, &AxisSelection::dense); }
 
 bool Selection::touches(BoxView box) const {
-    for (std::size_t axis = 0; axis < rank(); ++axis) {
+    for (std::size_t axis = 0; axis < ndim(); ++axis) {
         if (axes[axis].picks_below(box.hi(axis)) <= axes[axis].picks_below(box.lo(axis))) {
             return false;
         }
@@ -105,7 +105,7 @@ bool Selection::touches(BoxView box) const {
 
 Corners Selection::project(BoxView box) const {
     Corners picks(box);
-    for (std::size_t axis = 0; axis < rank(); ++axis) {
+    for (std::size_t axis = 0; axis < ndim(); ++axis) {
         picks.lo(axis) = axes[axis].picks_below(box.lo(axis));
         picks.hi(axis) = axes[axis].picks_below(box.hi(axis));
     }
@@ -114,7 +114,7 @@ Corners Selection::project(BoxView box) const {
 
 Corners Selection::unproject(BoxView picks) const {
     Corners box(picks);
-    for (std::size_t axis = 0; axis < rank(); ++axis) {
+    for (std::size_t axis = 0; axis < ndim(); ++axis) {
         box.lo(axis) = axes[axis].coordinate(picks.lo(axis));
         box.hi(axis) = axes[axis].coordinate(picks.hi(axis) - 1) + 1;
     }
@@ -123,19 +123,19 @@ Corners Selection::unproject(BoxView picks) const {
 
 Selection Selection::part(BoxView picks) const {
     Selection selection;
-    selection.axes.reserve(rank());
-    for (std::size_t axis = 0; axis < rank(); ++axis) {
+    selection.axes.reserve(ndim());
+    for (std::size_t axis = 0; axis < ndim(); ++axis) {
         selection.axes.push_back(axes[axis].part(picks.lo(axis), picks.hi(axis)));
     }
     return selection;
 }
 
 void Selection::check_within(ExtentsView shape) const {
-    if (rank() != shape.size()) {
+    if (ndim() != shape.size()) {
         throw std::out_of_range(
-            concat("a selection of ", rank(), " axes does not fit the shape ", to_string(shape)));
+            concat("a selection of ", ndim(), " axes does not fit the shape ", to_string(shape)));
     }
-    for (std::size_t axis = 0; axis < rank(); ++axis) {
+    for (std::size_t axis = 0; axis < ndim(); ++axis) {
         const Index count = axes[axis].count();
         if (count > 0 && axes[axis].coordinate(count - 1) >= shape[axis]) {
             throw std::out_of_range(concat("index ", axes[axis].coordinate(count - 1),

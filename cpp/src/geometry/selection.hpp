@@ -63,7 +63,7 @@ struct Selection {
     static Selection of(const Box& box);
     static Selection all(ExtentsView shape);
 
-    [[nodiscard]] std::size_t rank() const { return axes.size(); }
+    [[nodiscard]] std::size_t ndim() const { return axes.size(); }
     /// The shape of the result.
     [[nodiscard]] Extents counts() const;
     /// All of selection space.

@@ -12,9 +12,9 @@ BlockTable::BlockTable(std::shared_ptr<Storage> storage, std::string name, DataT
       name(std::move(name)),
       type(type),
       shape(std::move(shape)),
-      boxes(rank()) {
-    if (rank() > max_rank) {
-        throw UnsupportedError(concat(label(), " has ", rank(), " axes; the limit is ", max_rank));
+      boxes(ndim()) {
+    if (ndim() > max_ndim) {
+        throw UnsupportedError(concat(label(), " has ", ndim(), " axes; the limit is ", max_ndim));
     }
     for (const Index extent : this->shape) {
         if (extent < 0 || extent > max_extent) {
@@ -29,17 +29,17 @@ void BlockTable::add(ExtentsView start, ExtentsView count, BlockRecord record) {
         throw CorruptFileError(concat(label(), ": block ", blocks.size(), " with start ",
                                       to_string(start), " and count ", to_string(count), " ", why));
     };
-    if (start.size() != rank() || count.size() != rank()) refuse("does not have the array's rank");
+    if (start.size() != ndim() || count.size() != ndim()) refuse("does not have the array's axes");
     if (blocks.size() >= UINT32_MAX) refuse("is beyond the limit of 2^32 - 1 blocks");
     if (record.source >= sources.size()) refuse("lies in an unknown file");
     if (record.codec != BlockRecord::plain && record.codec >= codecs.size()) {
         refuse("has an unknown codec");
     }
 
-    Corners box(rank());
+    Corners box(ndim());
     auto bytes = static_cast<Index>(std::max<std::size_t>(type.size_bytes, 1));
     bool overflow = false;
-    for (std::size_t axis = 0; axis < rank(); ++axis) {
+    for (std::size_t axis = 0; axis < ndim(); ++axis) {
         if (start[axis] < 0 || count[axis] < 0 || count[axis] > max_extent - start[axis]) {
             refuse("lies at impossible coordinates");
         }
@@ -111,14 +111,14 @@ TablePtr single_block(const BlockTable& table, std::size_t block) {
     if (record.codec != BlockRecord::plain) {
         single->codecs.push_back(table.codecs[std::exchange(record.codec, 0)]);
     }
-    single->add(Extents(box.rank()), box.count, record);
+    single->add(Extents(box.ndim()), box.count, record);
     return single;
 }
 
 Box BlockTable::written_box(std::size_t block) const {
     Corners box(boxes[block]);
     if (padded_edges) {
-        for (std::size_t axis = 0; axis < rank(); ++axis) {
+        for (std::size_t axis = 0; axis < ndim(); ++axis) {
             box.hi(axis) = std::min(box.hi(axis), shape[axis]);
         }
     }

@@ -43,8 +43,8 @@ struct BlockTable {
     DataType type;
     Extents shape;
 
-    /// The blocks stand alone, each starting at 0, and `shape` gives only their rank. Read them
-    /// through `single_block`.
+    /// The blocks stand alone, each starting at 0, and `shape` gives only their number of axes.
+    /// Read them through `single_block`.
     bool local = false;
     /// The table says where blocks lie, but its records lead to no cells. See `outline_table`.
     bool outline = false;
@@ -76,7 +76,7 @@ struct BlockTable {
     /// fit the table. Add its source and codec first.
     void add(ExtentsView start, ExtentsView count, BlockRecord record);
 
-    [[nodiscard]] std::size_t rank() const { return shape.size(); }
+    [[nodiscard]] std::size_t ndim() const { return shape.size(); }
     [[nodiscard]] std::uint64_t decoded_bytes(std::size_t block) const {
         return static_cast<std::uint64_t>(boxes[block].size()) * type.size_bytes;
     }

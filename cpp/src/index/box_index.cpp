@@ -12,7 +12,7 @@ Index centre(BoxView box, std::size_t axis) { return box.lo(axis) + box.count(ax
 
 }  // namespace
 
-BoxIndex::BoxIndex(const BoxList& boxes) : bounds_(boxes.rank()) {
+BoxIndex::BoxIndex(const BoxList& boxes) : bounds_(boxes.ndim()) {
     std::vector<Centre> centres;
     centres.reserve(boxes.size());
     for (std::size_t i = 0; i < boxes.size(); ++i) {
@@ -26,25 +26,25 @@ BoxIndex::BoxIndex(const BoxList& boxes) : bounds_(boxes.rank()) {
 
 void BoxIndex::build(const BoxList& boxes, std::vector<Centre>& centres, std::uint32_t first,
                      std::uint32_t last) {
-    const std::size_t rank = boxes.rank();
+    const std::size_t ndim = boxes.ndim();
     const std::size_t node = nodes_.size();
     nodes_.push_back({first, last, 0});
     bounds_.push_back(boxes[centres[first].box]);
     const auto include = [&](BoxView box) {
         Index* bounds = bounds_.corners(node);
-        for (std::size_t axis = 0; axis < rank; ++axis) {
+        for (std::size_t axis = 0; axis < ndim; ++axis) {
             bounds[axis] = std::min(bounds[axis], box.lo(axis));
-            bounds[rank + axis] = std::max(bounds[rank + axis], box.hi(axis));
+            bounds[ndim + axis] = std::max(bounds[ndim + axis], box.hi(axis));
         }
     };
 
-    if (last - first <= boxes_per_leaf || rank == 0) {
+    if (last - first <= boxes_per_leaf || ndim == 0) {
         for (std::uint32_t i = first; i < last; ++i) include(boxes[centres[i].box]);
     } else {
         // Split the axis on which a sample is spread widest, measured in its boxes' own lengths.
         std::size_t widest = 0;
         double widest_spread = -1;
-        for (std::size_t axis = 0; axis < rank; ++axis) {
+        for (std::size_t axis = 0; axis < ndim; ++axis) {
             Index lowest = max_extent;
             Index highest = 0;
             double lengths = 0;

@@ -6,7 +6,7 @@
 
 #include "geometry/lattice.hpp"
 #include "geometry/pick_view.hpp"
-#include "io/threads.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab {
 namespace {
@@ -27,21 +27,22 @@ class Counter final : public InterruptibleVisitor {
             if (covering.empty()) state_.missing_cells += lattice->in_none;
         }
         state_.overlap_cells += shared;
-        contested_.resize(state_.blocks.size());
-        for (const std::uint32_t place : covering) contested_[place] = true;
-        for (const std::uint32_t place : crossing) contested_[place] = true;
+        overlapping_.resize(state_.blocks.size());
+        for (const std::uint32_t place : covering) overlapping_[place] = true;
+        for (const std::uint32_t place : crossing) overlapping_[place] = true;
         return false;
     }
 
-    void list_contested() {
-        for (std::size_t place = 0; place < contested_.size(); ++place) {
-            if (contested_[place]) state_.contested.push_back(static_cast<std::uint32_t>(place));
+    void list_overlapping() {
+        for (std::size_t place = 0; place < overlapping_.size(); ++place) {
+            if (overlapping_[place])
+                state_.overlapping.push_back(static_cast<std::uint32_t>(place));
         }
     }
 
    private:
     State& state_;
-    std::vector<bool> contested_;
+    std::vector<bool> overlapping_;
 };
 
 /// Changes the cells of a mask of ones that were not written just once.
@@ -68,7 +69,7 @@ void InterruptibleVisitor::rejoin(std::size_t /*mark*/, std::size_t /*axis*/,
 }
 
 Coverage::State::State(TablePtr table_, Selection selection_)
-    : table(std::move(table_)), selection(std::move(selection_)), boxes(table->rank()) {
+    : table(std::move(table_)), selection(std::move(selection_)), boxes(table->ndim()) {
     if (table->local) {
         throw std::invalid_argument(
             concat(table->label(), " is a local array: it has no shape, only blocks"));
@@ -76,7 +77,7 @@ Coverage::State::State(TablePtr table_, Selection selection_)
     selection.check_within(table->shape);
     const Corners space = selection.space();
     try {
-        selected_cells = cell_count({space.view().corners() + table->rank(), table->rank()});
+        selected_cells = cell_count({space.view().corners() + table->ndim(), table->ndim()});
     } catch (const std::overflow_error& error) {
         throw UnsupportedError(concat(table->label(), ": the selection ", error.what()));
     }
@@ -89,13 +90,13 @@ Coverage::State::State(TablePtr table_, Selection selection_)
     if (blocks.size() == 1 && boxes[0].contains(space.view())) return;
     Counter counter(*this);
     partition(space.view(), boxes, counter);
-    counter.list_contested();
+    counter.list_overlapping();
 }
 
-BoxList Coverage::State::contested_boxes() const {
-    BoxList list(boxes.rank());
-    list.reserve(contested.size());
-    for (const std::uint32_t place : contested) list.push_back(boxes[place]);
+BoxList Coverage::State::overlapping_boxes() const {
+    BoxList list(boxes.ndim());
+    list.reserve(overlapping.size());
+    for (const std::uint32_t place : overlapping) list.push_back(boxes[place]);
     return list;
 }
 

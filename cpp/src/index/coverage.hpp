@@ -23,13 +23,13 @@ struct Coverage::State {
     std::vector<std::uint32_t> blocks;
     BoxList boxes;
     /// The places in `blocks` of those that share a selected cell with another, in rising order.
-    std::vector<std::uint32_t> contested;
+    std::vector<std::uint32_t> overlapping;
     Index selected_cells = 0;
     Index missing_cells = 0;
     Index overlap_cells = 0;
 
-    /// The boxes of the contested blocks, in the same order.
-    [[nodiscard]] BoxList contested_boxes() const;
+    /// The boxes of the overlapping blocks, in the same order.
+    [[nodiscard]] BoxList overlapping_boxes() const;
 };
 
 /// Reads nothing. Throws as `Coverage::State` does.

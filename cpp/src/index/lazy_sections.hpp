@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "codec/sections.hpp"
-#include "io/fork_lock.hpp"
+#include "system/fork_lock.hpp"
 
 namespace hyperslab {
 

@@ -12,7 +12,7 @@ namespace {
 /// Gathers some of a partition's parts, and undoes the cuts between them.
 class MergingVisitor : public InterruptibleVisitor {
    public:
-    explicit MergingVisitor(std::size_t rank) : found{BoxMerger(rank)} {}
+    explicit MergingVisitor(std::size_t ndim) : found{BoxMerger(ndim)} {}
 
     [[nodiscard]] std::size_t mark() const override { return found.items.boxes().size(); }
     void rejoin(std::size_t mark, std::size_t axis, Index coordinate) override {
@@ -26,7 +26,7 @@ class MergingVisitor : public InterruptibleVisitor {
 class GapFinder final : public MergingVisitor {
    public:
     GapFinder(const BoxList& boxes, std::size_t limit)
-        : MergingVisitor(boxes.rank()), boxes_(boxes), limit_(limit) {}
+        : MergingVisitor(boxes.ndim()), boxes_(boxes), limit_(limit) {}
 
     bool visit(BoxView part, PlacesView covering, PlacesView crossing) override {
         if (!covering.empty() || !found.whole) return false;
@@ -47,7 +47,7 @@ class GapFinder final : public MergingVisitor {
 /// Labels each part that lies in several boxes with a number that stands for those boxes.
 class OverlapFinder final : public MergingVisitor {
    public:
-    OverlapFinder(std::size_t rank, std::size_t limit) : MergingVisitor(rank), limit_(limit) {}
+    OverlapFinder(std::size_t ndim, std::size_t limit) : MergingVisitor(ndim), limit_(limit) {}
 
     bool visit(BoxView part, PlacesView covering, PlacesView crossing) override {
         if (covering.size() + crossing.size() < 2 || !found.whole) return false;
@@ -118,8 +118,8 @@ Listing<std::vector<Overlap>> list_overlaps(const Coverage& coverage, std::size_
     if (coverage.overlap_cells() == 0) return {};
     const Coverage dense = densely(coverage);
     const Coverage::State& state = dense.state();
-    OverlapFinder finder(state.boxes.rank(), limit);
-    partition(state.selection.space().view(), state.contested_boxes(), finder);
+    OverlapFinder finder(state.boxes.ndim(), limit);
+    partition(state.selection.space().view(), state.overlapping_boxes(), finder);
     BoxMerger& merger = finder.found.items;
     merger.join_all();
 
@@ -129,7 +129,7 @@ Listing<std::vector<Overlap>> list_overlaps(const Coverage& coverage, std::size_
         if (!box) continue;
         overlaps.push_back({std::move(*box), {}});
         for (const std::uint32_t place : finder.places(merger.label(i))) {
-            overlaps.back().blocks.push_back(state.blocks[state.contested[place]]);
+            overlaps.back().blocks.push_back(state.blocks[state.overlapping[place]]);
         }
     }
     std::ranges::sort(overlaps,

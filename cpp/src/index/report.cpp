@@ -73,7 +73,7 @@ std::string list_outside(const BlockTable& table) {
 std::vector<std::size_t> blocks_beside(const BlockTable& table, const Box& box) {
     const Corners inner(box);
     std::vector<std::pair<Index, std::size_t>> contacts;
-    for (std::size_t axis = 0; axis < table.rank(); ++axis) {
+    for (std::size_t axis = 0; axis < table.ndim(); ++axis) {
         for (const Index layer : {inner.view().lo(axis) - 1, inner.view().hi(axis)}) {
             if (layer < 0 || layer >= table.shape[axis]) continue;
             Corners face = inner;

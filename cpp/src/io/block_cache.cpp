@@ -1,6 +1,6 @@
 #include "io/block_cache.hpp"
 
-#include "io/fork_lock.hpp"
+#include "system/fork_lock.hpp"
 
 namespace hyperslab {
 namespace {

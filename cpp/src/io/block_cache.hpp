@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "io/buffer.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab {
 

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "hyperslab/error.hpp"
-#include "io/fork_lock.hpp"
-#include "io/system.hpp"
+#include "system/calls.hpp"
+#include "system/fork_lock.hpp"
 
 namespace hyperslab {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "io/system.hpp"
+#include "system/calls.hpp"
 
 namespace hyperslab {
 namespace {

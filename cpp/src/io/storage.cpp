@@ -7,7 +7,7 @@
 
 #include "hyperslab/error.hpp"
 #include "io/file_source.hpp"
-#include "io/fork_lock.hpp"
+#include "system/fork_lock.hpp"
 
 namespace hyperslab {
 namespace {

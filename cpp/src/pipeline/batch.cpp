@@ -40,7 +40,7 @@ void Batch::check_alike() const {
     };
     for (std::size_t place = 1; place < size(); ++place) {
         if (samples_[place].type != samples_[0].type ||
-            samples_[place].rank() != samples_[0].rank()) {
+            samples_[place].ndim() != samples_[0].ndim()) {
             throw std::invalid_argument(
                 concat("the samples of a batch must agree in type and number of axes, but ",
                        describe(0), " and ", describe(place)));

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <new>
 
-#include "io/buffer.hpp"
-#include "io/fork_lock.hpp"
+#include "system/buffer.hpp"
+#include "system/fork_lock.hpp"
 
 namespace hyperslab::pipeline {
 namespace {

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "hyperslab/options.hpp"
-#include "io/buffer.hpp"
 #include "pipeline/batch.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab::pipeline {
 

@@ -32,7 +32,7 @@ Index nearest(double coordinate) {
 }
 
 Box clipped(Box box, ExtentsView shape) {
-    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+    for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
         const Index end = std::clamp<Index>(box.start[axis] + box.count[axis], 0, shape[axis]);
         box.start[axis] = std::clamp<Index>(box.start[axis], 0, shape[axis]);
         box.count[axis] = end - box.start[axis];
@@ -42,10 +42,10 @@ Box clipped(Box box, ExtentsView shape) {
 
 /// Fills the slabs of `out` that lie around `inside`, and narrows `out` to that box.
 void fill_around(const Box& box, const Box& inside, Bytes& cell, ArrayView& out) {
-    const ArrayView repeated{cell.data(), Extents(box.rank(), 0)};
+    const ArrayView repeated{cell.data(), Extents(box.ndim(), 0)};
     if (inside.size() == 0) return copy_array(repeated, out, box.count, cell.size());
     Extents slab = box.count;
-    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+    for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
         const Index before = inside.start[axis] - box.start[axis];
         slab[axis] = before;
         copy_array(repeated, out, slab, cell.size());
@@ -59,8 +59,8 @@ void fill_around(const Box& box, const Box& inside, Bytes& cell, ArrayView& out)
 
 }  // namespace
 
-std::vector<std::size_t> Axes::resolve(std::size_t rank, const std::string& layout) const {
-    std::vector<std::size_t> axes(all() ? rank : 0);
+std::vector<std::size_t> Axes::resolve(std::size_t ndim, const std::string& layout) const {
+    std::vector<std::size_t> axes(all() ? ndim : 0);
     std::iota(axes.begin(), axes.end(), 0);
     const auto add = [&axes](std::size_t axis) {
         if (std::ranges::count(axes, axis) > 0) {
@@ -68,11 +68,11 @@ std::vector<std::size_t> Axes::resolve(std::size_t rank, const std::string& layo
         }
         axes.push_back(axis);
     };
-    const auto count = static_cast<Index>(rank);
+    const auto count = static_cast<Index>(ndim);
     for (const Index number : numbers) {
         if (number < -count || number >= count) {
             throw std::invalid_argument(
-                concat("there is no axis ", number, " in a sample of ", rank, " axes"));
+                concat("there is no axis ", number, " in a sample of ", ndim, " axes"));
         }
         add(static_cast<std::size_t>(number < 0 ? number + count : number));
     }

@@ -16,7 +16,7 @@ struct Axes {
 
     [[nodiscard]] bool all() const { return numbers.empty() && letters.empty(); }
     /// Throws std::invalid_argument for an axis that is absent or named twice.
-    [[nodiscard]] std::vector<std::size_t> resolve(std::size_t rank,
+    [[nodiscard]] std::vector<std::size_t> resolve(std::size_t ndim,
                                                    const std::string& layout) const;
 };
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "hyperslab/error.hpp"
-#include "io/buffer.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
@@ -32,7 +32,7 @@ std::string CellType::name() const {
 }
 
 void Sample::set_layout(const std::string& letters) {
-    if (!letters.empty() && letters.size() != rank()) {
+    if (!letters.empty() && letters.size() != ndim()) {
         throw std::invalid_argument(concat("the layout '", letters, "' needs one letter per axis, ",
                                            "but the sample's shape is ", to_string(shape)));
     }
@@ -42,7 +42,7 @@ void Sample::set_layout(const std::string& letters) {
 std::size_t checked_bytes(const CellType& type, ExtentsView shape) {
     // As in NumPy, the extents of an empty array must not overflow either: they make its strides.
     auto bytes = std::max<Index>(static_cast<Index>(type.data.size_bytes), 1);
-    bool possible = shape.size() <= max_rank;
+    bool possible = shape.size() <= max_ndim;
     for (const Index extent : shape) {
         possible = possible && extent >= 0 &&
                    !__builtin_mul_overflow(bytes, std::max<Index>(extent, 1), &bytes);
@@ -56,7 +56,7 @@ std::size_t checked_bytes(const CellType& type, ExtentsView shape) {
 void copy_array(const ArrayView& from, const ArrayView& to, ExtentsView shape,
                 std::size_t cell_bytes) {
     if (cell_bytes == 0 || cell_count(shape) == 0) return;
-    std::array<CopyAxis, max_rank> storage;
+    std::array<CopyAxis, max_ndim> storage;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         storage[axis] = {shape[axis], {from.strides[axis], nullptr}, {to.strides[axis], nullptr}};
     }
@@ -87,10 +87,10 @@ ArrayView moved_to(ArrayView view, ExtentsView start) {
 
 ArrayView broadcast(const Sample& sample, ExtentsView shape) {
     ArrayView view = sample.view();
-    for (std::size_t axis = 0; axis < sample.rank(); ++axis) {
+    for (std::size_t axis = 0; axis < sample.ndim(); ++axis) {
         if (sample.shape[axis] == 1) view.strides[axis] = 0;
     }
-    view.strides.insert(view.strides.begin(), shape.size() - sample.rank(), 0);
+    view.strides.insert(view.strides.begin(), shape.size() - sample.ndim(), 0);
     return view;
 }
 

@@ -31,7 +31,7 @@ struct Sample {
     /// Its shape before it was padded; empty if it was not.
     Extents unpadded;
 
-    [[nodiscard]] std::size_t rank() const { return shape.size(); }
+    [[nodiscard]] std::size_t ndim() const { return shape.size(); }
     [[nodiscard]] std::size_t cells() const { return static_cast<std::size_t>(cell_count(shape)); }
     [[nodiscard]] std::size_t cell_bytes() const { return type.data.size_bytes; }
     [[nodiscard]] std::size_t size_bytes() const { return cells() * cell_bytes(); }

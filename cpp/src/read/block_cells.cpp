@@ -8,7 +8,7 @@ BlockCells::BlockCells(const BlockTable& table, std::size_t block, const Selecti
       column_major_(table.column_major),
       cell_bytes_(static_cast<Index>(table.type.size_bytes)) {
     Index stride = cell_bytes_;
-    for (std::size_t depth = box_.rank(); depth-- > 0;) {
+    for (std::size_t depth = box_.ndim(); depth-- > 0;) {
         strides_[axis(depth)] = stride;
         stride *= box_.count(axis(depth));
     }
@@ -16,7 +16,7 @@ BlockCells::BlockCells(const BlockTable& table, std::size_t block, const Selecti
 
 Index BlockCells::first_byte(BoxView picks) const {
     Index offset = 0;
-    for (std::size_t a = 0; a < box_.rank(); ++a) {
+    for (std::size_t a = 0; a < box_.ndim(); ++a) {
         offset += (selection_.axes[a].coordinate(picks.lo(a)) - box_.lo(a)) * strides_[a];
     }
     return offset;
@@ -24,7 +24,7 @@ Index BlockCells::first_byte(BoxView picks) const {
 
 Index BlockCells::span_bytes(BoxView picks) const {
     Index span = cell_bytes_;
-    for (std::size_t a = 0; a < box_.rank(); ++a) {
+    for (std::size_t a = 0; a < box_.ndim(); ++a) {
         span += distance_bytes(a, picks.lo(a), picks.hi(a) - 1);
     }
     return span;
@@ -32,7 +32,7 @@ Index BlockCells::span_bytes(BoxView picks) const {
 
 std::byte* BlockCells::direct(const PickView& target, BoxView picks) const {
     Index run_bytes = cell_bytes_;
-    for (std::size_t depth = box_.rank(); depth-- > 0;) {
+    for (std::size_t depth = box_.ndim(); depth-- > 0;) {
         const std::size_t a = axis(depth);
         if (picks.count(a) == 1) continue;
         if (!selection_.axes[a].dense() || strides_[a] != run_bytes) return nullptr;

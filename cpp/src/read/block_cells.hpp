@@ -15,7 +15,7 @@ class BlockCells {
 
     /// The axis that varies `depth`-th slowest.
     [[nodiscard]] std::size_t axis(std::size_t depth) const {
-        return column_major_ ? box_.rank() - 1 - depth : depth;
+        return column_major_ ? box_.ndim() - 1 - depth : depth;
     }
     /// Where the first cell of a non-empty box of picks starts.
     [[nodiscard]] Index first_byte(BoxView picks) const;
@@ -23,7 +23,7 @@ class BlockCells {
     [[nodiscard]] Index span_bytes(BoxView picks) const;
     /// The picks, given the memory of their first cell.
     [[nodiscard]] PickView view(std::byte* first_cell, BoxView picks) const {
-        return PickView::of_block(first_cell, selection_, picks, {strides_, box_.rank()},
+        return PickView::of_block(first_cell, selection_, picks, {strides_, box_.ndim()},
                                   static_cast<std::size_t>(cell_bytes_));
     }
     /// The memory in `target` that the picks' span can be read or decoded into as it is, or null.
@@ -36,7 +36,7 @@ class BlockCells {
     void for_each_window(BoxView picks, Index skip_bytes, Index max_bytes,
                          const Request& request) const {
         // The axes from `depth` on fit in one window. Picks on the axis before are grouped.
-        std::size_t depth = picks.rank();
+        std::size_t depth = picks.ndim();
         Index inner_bytes = cell_bytes_;
         for (; depth > 0; --depth) {
             const std::size_t a = axis(depth - 1);
@@ -81,7 +81,7 @@ class BlockCells {
     BoxView box_;
     bool column_major_;
     Index cell_bytes_;
-    Index strides_[max_rank];
+    Index strides_[max_ndim];
 };
 
 }  // namespace hyperslab

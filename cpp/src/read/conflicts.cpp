@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cstring>
 
-#include "io/threads.hpp"
 #include "read/fetcher.hpp"
 #include "read/section_reader.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab {
 namespace {
@@ -96,7 +96,7 @@ class ConflictCounter final : public InterruptibleVisitor {
           threads_(threads),
           flags_(flags),
           slab_cells_(static_cast<Index>(compared_slab_bytes / state.table->type.size_bytes)),
-          parts_(state.boxes.rank()) {}
+          parts_(state.boxes.ndim()) {}
 
     bool visit(BoxView part, PlacesView covering, PlacesView crossing) override {
         if (covering.size() + crossing.size() < 2) return false;
@@ -104,9 +104,9 @@ class ConflictCounter final : public InterruptibleVisitor {
             return true;
         }
         parts_.push_back(part);
-        for (const PlacesView contests : {covering, crossing}) {
-            for (const std::uint32_t contest : contests)
-                places_.push_back(state_.contested[contest]);
+        for (const PlacesView overlaps : {covering, crossing}) {
+            for (const std::uint32_t overlap : overlaps)
+                places_.push_back(state_.overlapping[overlap]);
         }
         first_place_.push_back(places_.size());
         if (places_.size() >= batch_blocks) compare_batch();
@@ -159,7 +159,7 @@ Index count_conflicts(const Coverage& coverage, int threads, const ArrayView* fl
     if (state.overlap_cells == 0 || state.table->type.size_bytes == 0) return 0;
     state.table->check_readable();
     ConflictCounter counter(state, threads, flags);
-    partition(state.selection.space().view(), state.contested_boxes(), counter);
+    partition(state.selection.space().view(), state.overlapping_boxes(), counter);
     const Index conflicts = counter.finish();
     state.table->storage->check_unchanged();
     return conflicts;

@@ -7,23 +7,23 @@
 namespace hyperslab {
 namespace {
 
-std::atomic<ForeignDecoder> foreign_decoder{nullptr};
+std::atomic<FallbackDecoder> fallback_decoder{nullptr};
 
 }  // namespace
 
-void set_foreign_decoder(ForeignDecoder decoder) { foreign_decoder = decoder; }
+void set_fallback_decoder(FallbackDecoder decoder) { fallback_decoder = decoder; }
 
 void decode_block(const BlockTable& table, std::size_t block, BytesView stored,
                   MutableBytesView out) {
     const BoxView box = table.boxes[block];
-    Index count[max_rank];
-    for (std::size_t axis = 0; axis < box.rank(); ++axis) count[axis] = box.count(axis);
+    Index count[max_ndim];
+    for (std::size_t axis = 0; axis < box.ndim(); ++axis) count[axis] = box.count(axis);
     try {
-        decode(table.codecs[table.blocks[block].codec], {table.type, {count, box.rank()}}, stored,
+        decode(table.codecs[table.blocks[block].codec], {table.type, {count, box.ndim()}}, stored,
                out);
         if (table.swap_unit_bytes != 0) swap_bytes(out, table.swap_unit_bytes);
     } catch (const UnsupportedError&) {
-        const ForeignDecoder decoder = foreign_decoder;
+        const FallbackDecoder decoder = fallback_decoder;
         if (decoder == nullptr || !decoder(table, block, out)) throw;
     }
     ++table.storage->counters().blocks_decoded;

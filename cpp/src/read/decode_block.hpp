@@ -34,7 +34,7 @@ Bytes read_head(const BlockTable& table, std::size_t block);
 
 /// Asked for a block whose codec the core lacks. Fills `out` with the block's cells as a read
 /// delivers them and returns true, or returns false to let the UnsupportedError stand.
-using ForeignDecoder = bool (*)(const BlockTable& table, std::size_t block, MutableBytesView out);
-void set_foreign_decoder(ForeignDecoder decoder);
+using FallbackDecoder = bool (*)(const BlockTable& table, std::size_t block, MutableBytesView out);
+void set_fallback_decoder(FallbackDecoder decoder);
 
 }  // namespace hyperslab

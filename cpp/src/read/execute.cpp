@@ -4,11 +4,11 @@
 #include <memory>
 
 #include "index/listing.hpp"
-#include "io/threads.hpp"
 #include "read/fetcher.hpp"
 #include "read/read_ahead.hpp"
 #include "read/schedule.hpp"
 #include "read/section_reader.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab {
 namespace {
@@ -43,12 +43,12 @@ class Execution {
           read_ahead_(plan, schedule_),
           result_(PickView::of_result(plan.selection(), out, table_.type.size_bytes)),
           fill_(fill),
-          order_(schedule_.contested_tasks) {}
+          order_(schedule_.overlapping_tasks) {}
 
     std::optional<Disagreement> run() {
         if (plan_.fills_first()) result_.fill(plan_.selection().space().view(), fill_.data());
         parallel_for(schedule_.tasks.size(), schedule_.threads, [this](std::size_t task) {
-            if (task >= schedule_.contested_tasks) return run_task(task);
+            if (task >= schedule_.overlapping_tasks) return run_task(task);
             try {
                 run_task(task);
             } catch (...) {
@@ -67,74 +67,76 @@ class Execution {
         const Task& task = schedule_.tasks[number];
         Fetcher fetcher(table_, plan_.selection());
         fetcher.follow(read_ahead_, number);
-        if (task.end_piece - task.first_piece > 1) fetcher.expect(task.offset, task.size_bytes);
-        for (std::size_t i = task.first_piece; i < task.end_piece; ++i) {
-            const Piece& piece = schedule_.pieces[i];
-            if (piece.block == Piece::none) {
+        if (task.end_fragment - task.first_fragment > 1)
+            fetcher.expect(task.offset, task.size_bytes);
+        for (std::size_t i = task.first_fragment; i < task.end_fragment; ++i) {
+            const Fragment& fragment = schedule_.fragments[i];
+            if (fragment.block == Fragment::none) {
                 result_.fill(schedule_.boxes[i], fill_.data());
                 continue;
             }
-            with_context([&] { return table_.label(piece.block); },
-                         [&] { run_piece(number, piece, schedule_.boxes[i], fetcher); });
+            with_context([&] { return table_.label(fragment.block); },
+                         [&] { run_fragment(number, fragment, schedule_.boxes[i], fetcher); });
         }
     }
 
-    void run_piece(std::size_t task, const Piece& piece, BoxView picks, Fetcher& fetcher) {
+    void run_fragment(std::size_t task, const Fragment& fragment, BoxView picks, Fetcher& fetcher) {
         const std::size_t cell_bytes = table_.type.size_bytes;
         const auto gather = [&](const PickView& target) {
-            if (!piece.by_sections) return fetcher.gather(piece.block, picks, target);
-            fetcher.gather(piece.block, *sections_of(table_, piece.block), piece.use_cache, picks,
-                           target);
+            if (!fragment.by_sections) return fetcher.gather(fragment.block, picks, target);
+            fetcher.gather(fragment.block, *sections_of(table_, fragment.block), fragment.use_cache,
+                           picks, target);
         };
-        if (table_.blocks[piece.block].codec != BlockRecord::plain && !piece.by_sections) {
-            run_coded(task, piece, picks, fetcher);
-        } else if (is_staged(table_, piece)) {
+        if (table_.blocks[fragment.block].codec != BlockRecord::plain && !fragment.by_sections) {
+            run_coded(task, fragment, picks, fetcher);
+        } else if (is_staged(table_, fragment)) {
             const Scratch memory(static_cast<std::size_t>(picks.size()) * cell_bytes);
             const auto staged =
                 PickView::packed(memory.data(), picks, cell_bytes, table_.column_major);
             gather(staged);
-            deliver(task, piece, picks, staged);
+            deliver(task, fragment, picks, staged);
         } else {
             gather(result_);
         }
     }
 
-    void run_coded(std::size_t task, const Piece& piece, BoxView picks, Fetcher& fetcher) {
-        const BlockCells cells(table_, piece.block, plan_.selection());
+    void run_coded(std::size_t task, const Fragment& fragment, BoxView picks, Fetcher& fetcher) {
+        const BlockCells cells(table_, fragment.block, plan_.selection());
         const auto deliver_from = [&](std::byte* decoded) {
-            deliver(task, piece, picks, cells.view(decoded + cells.first_byte(picks), picks));
+            deliver(task, fragment, picks, cells.view(decoded + cells.first_byte(picks), picks));
         };
-        if (partly_used(table_, piece.block, picks)) {
-            if (const auto decoded = fetcher.cached(piece.block, schedule_.use_cache)) {
+        if (partly_used(table_, fragment.block, picks)) {
+            if (const auto decoded = fetcher.cached(fragment.block, schedule_.use_cache)) {
                 return deliver_from(decoded->data());
             }
         }
-        const std::size_t decoded_bytes = table_.decoded_bytes(piece.block);
-        if (piece.contest == Piece::none && picks.size() == table_.boxes[piece.block].size()) {
+        const std::size_t decoded_bytes = table_.decoded_bytes(fragment.block);
+        if (fragment.overlap == Fragment::none &&
+            picks.size() == table_.boxes[fragment.block].size()) {
             if (std::byte* direct = cells.direct(result_, picks)) {
-                return fetcher.decode(piece.block, {direct, decoded_bytes});
+                return fetcher.decode(fragment.block, {direct, decoded_bytes});
             }
         }
         const Scratch decoded(decoded_bytes);
-        fetcher.decode(piece.block, decoded.view());
+        fetcher.decode(fragment.block, decoded.view());
         deliver_from(decoded.data());
     }
 
     /// Writes the cells that the block wins. Those that it loses are compared with the result,
     /// once the later blocks, whose tasks started earlier, have written theirs.
-    void deliver(std::size_t task, const Piece& piece, BoxView picks, const PickView& cells) {
-        if (piece.contest == Piece::none) return result_.copy_from(cells, picks);
+    void deliver(std::size_t task, const Fragment& fragment, BoxView picks, const PickView& cells) {
+        if (fragment.overlap == Fragment::none) return result_.copy_from(cells, picks);
         if (plan_.overwrites()) {
-            if (!piece.written) return compare(task, piece.block, picks, cells);
+            if (!fragment.written) return compare(task, fragment.block, picks, cells);
             order_.await_earlier(task);
             return result_.copy_from(cells, picks);
         }
-        const BoxList won = plan_.shares(piece.contest, picks);
+        const BoxList won = plan_.won_boxes(fragment.overlap, picks);
         for (std::size_t i = 0; i < won.size(); ++i) result_.copy_from(cells, won[i]);
         if (!plan_.compares()) return;
         const Listing<BoxMerger> lost = find_uncovered(picks, won, SIZE_MAX);
         for (std::size_t i = 0; i < lost.items.boxes().size(); ++i) {
-            compare(task, piece.block, lost.items.boxes()[i], cells);
+            compare(task, fragment.block, lost.items.boxes()[i], cells);
         }
     }
 
@@ -153,7 +155,7 @@ class Execution {
     /// The first cell that differs from the result's. There must be one.
     [[nodiscard]] Corners first_difference(const PickView& cells, BoxView picks) const {
         Corners box(picks);
-        for (std::size_t axis = 0; axis < picks.rank(); ++axis) {
+        for (std::size_t axis = 0; axis < picks.ndim(); ++axis) {
             while (box.view().count(axis) > 1) {
                 Corners lower = box;
                 lower.hi(axis) = box.lo(axis) + box.view().count(axis) / 2;

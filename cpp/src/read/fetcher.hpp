@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "io/buffer.hpp"
 #include "read/block_cells.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab {
 

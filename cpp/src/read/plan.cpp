@@ -12,9 +12,9 @@ namespace {
 std::size_t max_boxes(std::size_t blocks) { return 4096 + 32 * blocks; }
 
 /// Cuts until one block wins all of a part.
-class ShareFinder final : public InterruptibleVisitor {
+class WinnerFinder final : public InterruptibleVisitor {
    public:
-    ShareFinder(std::size_t rank, std::size_t limit) : boxes(rank), limit_(limit) {}
+    WinnerFinder(std::size_t ndim, std::size_t limit) : boxes(ndim), limit_(limit) {}
 
     bool visit(BoxView part, PlacesView covering, PlacesView crossing) override {
         if (gave_up()) return false;
@@ -46,30 +46,30 @@ Plan::Plan(Coverage coverage, OnOverlap on_overlap)
         fills_first_ = !gaps.whole;
         if (gaps.whole) gaps_ = gaps.items.boxes();
     }
-    if (!state().contested.empty()) find_shares(limit);
+    if (!state().overlapping.empty()) find_won_boxes(limit);
 }
 
-void Plan::find_shares(std::size_t limit) {
-    ShareFinder finder(selection().rank(), limit);
-    partition(selection().space().view(), state().contested_boxes(), finder);
+void Plan::find_won_boxes(std::size_t limit) {
+    WinnerFinder finder(selection().ndim(), limit);
+    partition(selection().space().view(), state().overlapping_boxes(), finder);
     overwrites_ = finder.gave_up();
     if (overwrites_) return;
 
-    share_boxes_ = std::move(finder.boxes);
-    first_share_.resize(state().contested.size() + 1);
-    for (const std::uint32_t contest : finder.winners) ++first_share_[contest];
-    std::partial_sum(first_share_.begin(), first_share_.end(), first_share_.begin());
-    shares_.resize(finder.winners.size());
-    for (std::size_t i = shares_.size(); i-- > 0;) {
-        shares_[--first_share_[finder.winners[i]]] = static_cast<std::uint32_t>(i);
+    won_boxes_ = std::move(finder.boxes);
+    first_won_.resize(state().overlapping.size() + 1);
+    for (const std::uint32_t overlap : finder.winners) ++first_won_[overlap];
+    std::partial_sum(first_won_.begin(), first_won_.end(), first_won_.begin());
+    won_.resize(finder.winners.size());
+    for (std::size_t i = won_.size(); i-- > 0;) {
+        won_[--first_won_[finder.winners[i]]] = static_cast<std::uint32_t>(i);
     }
 }
 
-BoxList Plan::shares(std::size_t contest, BoxView picks) const {
-    BoxList boxes(picks.rank());
-    for (std::size_t i = first_share_[contest]; i < first_share_[contest + 1]; ++i) {
+BoxList Plan::won_boxes(std::size_t overlap, BoxView picks) const {
+    BoxList boxes(picks.ndim());
+    for (std::size_t i = first_won_[overlap]; i < first_won_[overlap + 1]; ++i) {
         Corners won(picks);
-        if (won.clip(share_boxes_[shares_[i]])) boxes.push_back(won.view());
+        if (won.clip(won_boxes_[won_[i]])) boxes.push_back(won.view());
     }
     return boxes;
 }

@@ -32,27 +32,28 @@ class Plan {
 
     /// Whether a block's hidden cells are compared with those that hide them.
     [[nodiscard]] bool compares() const { return compares_; }
-    /// The shares are too many to list, so overlapping blocks overwrite each other in their order.
+    /// The boxes won are too many to list, so overlapping blocks overwrite each other in their
+    /// order.
     [[nodiscard]] bool overwrites() const { return overwrites_; }
-    /// Whether the block `state().blocks[state().contested[contest]]` is read at all.
-    [[nodiscard]] bool uses(std::size_t contest) const {
-        return compares_ || overwrites_ || first_share_[contest] < first_share_[contest + 1];
+    /// Whether the block `state().blocks[state().overlapping[overlap]]` is read at all.
+    [[nodiscard]] bool uses(std::size_t overlap) const {
+        return compares_ || overwrites_ || first_won_[overlap] < first_won_[overlap + 1];
     }
     /// The boxes within `picks` that this block wins. Not if the plan `overwrites`.
-    [[nodiscard]] BoxList shares(std::size_t contest, BoxView picks) const;
+    [[nodiscard]] BoxList won_boxes(std::size_t overlap, BoxView picks) const;
 
    private:
-    void find_shares(std::size_t limit);
+    void find_won_boxes(std::size_t limit);
 
     Coverage coverage_;
     bool compares_;
     bool fills_first_ = false;
     bool overwrites_ = false;
     BoxList gaps_;
-    BoxList share_boxes_;
-    /// Places in `share_boxes_`, by contest.
-    std::vector<std::uint32_t> shares_;
-    std::vector<std::size_t> first_share_;
+    BoxList won_boxes_;
+    /// Places in `won_boxes_`, by overlap.
+    std::vector<std::uint32_t> won_;
+    std::vector<std::size_t> first_won_;
 };
 
 }  // namespace hyperslab

@@ -4,9 +4,9 @@
 #include <stdexcept>
 
 #include "index/report.hpp"
-#include "io/threads.hpp"
 #include "read/block_cells.hpp"
 #include "read/decode_block.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab {
 namespace {
@@ -38,10 +38,10 @@ void require_block(const Plan& plan, std::size_t place) {
 void require_blocks(const Plan& plan) {
     const BlockTable& table = plan.table();
     const Coverage::State& state = plan.state();
-    std::size_t contest = 0;
+    std::size_t overlap = 0;
     for (std::size_t place = 0; place < state.blocks.size(); ++place) {
-        if (contest < state.contested.size() && state.contested[contest] == place) {
-            const bool hidden = !plan.uses(contest++);
+        if (overlap < state.overlapping.size() && state.overlapping[overlap] == place) {
+            const bool hidden = !plan.uses(overlap++);
             if (hidden) continue;
         }
         with_context([&] { return table.label(state.blocks[place]); },

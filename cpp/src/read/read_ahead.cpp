@@ -25,8 +25,8 @@ void ReadAhead::announce_from(std::size_t task) {
 }
 
 void ReadAhead::announce(const Task& task) const {
-    const std::uint32_t block = schedule_.pieces[task.first_piece].block;
-    if (block == Piece::none) return;
+    const std::uint32_t block = schedule_.fragments[task.first_fragment].block;
+    if (block == Fragment::none) return;
     const BlockTable& table = plan_.table();
     const BlockRecord& record = table.blocks[block];
     const auto stretch = [&](std::uint64_t offset, std::uint64_t size_bytes) {
@@ -39,7 +39,7 @@ void ReadAhead::announce(const Task& task) const {
 
     const BlockCells cells(table, block, plan_.selection());
     cells.for_each_window(
-        schedule_.boxes[task.first_piece], disk_skip_bytes, INT64_MAX, [&](BoxView window) {
+        schedule_.boxes[task.first_fragment], disk_skip_bytes, INT64_MAX, [&](BoxView window) {
             stretch(record.offset + static_cast<std::uint64_t>(cells.first_byte(window)),
                     static_cast<std::uint64_t>(cells.span_bytes(window)));
         });

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/threads.hpp"
 #include "read/block_cells.hpp"
 #include "read/section_reader.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab {
 namespace {
@@ -20,7 +20,7 @@ constexpr double work_per_decoded_byte = 8;
 constexpr double min_shared_work = 96 * kib;
 constexpr double max_task_work = 8 * mib;
 constexpr double max_staged_bytes = 512 * kib;
-/// Cells of the result's fastest axis that a transposed piece keeps together.
+/// Cells of the result's fastest axis that a transposed fragment keeps together.
 constexpr Index transposed_run = 32;
 constexpr std::uint64_t max_batched_block_bytes = 32 << 10;
 constexpr std::uint64_t max_batch_bytes = 256 << 10;
@@ -61,26 +61,26 @@ class Scheduler {
         task_work_ = schedule_.threads == 1 ? max_task_work
                                             : std::clamp(work / (4 * schedule_.threads),
                                                          min_shared_work / 2, max_task_work);
-        schedule_.pieces.reserve(state_.blocks.size());
+        schedule_.fragments.reserve(state_.blocks.size());
         schedule_.boxes.reserve(state_.blocks.size());
         schedule_.tasks.reserve(state_.blocks.size());
 
-        const auto contests = static_cast<std::uint32_t>(state_.contested.size());
-        for (std::uint32_t contest = 0; plan_.overwrites() && contest < contests; ++contest) {
-            add_block(state_.contested[contest], contest);
+        const auto overlaps = static_cast<std::uint32_t>(state_.overlapping.size());
+        for (std::uint32_t overlap = 0; plan_.overwrites() && overlap < overlaps; ++overlap) {
+            add_block(state_.overlapping[overlap], overlap);
         }
-        for (std::uint32_t contest = contests; contest-- > 0;) {
-            if (plan_.overwrites() ? plan_.compares() : plan_.uses(contest)) {
-                add_block(state_.contested[contest], contest, !plan_.overwrites());
+        for (std::uint32_t overlap = overlaps; overlap-- > 0;) {
+            if (plan_.overwrites() ? plan_.compares() : plan_.uses(overlap)) {
+                add_block(state_.overlapping[overlap], overlap, !plan_.overwrites());
             }
         }
-        schedule_.contested_tasks = schedule_.tasks.size();
-        auto contested = state_.contested.begin();
+        schedule_.overlapping_tasks = schedule_.tasks.size();
+        auto overlapping = state_.overlapping.begin();
         for (std::size_t place = 0; place < state_.blocks.size(); ++place) {
-            if (contested != state_.contested.end() && *contested == place) {
-                ++contested;
+            if (overlapping != state_.overlapping.end() && *overlapping == place) {
+                ++overlapping;
             } else {
-                add_block(place, Piece::none);
+                add_block(place, Fragment::none);
             }
         }
         add_gaps();
@@ -121,7 +121,7 @@ class Scheduler {
             const auto section_bytes = static_cast<double>(sections->usual_bytes());
             decoded_bytes = std::min(decoded_bytes, static_cast<double>(entries) * section_bytes);
             scratch_bytes = buffers_per_section * section_bytes;
-            if (!state_.contested.empty()) {
+            if (!state_.overlapping.empty()) {
                 scratch_bytes += static_cast<double>(portion_bytes(*sections));
             }
         }
@@ -136,8 +136,8 @@ class Scheduler {
     /// Reading the whole span, or each run on its own, whichever is less.
     [[nodiscard]] double plain_work(const BlockCells& cells, BoxView picks) const {
         auto runs = static_cast<double>(picks.size());
-        if (picks.rank() > 0) {
-            const std::size_t fastest = cells.axis(picks.rank() - 1);
+        if (picks.ndim() > 0) {
+            const std::size_t fastest = cells.axis(picks.ndim() - 1);
             if (state_.selection.axes[fastest].dense()) {
                 runs /= static_cast<double>(picks.count(fastest));
             }
@@ -148,73 +148,76 @@ class Scheduler {
                         used_bytes + runs * request_work);
     }
 
-    void add_block(std::size_t place, std::uint32_t contest, bool written = true) {
-        Piece piece{.block = state_.blocks[place], .contest = contest, .written = written};
-        const BlockRecord& record = table_.blocks[piece.block];
-        if (sections_of(table_, piece.block) != nullptr) {
-            piece.by_sections = true;
-            piece.use_cache =
-                schedule_.use_cache && partly_used(table_, piece.block, state_.boxes[place]);
+    void add_block(std::size_t place, std::uint32_t overlap, bool written = true) {
+        Fragment fragment{.block = state_.blocks[place], .overlap = overlap, .written = written};
+        const BlockRecord& record = table_.blocks[fragment.block];
+        if (sections_of(table_, fragment.block) != nullptr) {
+            fragment.by_sections = true;
+            fragment.use_cache =
+                schedule_.use_cache && partly_used(table_, fragment.block, state_.boxes[place]);
         } else if (record.codec != BlockRecord::plain) {
-            const bool small = table_.decoded_bytes(piece.block) <= max_batched_block_bytes;
-            add_piece(piece, state_.boxes[place], record.offset, small ? record.stored_bytes : 0);
+            const bool small = table_.decoded_bytes(fragment.block) <= max_batched_block_bytes;
+            add_fragment(fragment, state_.boxes[place], record.offset,
+                         small ? record.stored_bytes : 0);
             return;
         }
         Corners picks(state_.boxes[place]);
-        add_halves(piece, {table_, piece.block, state_.selection}, picks);
+        add_halves(fragment, {table_, fragment.block, state_.selection}, picks);
     }
 
-    [[nodiscard]] bool is_too_large(const Piece& piece, const BlockCells& cells,
+    [[nodiscard]] bool is_too_large(const Fragment& fragment, const BlockCells& cells,
                                     BoxView box) const {
-        if (piece.by_sections) {
+        if (fragment.by_sections) {
             return std::cmp_greater(cells.span_bytes(box),
-                                    portion_bytes(*sections_of(table_, piece.block)));
+                                    portion_bytes(*sections_of(table_, fragment.block)));
         }
         return plain_work(cells, box) > task_work_ ||
-               (is_staged(table_, piece) && cell_bytes_of(table_, box) > max_staged_bytes);
+               (is_staged(table_, fragment) && cell_bytes_of(table_, box) > max_staged_bytes);
     }
 
-    /// Halves the slowest axis until the pieces are small enough.
-    void add_halves(const Piece& piece, const BlockCells& cells, Corners& picks) {
+    /// Halves the slowest axis until the fragments are small enough.
+    void add_halves(const Fragment& fragment, const BlockCells& cells, Corners& picks) {
         const BoxView box = picks.view();
-        if (is_too_large(piece, cells, box)) {
-            for (std::size_t depth = 0; depth < box.rank(); ++depth) {
+        if (is_too_large(fragment, cells, box)) {
+            for (std::size_t depth = 0; depth < box.ndim(); ++depth) {
                 const std::size_t axis = cells.axis(depth);
-                const bool transposed = depth == 0 && table_.column_major && box.rank() > 1;
+                const bool transposed = depth == 0 && table_.column_major && box.ndim() > 1;
                 if (box.count(axis) < 2 * (transposed ? transposed_run : 1)) continue;
                 const Index lo = box.lo(axis);
                 const Index hi = box.hi(axis);
                 picks.hi(axis) = lo + (hi - lo) / 2;
-                add_halves(piece, cells, picks);
+                add_halves(fragment, cells, picks);
                 picks.lo(axis) = std::exchange(picks.hi(axis), hi);
-                add_halves(piece, cells, picks);
+                add_halves(fragment, cells, picks);
                 picks.lo(axis) = lo;
                 return;
             }
         }
         const auto first_byte = static_cast<std::uint64_t>(cells.first_byte(box));
-        const bool may_batch = table_.swap_unit_bytes == 0 && !piece.by_sections;
-        add_piece(piece, box, table_.blocks[piece.block].offset + first_byte,
-                  may_batch ? static_cast<std::uint64_t>(cells.span_bytes(box)) : 0);
+        const bool may_batch = table_.swap_unit_bytes == 0 && !fragment.by_sections;
+        add_fragment(fragment, box, table_.blocks[fragment.block].offset + first_byte,
+                     may_batch ? static_cast<std::uint64_t>(cells.span_bytes(box)) : 0);
     }
 
-    /// Small pieces that follow each other in a file share a task. `size_bytes` 0 keeps it apart.
-    void add_piece(const Piece& piece, BoxView picks, std::uint64_t offset,
-                   std::uint64_t size_bytes) {
-        if (size_bytes > max_batched_block_bytes || piece.contest != Piece::none) size_bytes = 0;
-        const std::size_t place = schedule_.pieces.size();
-        schedule_.pieces.push_back(piece);
+    /// Small fragments that follow each other in a file share a task. `size_bytes` 0 keeps it
+    /// apart.
+    void add_fragment(const Fragment& fragment, BoxView picks, std::uint64_t offset,
+                      std::uint64_t size_bytes) {
+        if (size_bytes > max_batched_block_bytes || fragment.overlap != Fragment::none)
+            size_bytes = 0;
+        const std::size_t place = schedule_.fragments.size();
+        schedule_.fragments.push_back(fragment);
         schedule_.boxes.push_back(picks);
 
         if (size_bytes > 0 && !schedule_.tasks.empty() && schedule_.tasks.back().size_bytes > 0) {
             Task& batch = schedule_.tasks.back();
-            const std::uint32_t source = table_.blocks[piece.block].source;
+            const std::uint32_t source = table_.blocks[fragment.block].source;
             const std::uint64_t end = batch.offset + batch.size_bytes;
-            if (source == table_.blocks[schedule_.pieces[place - 1].block].source &&
+            if (source == table_.blocks[schedule_.fragments[place - 1].block].source &&
                 offset >= end && offset + size_bytes - batch.offset <= max_batch_bytes &&
                 offset - end <= table_.sources[source]->skip_threshold_bytes()) {
                 batch.size_bytes = offset + size_bytes - batch.offset;
-                ++batch.end_piece;
+                ++batch.end_fragment;
                 return;
             }
         }
@@ -226,8 +229,9 @@ class Scheduler {
             static_cast<Index>(task_work_ / static_cast<double>(table_.type.size_bytes));
         const BoxList& gaps = plan_.gaps();
         for (std::size_t i = 0; i < gaps.size(); ++i) {
-            for_each_slab(gaps[i], max_cells,
-                          [&](BoxView slab) { add_piece({Piece::none, Piece::none}, slab, 0, 0); });
+            for_each_slab(gaps[i], max_cells, [&](BoxView slab) {
+                add_fragment({Fragment::none, Fragment::none}, slab, 0, 0);
+            });
         }
     }
 
@@ -235,7 +239,7 @@ class Scheduler {
     /// while the kernel clears them. So each thread starts in a stretch of its own.
     void spread_tasks() {
         const auto lanes = static_cast<std::size_t>(schedule_.threads);
-        const auto free = std::span(schedule_.tasks).subspan(schedule_.contested_tasks);
+        const auto free = std::span(schedule_.tasks).subspan(schedule_.overlapping_tasks);
         if (lanes == 1 || free.size() <= lanes) return;
         const std::vector<Task> in_order(free.begin(), free.end());
         const std::size_t length = (free.size() + lanes - 1) / lanes;
@@ -257,13 +261,13 @@ class Scheduler {
 
 }  // namespace
 
-Schedule::Schedule(const Plan& plan, int max_threads) : boxes(plan.table().rank()) {
+Schedule::Schedule(const Plan& plan, int max_threads) : boxes(plan.table().ndim()) {
     Scheduler(plan, *this).run(max_threads);
 }
 
 bool partly_used(const BlockTable& table, std::size_t block, BoxView picks) {
     const BoxView box = table.boxes[block];
-    for (std::size_t axis = 0; axis < box.rank(); ++axis) {
+    for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
         if (picks.count(axis) < std::min(box.hi(axis), table.shape[axis]) - box.lo(axis))
             return true;
     }

@@ -6,7 +6,7 @@
 
 #include "codec/sections.hpp"
 #include "index/block_table.hpp"
-#include "io/buffer.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab {
 

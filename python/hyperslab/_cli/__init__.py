@@ -9,9 +9,9 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
+from hyperslab._base.errors import CoverageWarning
 from hyperslab._cli import output
 from hyperslab._cli.arguments import parse
-from hyperslab._errors import CoverageWarning
 
 
 def main(argv: Sequence[str] | None = None) -> int:

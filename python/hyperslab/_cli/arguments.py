@@ -15,7 +15,7 @@ from inspect import cleandoc
 from typing import NoReturn
 
 from hyperslab import __version__
-from hyperslab._text import printable
+from hyperslab._base.text import printable
 
 _OVERVIEW = """\
 examples:

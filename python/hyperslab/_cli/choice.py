@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from hyperslab._casts import fill_cell
-from hyperslab._coverage import Coverage
-from hyperslab._dataset import Dataset
-from hyperslab._errors import CoverageError
-from hyperslab._file import File
-from hyperslab._group import Group
-from hyperslab._index_text import parse_index
-from hyperslab._text import counted, listed
-from hyperslab._tree import Member, member_at, walk
+from hyperslab._base.casts import fill_cell
+from hyperslab._base.errors import CoverageError
+from hyperslab._base.index_text import parse_index
+from hyperslab._base.text import counted, listed
+from hyperslab._engine.coverage import Coverage
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.file import File
+from hyperslab._objects.group import Group
+from hyperslab._objects.tree import Member, member_at, walk
 
 
 def chosen_item(file: File, options: Namespace) -> tuple[Member, tuple[Any, ...] | None]:

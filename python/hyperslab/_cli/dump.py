@@ -14,18 +14,18 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from hyperslab._base.index_text import Axes, axes_text, basic_axes
+from hyperslab._base.masks import masked_cells
+from hyperslab._base.selection import Selection, select
+from hyperslab._base.text import cell_text, counted, value_text
 from hyperslab._cli import choice
 from hyperslab._cli.output import remark
 from hyperslab._cli.staging import staged
 from hyperslab._cli.tiles import cells_per_tile, tiles
-from hyperslab._copying.npy_writer import fixed_dtype, npy_header, raw_bytes
-from hyperslab._dataset import Dataset
-from hyperslab._dataset_views import split_fields
-from hyperslab._file import File
-from hyperslab._index_text import Axes, axes_text, basic_axes
-from hyperslab._masks import masked_cells
-from hyperslab._selection import Selection, select
-from hyperslab._text import cell_text, counted, value_text
+from hyperslab._formats.npy.write.header import fixed_dtype, npy_header, raw_bytes
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.dataset_views import split_fields
+from hyperslab._objects.file import File
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from hyperslab._base.text import printable
 from hyperslab._ranks.launch import launched_ranks, launched_world
 from hyperslab._ranks.progress import Progress
-from hyperslab._text import printable
 
 Item = TypeVar("Item")
 

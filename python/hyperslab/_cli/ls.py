@@ -7,14 +7,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from hyperslab._blocks import Block
+from hyperslab._base.errors import Error
+from hyperslab._base.text import bytes_text, counted, error_text, printable, type_text, value_text
 from hyperslab._cli.output import say, say_json
-from hyperslab._dataset import Dataset
-from hyperslab._errors import Error
-from hyperslab._file import File
-from hyperslab._group import Group
-from hyperslab._text import bytes_text, counted, error_text, printable, type_text, value_text
-from hyperslab._tree import (
+from hyperslab._objects.blocks import Block
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.file import File
+from hyperslab._objects.group import Group
+from hyperslab._objects.tree import (
     Member,
     attribute_text,
     attributes_of,

@@ -9,9 +9,9 @@ import sys
 from collections.abc import Generator, Iterator
 from typing import Any
 
+from hyperslab._base.errors import Error
+from hyperslab._base.text import error_text, plain, printable
 from hyperslab._cli.job import is_spokesman
-from hyperslab._errors import Error
-from hyperslab._text import error_text, plain, printable
 
 #: What a wrong call or a bad file raises. Anything else is a bug, and keeps its traceback.
 USER_ERRORS = (

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
+from hyperslab._base.index_text import basic_axes
+from hyperslab._base.text import printable
 from hyperslab._cli import choice
 from hyperslab._cli.staging import staged
-from hyperslab._file import File
-from hyperslab._index_text import basic_axes
-from hyperslab._plot import Style, new_figure, plot_dataset
-from hyperslab._slice import choose_slice
-from hyperslab._text import printable
+from hyperslab._display.plot import Style, new_figure, plot_dataset
+from hyperslab._display.slice import choose_slice
+from hyperslab._objects.file import File
 
 
 def run(options: Namespace) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from hyperslab import _run
+from hyperslab._interop.run import run as run_script
 
 
 def run(options: Namespace) -> int:
-    return _run.run(options.target, options.args, module=options.module)
+    return run_script(options.target, options.args, module=options.module)

@@ -12,9 +12,9 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from hyperslab._formats.bp.write.folder import BpFolder
 from hyperslab._formats.detect import is_bp_folder
 from hyperslab._ranks import on_root
-from hyperslab._writing.bp_folder import BpFolder
 from hyperslab._writing.claim import Claim
 
 

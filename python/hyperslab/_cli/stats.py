@@ -5,14 +5,14 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import Any
 
+from hyperslab._base.text import printable
 from hyperslab._cli import choice
 from hyperslab._cli.job import Job
 from hyperslab._cli.output import say, say_json
-from hyperslab._dataset import Dataset
-from hyperslab._file import File
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.file import File
+from hyperslab._objects.tree import Member
 from hyperslab._ranks import together
-from hyperslab._text import printable
-from hyperslab._tree import Member
 
 _MEASURES = "count", "nans", "min", "max", "sum", "mean", "std"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from hyperslab._box import Box
-from hyperslab._copying.copier import cell_bytes
-from hyperslab._dataset import Dataset
+from hyperslab._base.box import Box
+from hyperslab._objects.copying.copier import cell_bytes
+from hyperslab._objects.dataset import Dataset
 
 TILE_BYTES = 32 << 20
 

@@ -13,8 +13,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from hyperslab._cli.output import say
-from hyperslab._file import File
-from hyperslab._viewer import Viewer
+from hyperslab._display.viewer import Viewer
+from hyperslab._objects.file import File
 
 
 def run(options: Namespace) -> int:

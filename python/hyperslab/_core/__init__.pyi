@@ -4,8 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyperslab._box import Box
-from hyperslab._selection import Axis
+from hyperslab._base.box import Box
+from hyperslab._base.selection import Axis
 
 from . import bp as bp
 from . import codec as codec

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from hyperslab._core import Storage, Table
 
-FOREIGN_CHUNK: int
+FALLBACK_CHUNK: int
 
 class Walker:
     def __init__(self, storage: Storage, path: str, pages: dict[int, bytes], /) -> None: ...
@@ -36,5 +36,7 @@ def add_chunks(
     index: NDArray[np.uint64],
     /,
 ) -> None: ...
-def add_foreign(table: Table, start: Sequence[int], count: Sequence[int], kind: str, /) -> None: ...
+def add_fallback(
+    table: Table, start: Sequence[int], count: Sequence[int], kind: str, /
+) -> None: ...
 def add_lost(table: Table, start: Sequence[int], count: Sequence[int], why: str, /) -> None: ...

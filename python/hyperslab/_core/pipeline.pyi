@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyperslab._box import Box
+from hyperslab._base.box import Box
 from hyperslab._core import ReadOptions, Table
 
 class Batch:

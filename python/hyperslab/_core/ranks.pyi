@@ -4,10 +4,10 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from hyperslab._box import Box
+from hyperslab._base.box import Box
+from hyperslab._base.selection import Axis
 from hyperslab._core import ReadOptions, Table
 from hyperslab._ranks.transport import Transport
-from hyperslab._selection import Axis
 
 class Decomposition:
     def __init__(
@@ -65,5 +65,5 @@ def pieces(
     readable: bool,
     /,
 ) -> tuple[NDArray[np.int64], list[str]]: ...
-def seams(table: Table, /) -> list[list[int]]: ...
+def block_edges(table: Table, /) -> list[list[int]]: ...
 def largest_decoded_bytes(table: Table, /) -> int: ...

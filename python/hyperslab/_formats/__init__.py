@@ -9,9 +9,9 @@ from importlib import import_module
 from typing import IO, Any
 
 from hyperslab import _core, _ranks
-from hyperslab._errors import CorruptFileError, UnsupportedError
-from hyperslab._formats import foreign
-from hyperslab._formats.base import OpenRequest, Store
+from hyperslab._base.errors import CorruptFileError, UnsupportedError
+from hyperslab._engine import fallback as fallback
+from hyperslab._engine.nodes import OpenRequest, Store
 from hyperslab._formats.detect import detect, detect_file_object
 
 _READERS = {
@@ -105,5 +105,5 @@ def open_store(
     if mode == "r" and wanted is not None and not store.format.startswith(wanted):
         store.close()
         raise CorruptFileError(f"{text} is a {store.format} file, not {wanted}")
-    foreign.register(store)
+    fallback.register(store)
     return store

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from hyperslab._errors import CorruptFileError, UnsupportedError
+from hyperslab._base.errors import CorruptFileError, FolderError, UnsupportedError
 
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _BP_FOLDER_PART = re.compile(r"md\.idx|m?md\.\d+|data\.\d+|profiling\.json")
@@ -51,7 +51,7 @@ def detect(name: str, path: str, hint: str | None = None) -> tuple[str, str]:
             return detect(name, path[:-4])
         if not os.access(path, os.X_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), name)
-        raise _FolderError(f"{name} is a folder, but no BP dataset: it has no md.idx or md.0")
+        raise FolderError(f"{name} is a folder, but no BP dataset: it has no md.idx or md.0")
     if not stat.S_ISREG(mode):
         raise CorruptFileError(f"{name} is not a regular file")
     if _BP_FOLDER_PART.fullmatch(base) and any(
@@ -77,10 +77,6 @@ def detect(name: str, path: str, hint: str | None = None) -> tuple[str, str]:
         # A link to a BP3 file may have its own link to the subfiles beside it.
         return path if os.path.isdir(f"{path}.dir") else os.path.realpath(path), "bp"
     return os.path.realpath(path), format
-
-
-class _FolderError(CorruptFileError, IsADirectoryError):
-    pass
 
 
 def detect_file_object(name: str, stream: Any, mode: str, wanted: str | None) -> str:
@@ -143,3 +139,6 @@ def _is_bp3_footer(footer: bytes, size: int) -> bool:
         < size
         for order in ("little", "big")
     )
+
+
+_FolderError = FolderError  # Pickles name it.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._casts import fill_cell
+from hyperslab._base.casts import fill_cell
 from hyperslab._core import pipeline as core
 
 if TYPE_CHECKING:

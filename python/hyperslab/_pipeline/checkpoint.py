@@ -10,7 +10,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from hyperslab._errors import UnsupportedError, warn
+from hyperslab._base.errors import UnsupportedError, warn
 from hyperslab._pipeline.scheduler import Progress, Scheduler
 
 _FORMAT = "hyperslab-pipeline-checkpoint"

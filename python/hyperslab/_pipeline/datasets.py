@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab import Dataset, File, Group, _core
+from hyperslab import _core
+from hyperslab._base.errors import UnsupportedError
 from hyperslab._core import pipeline as core
-from hyperslab._errors import UnsupportedError
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.file import File
+from hyperslab._objects.group import Group
 from hyperslab._pipeline.arguments import (
     AxisNumbers,
     at_most_one,
@@ -160,7 +163,7 @@ def _shared_steps(datasets: Sequence[Dataset], steps: AxisNumbers | None) -> Seq
     return chosen
 
 
-def _read_foreign(dataset: Dataset, options: dict[str, Any], box: Box) -> NDArray[Any]:
+def _read_fallback(dataset: Dataset, options: dict[str, Any], box: Box) -> NDArray[Any]:
     return np.array(dataset.read(box, **options))
 
 
@@ -188,7 +191,7 @@ def _reading_of(
             raise UnsupportedError(f"{dataset._label} {what}; read it in an fn.external_source")
     if dataset._policy(**options).on_gap == "mask":
         raise ValueError("a batch has no mask: use on_gap='fill', or written_only=True")
-    foreign = None if node.native else functools.partial(_read_foreign, dataset, options)
+    foreign = None if node.core_reads else functools.partial(_read_fallback, dataset, options)
     return node.dtype, dataset._options(**options), foreign
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hyperslab._extras import require
+from hyperslab._base.extras import require
 from hyperslab._pipeline.arguments import one_of, whole_number
 from hyperslab._pipeline.batch import Batch
 from hyperslab._pipeline.pipeline import Pipeline

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from hyperslab._base.errors import UnsupportedError
 from hyperslab._core import pipeline as core
-from hyperslab._errors import UnsupportedError
 from hyperslab._pipeline.batch import as_sample
 
 if TYPE_CHECKING:

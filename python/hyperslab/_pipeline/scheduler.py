@@ -7,8 +7,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+from hyperslab._base.errors import warn
 from hyperslab._core import pipeline as core
-from hyperslab._errors import warn
 from hyperslab._pipeline.batch import Batch, as_samples
 from hyperslab._pipeline.calls import Workers
 from hyperslab._pipeline.compiler import Compiler

@@ -79,6 +79,18 @@ def on_root(comm: Any, work: Callable[[], Result]) -> Result:
     return result if transport.rank == 0 else copy
 
 
+def on_root_if_needed(comm: Any, needed: bool, work: Callable[[], Result]) -> Result | None:
+    """`on_root`, or None if no rank needs the result. Ranks differ in what they have kept."""
+    if comm is None:
+        return work() if needed else None
+    return on_root(comm, work) if comm.allreduce(int(needed)) else None
+
+
+def is_shared(error: BaseException) -> bool:
+    """Whether a collective call raised it on all ranks."""
+    return "_failed_rank" in vars(error)
+
+
 def first_messages(transport: Transport, messages: list[str]) -> list[str]:
     """On every rank, the messages of the lowest rank that has some. Collective."""
     lowest = np.array([transport.rank if messages else transport.size])
@@ -114,14 +126,16 @@ def _raise_everywhere(transport: Transport, failure: BaseException | None, rank:
         raise transport.broadcast_object(b"", rank) from None
     assert failure is not None
     _name_rank(failure, rank)
-    transport.broadcast_object(pickle_exception(failure), rank)
+    transport.broadcast_object(_pickle_exception(failure), rank)
     raise failure
 
 
 def _name_rank(error: BaseException, rank: int) -> None:
-    if isinstance(error, SystemExit) or "_failed_rank" in vars(error):
+    if is_shared(error):
         return
     vars(error)["_failed_rank"] = rank
+    if isinstance(error, SystemExit):  # Its argument is the exit status.
+        return
     if isinstance(error, OSError) and error.strerror:
         error.strerror = f"rank {rank}: {error.strerror}"
         error.args = (error.errno, error.strerror)
@@ -131,7 +145,7 @@ def _name_rank(error: BaseException, rank: int) -> None:
         error.add_note(f"This happened on rank {rank}.")
 
 
-def pickle_exception(error: BaseException) -> bytes:
+def _pickle_exception(error: BaseException) -> bytes:
     """If it does not survive pickling, its message travels in the nearest class that does."""
     with contextlib.suppress(Exception):
         pickled = pickle.dumps(error)

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hyperslab import _core
-from hyperslab._errors import Error
-from hyperslab._extras import require
+from hyperslab._base.errors import Error
+from hyperslab._base.extras import require
 
 #: What launchers set to the number of ranks that they started.
 _JOB_SIZES = {

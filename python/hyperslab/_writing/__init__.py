@@ -12,13 +12,13 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hyperslab._errors import UnsupportedError
-from hyperslab._formats.base import OpenRequest, Store
+from hyperslab._base.errors import UnsupportedError
+from hyperslab._engine.nodes import OpenRequest, Store
 from hyperslab._formats.detect import SUFFIXES, detect, is_bp_folder
 from hyperslab._ranks import on_root
 
 if TYPE_CHECKING:
-    from hyperslab._file import File
+    from hyperslab._objects.file import File
 
 
 def open_store(request: OpenRequest) -> Store:
@@ -30,18 +30,18 @@ def open_store(request: OpenRequest) -> Store:
         request = replace(request, path=path, format=format)
 
     if request.format == "hdf5" and request.comm is None:
-        from hyperslab._writing.hdf5_serial import SerialHdf5Store
+        from hyperslab._formats.hdf5.write.serial import SerialHdf5Store
 
         return SerialHdf5Store(request)
 
     from hyperslab._writing.draft_store import DraftStore
 
     if request.format == "hdf5":
-        from hyperslab._writing.hdf5_parallel import ParallelHdf5Target
+        from hyperslab._formats.hdf5.write.parallel import ParallelHdf5Target
 
         return DraftStore(request, ParallelHdf5Target)
 
-    from hyperslab._writing.bp_target import BpTarget
+    from hyperslab._formats.bp.write.target import BpTarget
 
     return DraftStore(request, BpTarget)
 

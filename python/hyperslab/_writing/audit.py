@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from hyperslab import _core
-from hyperslab._coverage import Coverage, find_coverage
-from hyperslab._errors import CoverageError, warn
-from hyperslab._selection import select
+from hyperslab._base.errors import CoverageError, warn
+from hyperslab._base.selection import select
+from hyperslab._engine.coverage import Coverage, find_coverage
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from hyperslab._box import Box
+    from hyperslab._base.box import Box
     from hyperslab._writing.values import Shape
 
     #: A message, and the coverage that it is about.

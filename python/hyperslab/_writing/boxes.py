@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._selection import Selection, coordinates
+from hyperslab._base.selection import Selection, coordinates
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -169,7 +169,7 @@ def selected_boxes(selection: Selection) -> Iterator[tuple[Shape, Shape]]:
         yield from mask_boxes(cluster.mask(), cluster.start)
 
 
-def outline_rows(boxes: list[tuple[Shape, Shape]], rank: int, writer: int) -> NDArray[np.int64]:
-    """The rows of `Table.from_outline` for boxes of `rank` axes."""
+def outline_rows(boxes: list[tuple[Shape, Shape]], ndim: int, writer: int) -> NDArray[np.int64]:
+    """The rows of `Table.from_outline` for boxes of `ndim` axes."""
     rows = [(*start, *count, writer) for start, count in boxes]
-    return np.array(rows, np.int64).reshape(len(rows), 2 * rank + 1)
+    return np.array(rows, np.int64).reshape(len(rows), 2 * ndim + 1)

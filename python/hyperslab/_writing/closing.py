@@ -15,9 +15,11 @@ import time
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from hyperslab._errors import Error, warn
-from hyperslab._writing.lifetime import Program, abandon
-from hyperslab._writing.team import GONE, LATE, Calls, OutOfStepError, is_shared
+from hyperslab._base.errors import Error, warn
+from hyperslab._base.leaking import abandon
+from hyperslab._ranks.agreement import is_shared
+from hyperslab._ranks.meeting import GONE, LATE, Calls, OutOfStepError
+from hyperslab._writing.lifetime import Program
 
 if TYPE_CHECKING:
     from hyperslab._writing.draft import Draft
@@ -58,7 +60,7 @@ class Closing:
         #: How this rank came to close, once the draft is put aside.
         self._way: str | None = None
         _unfinished[self] = None
-        if draft.team.size > 1:
+        if draft.ranks.size > 1:
             _finish_before_mpi_does()
 
     @property
@@ -98,7 +100,7 @@ class Closing:
                 self._give_up(raises=way in (CLOSE, BLOCK_END), tells=way != FAILURE)
                 return
             try:
-                calls = draft.team.meet(way, patience)
+                calls = draft.ranks.meet(way, patience)
             except BaseException:
                 self._give_up()
                 raise
@@ -109,7 +111,7 @@ class Closing:
                 self._store(way, calls)
                 return
             self._way = way
-            if patience and calls[LATE] == draft.team.rank:
+            if patience and calls[LATE] == draft.ranks.rank:
                 _last_timeout = time.monotonic()
             if way in (CLOSE, BLOCK_END):
                 raise out_of_step(draft.name, calls)
@@ -135,7 +137,7 @@ class Closing:
         draft.give_up()
         if draft.tree.has_changes and (raises or tells):
             cause = draft.failure or "the other ranks did not come to close it"
-            message = f"{draft.name}: the last changes of rank {draft.team.rank} are lost: {cause}"
+            message = f"{draft.name}: the last changes of rank {draft.ranks.rank} are lost: {cause}"
             if raises:
                 raise OSError(message)
             warn(message, RuntimeWarning)
@@ -166,7 +168,7 @@ def _finish_all(*, waits: bool | None = None) -> None:
     """After a program has run to its end, MPI is going to wait for all ranks anyway."""
     for closing in list(_unfinished):
         has_returned = closing._program.state() == "returned"
-        if waits is None or closing._draft.team.size > 1:
+        if waits is None or closing._draft.ranks.size > 1:
             closing.settle(waits=has_returned if waits is None else waits, gives_up=True)
 
 

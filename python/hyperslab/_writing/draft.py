@@ -13,23 +13,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._errors import Error
+from hyperslab._base.errors import Error
+from hyperslab._ranks.agreement import is_shared
+from hyperslab._ranks.meeting import Ranks
 from hyperslab._writing import audit
-from hyperslab._writing.agreement import Agreement, agree, digest
 from hyperslab._writing.boxes import outline_rows, slabs
 from hyperslab._writing.closing import out_of_step
 from hyperslab._writing.lifetime import Owner
+from hyperslab._writing.merge import Merged, digest, merge
 from hyperslab._writing.scratch import Scratch
-from hyperslab._writing.target import Changes, Commit, Layout, Target
-from hyperslab._writing.team import Team, is_shared
+from hyperslab._writing.target import Changes, Commit, DatasetSpec, Target
 from hyperslab._writing.tree import DatasetEntry, Tree
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from hyperslab._box import Box
-    from hyperslab._coverage import Coverage
-    from hyperslab._formats.base import OpenRequest
+    from hyperslab._base.box import Box
+    from hyperslab._engine.coverage import Coverage
+    from hyperslab._engine.nodes import OpenRequest
     from hyperslab._writing.patches import Patches
 
     Overlaps = dict[str, list[tuple[Box, list[int]]]]
@@ -53,7 +54,7 @@ class _Report:
 class _Plan:
     """What rank 0 answers."""
 
-    agreement: Agreement
+    merged: Merged
     writers: dict[str, list[int]] = field(default_factory=dict)
     #: Boxes that several ranks wrote, with those ranks.
     overlaps: Overlaps = field(default_factory=dict)
@@ -74,19 +75,19 @@ class Draft:
     """A file that is open for writing. It has no reference to the `Store` that owns it."""
 
     def __init__(
-        self, request: OpenRequest, make_target: Callable[[OpenRequest, Team], Target]
+        self, request: OpenRequest, make_target: Callable[[OpenRequest, Ranks], Target]
     ) -> None:
         self._request = request
         self.name, self.path = request.name, request.path
         self._owner = Owner(request.name)
-        self.team = Team(request.name, request.comm)
+        self.ranks = Ranks(request.comm)
         try:
-            self.target = make_target(request, self.team)
+            self.target = make_target(request, self.ranks)
         except BaseException:
-            self.team.close()
+            self.ranks.close()
             raise
         self.tree = Tree(self.target)
-        self._budget_bytes = _memory_budget(self.team.size)
+        self._budget_bytes = _memory_budget(self.ranks.size)
         self.scratch = Scratch(self.target.scratch_folder, self._budget_bytes)
         #: Held by whoever looks at the tree or changes it.
         self.lock = threading.RLock()
@@ -94,7 +95,7 @@ class Draft:
         self.failure: str | None = None
         self._is_cut_short = False
         # On rank 0: the datasets whose gaps are still to be judged, with the cells written so far.
-        self._unjudged: dict[str, tuple[Layout, list[NDArray[np.int64]]]] = {}
+        self._unjudged: dict[str, tuple[DatasetSpec, list[NDArray[np.int64]]]] = {}
         self._coverages: dict[str, Coverage] = {}
 
     def check_usable(self) -> None:
@@ -115,12 +116,12 @@ class Draft:
         with self.lock:
             self.check_usable()
             with self._for_good():
-                calls = self.team.meet(f"called {call}")
+                calls = self.ranks.meet(f"called {call}")
                 if len(calls) > 1:
                     raise out_of_step(self.name, calls)
             changes, complain = self._store(call)
             with self._for_good():
-                self.team.on_all(lambda: self.tree.settle(changes))
+                self.ranks.on_all(lambda: self.tree.settle(changes))
             self.scratch.close()
             self.scratch = Scratch(self.target.scratch_folder, self._budget_bytes)
         complain()
@@ -136,7 +137,7 @@ class Draft:
 
     def _fail(self, error: BaseException) -> None:
         self.failure = str(error) or type(error).__name__
-        self.team.leave()
+        self.ranks.leave()
 
     def store_last(self, *, is_cut_short: bool) -> Callable[[], None]:
         """Collective, once the ranks have met. Returns a function that tells what was found."""
@@ -151,12 +152,12 @@ class Draft:
         try:
             self.target.close(together=True, finished=not self._is_cut_short)
         finally:
-            self.team.close()
+            self.ranks.close()
 
     def give_up(self) -> None:
         """Close without the other ranks, and without storing."""
         self.scratch.close()
-        self.team.leave()
+        self.ranks.leave()
         self.target.close(together=False, finished=False)
 
     def _store(self, call: str) -> tuple[Changes, Callable[[], None]]:
@@ -165,37 +166,39 @@ class Draft:
         patches = {e.path: e.patches for e in entries if e.patches is not None}
         unjudged = dict(self._unjudged)
         try:
-            plan = self.team.decide(
+            plan = self.ranks.decide(
                 lambda: self._report(entries, patches), lambda all: self._plan(call, all)
             )
-            changes = plan.agreement.changes
-            contested, overlaps = self._compare_overlaps(plan, patches)
+            changes = plan.merged.changes
+            disputed, overlaps = self._compare_overlaps(plan, patches)
             for path in plan.copies:
                 # BP shows the first rank's scalar, but the highest rank is to win.
-                if path not in contested or not changes.datasets[path].shape:
-                    plan.writers[path] = [plan.writers[path][-1 if path in contested else 0]]
-            own = {path: patches[path] for path, by in plan.writers.items() if self.team.rank in by}
+                if path not in disputed or not changes.datasets[path].shape:
+                    plan.writers[path] = [plan.writers[path][-1 if path in disputed else 0]]
+            own = {
+                path: patches[path] for path, by in plan.writers.items() if self.ranks.rank in by
+            }
             if call == "end_step" or changes != Changes() or not self.target.step_count:
                 self.target.commit(
-                    Commit(changes, own, self.scratch, plan.writers, contested, self._coverages)
+                    Commit(changes, own, self.scratch, plan.writers, disputed, self._coverages)
                 )
         except BaseException as error:
             self._unjudged = unjudged
-            if self.team.size > 1 and not is_shared(error):
+            if self.ranks.size > 1 and not is_shared(error):
                 self._fail(error)
             raise
         finally:
             self._coverages = {}
 
         def complain() -> None:
-            if plan.agreement.faults:
-                raise DisagreementError("\n".join(plan.agreement.faults))
-            doubts = "\n".join(plan.agreement.doubts)
+            if plan.merged.faults:
+                raise DisagreementError("\n".join(plan.merged.faults))
+            doubts = "\n".join(plan.merged.doubts)
             audit.report(
                 (plan.gaps, self._request.on_gap),
                 (overlaps, self._request.on_overlap),
                 ((doubts, None) if doubts else None, self._request.on_overlap),
-                rank=self.team.rank,
+                rank=self.ranks.rank,
             )
 
         return changes, complain
@@ -203,51 +206,51 @@ class Draft:
     def _report(self, entries: list[DatasetEntry], patches: dict[str, Patches]) -> _Report:
         changes = self.tree.changes()
         rows = {
-            path: outline_rows(own.boxes(), len(changes.datasets[path].shape), self.team.rank)
+            path: outline_rows(own.boxes(), len(changes.datasets[path].shape), self.ranks.rank)
             for path, own in patches.items()
         }
         return _Report(changes, rows, {entry.path for entry in entries if entry.from_data})
 
     def _plan(self, call: str, reports: list[_Report]) -> _Plan:
-        plan = _Plan(agree(self._request.name, [report.changes for report in reports]))
-        changes = plan.agreement.changes
+        plan = _Plan(merge(self._request.name, [report.changes for report in reports]))
+        changes = plan.merged.changes
         for gone in changes.deleted:
             for path in [path for path in self._unjudged if f"{path}/".startswith(f"{gone}/")]:
                 del self._unjudged[path]
 
-        for path, layout in changes.datasets.items():
+        for path, spec in changes.datasets.items():
             parts = [report.rows[path] for report in reports if len(report.rows.get(path, ()))]
             writers = plan.writers[path] = [int(rows[0, -1]) for rows in parts]
-            if len(parts) == 1 and _cell_count(parts[0]) == math.prod(layout.shape):
+            if len(parts) == 1 and _cell_count(parts[0]) == math.prod(spec.shape):
                 self._unjudged.pop(path, None)
                 continue
-            coverage = self._coverages[path] = self._coverage(path, layout, parts)
+            coverage = self._coverages[path] = self._coverage(path, spec, parts)
             if coverage.overlap_cells:
                 ranks = np.concatenate(parts)[:, -1]
                 plan.overlaps[path] = [
                     (box, ranks[list(blocks)].tolist()) for box, blocks in coverage.overlaps
                 ]
-                whole = all(_cell_count(rows) == math.prod(layout.shape) for rows in parts)
-                if whole and (not layout.shape or path in reports[writers[0]].from_data):
+                whole = all(_cell_count(rows) == math.prod(spec.shape) for rows in parts)
+                if whole and (not spec.shape or path in reports[writers[0]].from_data):
                     plan.copies.add(path)
-            if layout.kept_shape is None or path in self._unjudged:
-                earlier = self._unjudged.get(path, (layout, []))[1]
-                self._unjudged[path] = layout, earlier + parts
+            if spec.stored_shape is None or path in self._unjudged:
+                earlier = self._unjudged.get(path, (spec, []))[1]
+                self._unjudged[path] = spec, earlier + parts
 
         if call != "flush":
             incomplete = []
-            for path, (layout, parts) in self._unjudged.items():
-                fresh = layout.kept_shape is None and path in self._coverages
-                coverage = self._coverages[path] if fresh else self._coverage(path, layout, parts)
-                if not coverage.complete and "fillvalue" not in layout.properties:
+            for path, (spec, parts) in self._unjudged.items():
+                fresh = spec.stored_shape is None and path in self._coverages
+                coverage = self._coverages[path] if fresh else self._coverage(path, spec, parts)
+                if not coverage.complete and "fillvalue" not in spec.properties:
                     incomplete.append(coverage)
             plan.gaps, self._unjudged = audit.gap_finding(incomplete), {}
         return plan
 
-    def _coverage(self, path: str, layout: Layout, parts: list[NDArray[np.int64]]) -> Coverage:
-        rows = np.concatenate([outline_rows([], len(layout.shape), 0), *parts])
+    def _coverage(self, path: str, spec: DatasetSpec, parts: list[NDArray[np.int64]]) -> Coverage:
+        rows = np.concatenate([outline_rows([], len(spec.shape), 0), *parts])
         step = self.target.step_count if self.target.has_steps else -1
-        return audit.coverage_of(self._request.name, path, layout.shape, rows, step)
+        return audit.coverage_of(self._request.name, path, spec.shape, rows, step)
 
     def _compare_overlaps(
         self, plan: _Plan, patches: dict[str, Patches]
@@ -258,10 +261,10 @@ class Draft:
 
         def own_digests() -> dict[tuple[str, Box], Any]:
             return {
-                (path, box): _digests(patches[path], plan.agreement.changes.datasets[path], box)
+                (path, box): _digests(patches[path], plan.merged.changes.datasets[path], box)
                 for path, overlaps in plan.overlaps.items()
                 for box, ranks in overlaps
-                if self.team.rank in ranks
+                if self.ranks.rank in ranks
             }
 
         def compare(digests: list[dict[Any, Any]]) -> tuple[set[str], audit.Finding | None]:
@@ -275,13 +278,13 @@ class Draft:
             coverage = self._coverages[next(iter(disputes))]
             return set(disputes), audit.overlap_finding(self._request.name, disputes, coverage)
 
-        return self.team.decide(own_digests, compare)
+        return self.ranks.decide(own_digests, compare)
 
 
 def _cell_count(rows: NDArray[np.int64]) -> int:
     return int(rows[:, rows.shape[1] // 2 : -1].prod(axis=1).sum())
 
 
-def _digests(patches: Patches, layout: Layout, box: Box) -> tuple[bytes, ...]:
-    parts = slabs(box.start, box.count, layout.dtype.itemsize)
-    return tuple(digest(patches.paint(start, layout.blank(count))) for start, count in parts)
+def _digests(patches: Patches, spec: DatasetSpec, box: Box) -> tuple[bytes, ...]:
+    parts = slabs(box.start, box.count, spec.dtype.itemsize)
+    return tuple(digest(patches.paint(start, spec.blank(count))) for start, count in parts)

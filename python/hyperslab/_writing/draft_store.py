@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._errors import UnsupportedError
-from hyperslab._formats.base import DatasetNode, GroupNode, Node, OpenRequest, Store
-from hyperslab._formats.bp.conventions import join
-from hyperslab._policy import Policy
-from hyperslab._reading import read_node
-from hyperslab._selection import select
+from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.paths import join
+from hyperslab._base.policy import Policy
+from hyperslab._base.selection import select
+from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest, Store
+from hyperslab._engine.reading import read_node
 from hyperslab._writing.boxes import outline_rows, plain_write, slices
 from hyperslab._writing.closing import Closing
 from hyperslab._writing.draft import Draft
@@ -26,8 +26,8 @@ from hyperslab._writing.values import Shape, as_cells, as_shape, spread
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
+    from hyperslab._ranks.meeting import Ranks
     from hyperslab._writing.target import Target
-    from hyperslab._writing.team import Team
 
 EntryType = TypeVar("EntryType", bound=Entry)
 _FILLING = Policy("fill", "last", None, 0)
@@ -37,7 +37,7 @@ class DraftStore(Store):
     writable = True
 
     def __init__(
-        self, request: OpenRequest, make_target: Callable[[OpenRequest, Team], Target]
+        self, request: OpenRequest, make_target: Callable[[OpenRequest, Ranks], Target]
     ) -> None:
         super().__init__(request)
         self.draft = Draft(request, make_target)
@@ -186,19 +186,19 @@ class DraftGroup(_DraftNode[GroupEntry], GroupNode):
         with self._draft.lock:
             self._check_changeable()
             entry = self._tree.check_free(self.entry, path, DatasetEntry)
-            earlier = entry.layout if isinstance(entry, DatasetEntry) else None
+            earlier = entry.spec if isinstance(entry, DatasetEntry) else None
             label = self._tree.label(join(self.entry.path, path))
-            layout, cells = self._draft.target.new_dataset(
+            spec, cells = self._draft.target.new_dataset(
                 label, shape, dtype, data, options, earlier
             )
-            patches = Patches(len(layout.shape), layout.dtype, self._draft.scratch)
+            patches = Patches(len(spec.shape), spec.dtype, self._draft.scratch)
             if cells is not None and cells.size:
-                self._draft.target.check_cells(label, layout, cells)
+                self._draft.target.check_cells(label, spec, cells)
                 patches.write_box((0,) * cells.ndim, cells)
             if not isinstance(entry, DatasetEntry):
-                entry = DatasetEntry(path, layout, stored=False)
+                entry = DatasetEntry(path, spec, stored=False)
                 self._tree.insert(self.entry, path, entry)
-            entry.layout, entry.patches, entry.from_data = layout, patches, cells is not None
+            entry.spec, entry.patches, entry.from_data = spec, patches, cells is not None
             entry.earlier_shape = None
             self._tree.changed[entry] = None
         return DraftDataset(self.store, entry)
@@ -232,15 +232,15 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
 
     @property
     def shape(self) -> Shape:  # type: ignore[override]
-        return self.entry.layout.shape
+        return self.entry.spec.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:  # type: ignore[override]
-        return self.entry.layout.dtype
+        return self.entry.spec.dtype
 
     @property
-    def native(self) -> bool:  # type: ignore[override]
-        return self.entry.patches is None and self._stored().native
+    def core_reads(self) -> bool:  # type: ignore[override]
+        return self.entry.patches is None and self._stored().core_reads
 
     def _stored(self) -> DatasetNode:
         with self._draft.lock:
@@ -250,12 +250,12 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         return node
 
     def default_on_gap(self) -> str:
-        if self.entry.layout.kept_shape is not None:
+        if self.entry.spec.stored_shape is not None:
             return self._stored().default_on_gap()
-        return "fill" if "fillvalue" in self.entry.layout.properties else "raise"
+        return "fill" if "fillvalue" in self.entry.spec.properties else "raise"
 
     def storage_property(self, name: str) -> Any:
-        properties = self.entry.layout.properties
+        properties = self.entry.spec.properties
         return properties[name] if name in properties else super().storage_property(name)
 
     def steps(self) -> tuple[int, ...]:
@@ -279,8 +279,8 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         with self._draft.lock:
             if self.entry.patches is None:
                 return self._stored().table()
-            rows = outline_rows(self.entry.patches.boxes(), len(self.shape), self._draft.team.rank)
-            exact = self.entry.layout.kept_shape is None
+            rows = outline_rows(self.entry.patches.boxes(), len(self.shape), self._draft.ranks.rank)
+            exact = self.entry.spec.stored_shape is None
             if with_earlier and self.entry.earlier_shape is not None:
                 earlier, axes = self._stored().table().outline(), len(self.shape)
                 room = np.array(self.entry.earlier_shape, np.int64) - earlier[:, :axes]
@@ -289,14 +289,14 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         name = f"/{self.entry.path}"
         return _core.Table.from_outline(self.store.name, name, self.shape, rows, -1, exact)
 
-    def read_foreign(self, key: Any) -> Any:
+    def read_fallback(self, key: Any) -> Any:
         with self._draft.lock:
             if self.entry.patches is None:
                 return read_node(self._stored(), key, None, _FILLING)
             return self.entry.patches.read(select(key, self.shape), self._background)
 
     def _background(self, start: Shape, count: Shape) -> NDArray[Any]:
-        cells, kept = self.entry.layout.blank(count), self.entry.earlier_shape
+        cells, kept = self.entry.spec.blank(count), self.entry.earlier_shape
         if kept is not None:
             stored = tuple(min(n, end - at) for at, n, end in zip(start, count, kept, strict=True))
             if min(stored, default=1) > 0:
@@ -321,7 +321,7 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
                 entry.patches.write_box(*plain)
                 return
             selection = select(key, self.shape)
-            self._draft.target.check_cells(self._label, self.entry.layout, cells)
+            self._draft.target.check_cells(self._label, self.entry.spec, cells)
             cells = spread(cells, selection)
             self._patches().write(selection, cells)
 
@@ -329,21 +329,21 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         shape = as_shape(shape)
         with self._draft.lock:
             self._check_changeable()
-            layout, limits = self.entry.layout, self.storage_property("maxshape")
-            if not layout.properties.get("maxshape") or not shape:
+            spec, limits = self.entry.spec, self.storage_property("maxshape")
+            if not spec.properties.get("maxshape") or not shape:
                 raise TypeError(f"{self._label} was made without maxshape, so it cannot be resized")
             if len(shape) != len(limits):
                 raise TypeError(f"{self._label} has {len(limits)} axes, unlike the shape {shape}")
             if any(most is not None and n > most for n, most in zip(shape, limits, strict=True)):
                 raise _TooLargeError(f"{self._label}: {shape} exceeds its maxshape {limits}")
-            self._draft.target.check_cells(self._label, layout, layout.blank((0,)))
+            self._draft.target.check_cells(self._label, spec, spec.blank((0,)))
             patches = self._patches()
-            if any(map(int.__lt__, shape, layout.shape)):
+            if any(map(int.__lt__, shape, spec.shape)):
                 patches.cut_to(shape)
             if (earlier := self.entry.earlier_shape) is not None:
                 self.entry.earlier_shape = tuple(map(min, earlier, shape))
-            kept = layout.kept_shape and tuple(map(min, layout.kept_shape, shape))
-            self.entry.layout = replace(layout, shape=shape, kept_shape=kept)
+            kept = spec.stored_shape and tuple(map(min, spec.stored_shape, shape))
+            self.entry.spec = replace(spec, shape=shape, stored_shape=kept)
 
 
 class _TooLargeError(ValueError, RuntimeError):

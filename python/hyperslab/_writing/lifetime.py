@@ -11,7 +11,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, Literal
 
-from hyperslab._errors import Error
+from hyperslab._base.errors import Error
+from hyperslab._base.leaking import abandon
 
 
 class ForkedWriterError(Error, RuntimeError):
@@ -42,16 +43,6 @@ class Owner:
         `close` must not refer to `holder`. The result's ``detach()`` cancels the call.
         """
         return weakref.finalize(holder, lambda: close() if self.is_here else abandon(close))
-
-
-def abandon(thing: object) -> None:
-    """Never free it, even at exit.
-
-    The destructors of ADIOS2 and HDF5 write to the file, and end the process if that fails.
-    """
-    import ctypes
-
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))
 
 
 class Program:

@@ -16,7 +16,7 @@ from hyperslab._writing.boxes import as_box, clusters, mask_boxes, outline_rows,
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from hyperslab._selection import Selection
+    from hyperslab._base.selection import Selection
     from hyperslab._writing.scratch import Held, Scratch
     from hyperslab._writing.values import Shape
 
@@ -41,12 +41,12 @@ class _Patch:
 class Patches:
     """Boxes of cells that never overlap: a later write replaces cells in place."""
 
-    def __init__(self, rank: int, dtype: np.dtype[Any], scratch: Scratch) -> None:
-        self._rank = rank
+    def __init__(self, ndim: int, dtype: np.dtype[Any], scratch: Scratch) -> None:
+        self._ndim = ndim
         self._dtype = dtype
         self._scratch = scratch
         self._patches: list[_Patch] = []
-        self._index = BoxIndex(rank)
+        self._index = BoxIndex(ndim)
 
     def write(self, selection: Selection, cells: NDArray[Any]) -> None:
         """Copy `cells`, which have the selection's shape."""
@@ -83,7 +83,7 @@ class Patches:
             self._add(gap_start, cells[here], None if mask is None else mask[here])
 
     def _gaps(self, start: Shape, count: Shape, met: list[_Patch]) -> list[Any]:
-        rows = outline_rows([patch.shared(start, count) for patch in met], self._rank, 0)
+        rows = outline_rows([patch.shared(start, count) for patch in met], self._ndim, 0)
         table = _core.Table.from_outline("", "", tuple(map(operator.add, start, count)), rows)
         axes = [(*side, 1) for side in zip(start, count, strict=True)]
         return _core.Coverage(table, axes).gaps(brief=False)[0]
@@ -118,9 +118,9 @@ class Patches:
 
     def cut_to(self, shape: Shape) -> None:
         """Forget the cells beyond a shape."""
-        patches, self._patches, self._index = self._patches, [], BoxIndex(self._rank)
+        patches, self._patches, self._index = self._patches, [], BoxIndex(self._ndim)
         for patch in patches:
-            start, count = patch.shared((0,) * self._rank, shape)
+            start, count = patch.shared((0,) * self._ndim, shape)
             if count == patch.count:
                 self._patches.append(patch)
                 self._index.add(start, count)

@@ -14,11 +14,11 @@ from hyperslab import _formats
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-    from hyperslab._coverage import Coverage
-    from hyperslab._formats.base import Node, OpenRequest, Store
+    from hyperslab._engine.coverage import Coverage
+    from hyperslab._engine.nodes import Node, OpenRequest, Store
+    from hyperslab._ranks.meeting import Ranks
     from hyperslab._writing.patches import Patches
     from hyperslab._writing.scratch import Scratch
-    from hyperslab._writing.team import Team
     from hyperslab._writing.values import Shape
 
 FILTER_PROPERTIES = (
@@ -32,7 +32,7 @@ FILTER_PROPERTIES = (
 
 
 @dataclass(frozen=True)
-class Layout:
+class DatasetSpec:
     """How a dataset was declared."""
 
     shape: Shape
@@ -43,7 +43,7 @@ class Layout:
     #: What else the target needs to make the dataset.
     options: Mapping[str, Any] = field(default_factory=dict)
     #: How much of an HDF5 dataset's stored cells its resizing has left. None: it is not stored yet.
-    kept_shape: Shape | None = None
+    stored_shape: Shape | None = None
 
     def blank(self, count: Shape) -> NDArray[Any]:
         """Cells that were never written."""
@@ -60,7 +60,7 @@ class Changes:
     deleted: list[str] = field(default_factory=list)
     #: With h5py's options.
     groups: dict[str, Mapping[str, Any]] = field(default_factory=dict)
-    datasets: dict[str, Layout] = field(default_factory=dict)
+    datasets: dict[str, DatasetSpec] = field(default_factory=dict)
     links: dict[str, Any] = field(default_factory=dict)
     #: By owner and name. None deletes.
     attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -76,7 +76,7 @@ class Commit:
     #: The ranks that have cells of each dataset.
     writers: dict[str, list[int]]
     #: Datasets in which ranks wrote different values to the same cells.
-    contested: set[str]
+    disputed: set[str]
     #: On rank 0, of the datasets that may have cells which no rank wrote.
     coverages: dict[str, Coverage]
 
@@ -92,9 +92,9 @@ class Target(ABC):
     existed: bool
     scratch_folder: str
 
-    def __init__(self, request: OpenRequest, team: Team) -> None:
+    def __init__(self, request: OpenRequest, ranks: Ranks) -> None:
         self.request = request
-        self.team = team
+        self.ranks = ranks
         self._reader: Store | None = None
 
     def reader(self) -> Store:
@@ -135,12 +135,12 @@ class Target(ABC):
         dtype: DTypeLike | None,
         data: Any,
         options: dict[str, Any],
-        earlier: Layout | None,
-    ) -> tuple[Layout, NDArray[Any] | None]:
-        """Check the arguments of `create_dataset`. Returns the layout, and the data in its type."""
+        earlier: DatasetSpec | None,
+    ) -> tuple[DatasetSpec, NDArray[Any] | None]:
+        """Check the arguments of `create_dataset`. Returns the spec, and the data in its type."""
 
     @abstractmethod
-    def check_cells(self, label: str, layout: Layout, cells: NDArray[Any]) -> None:
+    def check_cells(self, label: str, spec: DatasetSpec, cells: NDArray[Any]) -> None:
         """Raise if the format cannot hold these values, or cannot change this dataset."""
 
     @abstractmethod

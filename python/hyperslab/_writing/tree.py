@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from hyperslab._errors import Error, UnsupportedError
-from hyperslab._formats.base import DatasetNode, GroupNode
-from hyperslab._formats.bp.conventions import join
-from hyperslab._writing.target import FILTER_PROPERTIES, Changes, Layout
+from hyperslab._base.errors import Error, UnsupportedError
+from hyperslab._base.paths import join
+from hyperslab._engine.nodes import DatasetNode, GroupNode
+from hyperslab._writing.target import FILTER_PROPERTIES, Changes, DatasetSpec
 
 if TYPE_CHECKING:
     from hyperslab._writing.patches import Patches
@@ -46,9 +46,9 @@ class GroupEntry(Entry):
 
 
 class DatasetEntry(Entry):
-    def __init__(self, path: str, layout: Layout, *, stored: bool) -> None:
+    def __init__(self, path: str, spec: DatasetSpec, *, stored: bool) -> None:
         super().__init__(path, stored=stored)
-        self.layout = layout
+        self.spec = spec
         #: None unless the dataset is part of the next commit.
         self.patches: Patches | None = None
         #: It was made from data, as all ranks may have done alike.
@@ -96,14 +96,14 @@ class Tree:
         if not isinstance(node, DatasetNode) or node.shape is None:
             return Entry(path, stored=True)
         if self._target.has_steps:
-            layout = Layout(node.shape, node.dtype, {"maxshape": (None,) * len(node.shape)})
+            spec = DatasetSpec(node.shape, node.dtype, {"maxshape": (None,) * len(node.shape)})
         else:
             names = (*FILTER_PROPERTIES, "maxshape", "fillvalue")
             properties = {name: node.storage_property(name) for name in names}
             if properties["chunks"] is None:
                 del properties["maxshape"]
-            layout = Layout(node.shape, node.dtype, properties, kept_shape=node.shape)
-        return DatasetEntry(path, layout, stored=True)
+            spec = DatasetSpec(node.shape, node.dtype, properties, stored_shape=node.shape)
+        return DatasetEntry(path, spec, stored=True)
 
     def find(self, group: GroupEntry, path: str, links_left: int = _MAX_LINKS) -> Entry | None:
         """Soft links are followed. An external link is returned, if it is the last part."""
@@ -210,7 +210,7 @@ class Tree:
             if isinstance(entry, GroupEntry) and entry.declared:
                 changes.groups[entry.path] = entry.options
             elif isinstance(entry, DatasetEntry) and entry.patches is not None:
-                changes.datasets[entry.path] = entry.layout
+                changes.datasets[entry.path] = entry.spec
             elif isinstance(entry, LinkEntry):
                 changes.links[entry.path] = entry.link
             if entry.new_attributes:
@@ -236,10 +236,10 @@ class Tree:
             self._adopt(GroupEntry(path, stored=False))
         for path, link in agreed.links.items():
             self._adopt(LinkEntry(path, link, stored=False))
-        for path, layout in agreed.datasets.items():
+        for path, spec in agreed.datasets.items():
             if not self._target.has_steps:
-                layout = replace(layout, kept_shape=layout.shape)
-            self._adopt(DatasetEntry(path, layout, stored=False)).layout = layout
+                spec = replace(spec, stored_shape=spec.shape)
+            self._adopt(DatasetEntry(path, spec, stored=False)).spec = spec
         for path, values in agreed.attributes.items():
             owner = self.find(self.root, path)
             assert owner is not None

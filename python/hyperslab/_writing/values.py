@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._casts import cast_clipped
+from hyperslab._base.casts import cast_clipped
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from hyperslab._selection import Selection
+    from hyperslab._base.selection import Selection
 
 Shape = tuple[int, ...]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 
 if TYPE_CHECKING:
-    from hyperslab import Group
+    from hyperslab._objects.group import Group
 
 Member = TypeVar("Member")
 

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hyperslab import CorruptFileError, Dataset, Group
-from hyperslab._masks import plain_array
+from hyperslab._base.errors import CorruptFileError
+from hyperslab._base.masks import plain_array
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.group import Group
 from hyperslab.openpmd._attributable import Attributable, StandardAttribute
 
 if TYPE_CHECKING:

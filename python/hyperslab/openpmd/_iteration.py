@@ -9,8 +9,8 @@ from hyperslab.openpmd._attributable import Attributable, Container, StandardAtt
 from hyperslab.openpmd._record import Mesh, Record
 
 if TYPE_CHECKING:
-    from hyperslab import Group
-    from hyperslab.openpmd._layouts import Layout
+    from hyperslab._objects.group import Group
+    from hyperslab.openpmd._encodings import IterationEncoding
 
 _PATCHES = "particlePatches"
 
@@ -39,7 +39,7 @@ class Iteration(Attributable):
     dt = StandardAttribute("dt")
     time_unit_SI = StandardAttribute("timeUnitSI")
 
-    def __init__(self, layout: Layout, number: int) -> None:
+    def __init__(self, layout: IterationEncoding, number: int) -> None:
         self._layout = layout
         self.iteration_index = number
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hyperslab import Dataset, Group
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.group import Group
 from hyperslab.openpmd._attributable import StandardAttribute
 from hyperslab.openpmd._component import Record_Component
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from enum import Enum
 from typing import Any, Self
 
-from hyperslab import UnsupportedError
+from hyperslab._base.errors import UnsupportedError
 from hyperslab.openpmd._attributable import Attributable, StandardAttribute
+from hyperslab.openpmd._encodings import IterationEncoding, open_encoding
 from hyperslab.openpmd._iteration import Iteration
-from hyperslab.openpmd._layouts import Layout, open_layout
 
 
 class Access(Enum):
@@ -27,7 +27,7 @@ class Access(Enum):
 class Iterations(Mapping[int, Iteration]):
     """The iterations by number, in rising order."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: IterationEncoding) -> None:
         self._layout = layout
         self._numbers = dict.fromkeys(layout.numbers)
 
@@ -97,7 +97,7 @@ class Series(Attributable):
         if isinstance(comm, str | Mapping):  # In a serial call, the options come third.
             comm = None
         self._filepath = os.fsdecode(filepath)
-        self._layout = open_layout(
+        self._layout = open_encoding(
             self._filepath,
             {"comm": comm, "on_gap": on_gap, "on_overlap": on_overlap, "threads": threads},
         )

@@ -17,10 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from hyperslab import Dataset, Group
-from hyperslab._extras import require
-from hyperslab._masks import without_mask
-from hyperslab.openpmd._layouts import ANY_SUFFIX, Layout, open_layout
+from hyperslab._base.extras import require
+from hyperslab._base.masks import without_mask
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.group import Group
+from hyperslab.openpmd._encodings import ANY_SUFFIX, IterationEncoding, open_encoding
 
 _BACKEND = "openpmd_viewer.openpmd_timeseries.data_reader.h5py_reader"
 
@@ -28,7 +29,7 @@ _BACKEND = "openpmd_viewer.openpmd_timeseries.data_reader.h5py_reader"
 class _IterationFile:
     """One iteration of any encoding, as the file with ``/data/<n>`` that the backend expects."""
 
-    def __init__(self, layout: Layout, number: int) -> None:
+    def __init__(self, layout: IterationEncoding, number: int) -> None:
         root, self._group = layout.locate(number)
         self.attrs = root.attrs
 
@@ -60,11 +61,11 @@ class _DataReader:
     """In place of the viewer's `DataReader`."""
 
     def __init__(self, path: str, options: dict[str, Any]) -> None:
-        self._layout = self._plain_layout = open_layout(path, options)
+        self._layout = self._plain_layout = open_encoding(path, options)
         self._on_gap = options["on_gap"]
         with without_mask(self._on_gap) as choice:
             if choice != self._on_gap:
-                self._plain_layout = open_layout(path, options | {"on_gap": choice})
+                self._plain_layout = open_encoding(path, options | {"on_gap": choice})
 
     def list_iterations(self, path: str) -> Any:
         if not self._layout.numbers:

@@ -29,7 +29,7 @@ std::string_view str16(Cursor& cursor) { return cursor.text(cursor.u16()); }
 /// `details` is the operator's metadata after the decoded size.
 Filter adios1_filter(std::string_view name, Cursor details) {
     const bool known = name == "zlib" || name == "bzip2";
-    if (!known) return {FilterId::foreign, {}, concat(name, " (ADIOS 1)")};
+    if (!known) return {FilterId::fallback, {}, concat(name, " (ADIOS 1)")};
     // Where compression did not pay, the block is stored as it is.
     if (details.u8() == 0) return {};
     return {name == "zlib" ? FilterId::zlib : FilterId::bzip2, {}, std::string(name)};
@@ -53,7 +53,7 @@ Filter adios2_filter(const Header& header, std::string_view name, Cursor details
     if (details.remaining() > 0) {
         if (name == "bzip2") return {FilterId::bzip2, {}, "bzip2"};
         if (name == "zfp") return old_zfp_filter(details, column_major);
-        return {FilterId::foreign, {}, std::string(name)};
+        return {FilterId::fallback, {}, std::string(name)};
     }
     if (header.release < std::pair{2, 8} && name == "blosc") {
         return {FilterId::adios_old_blosc, {}, "blosc"};
@@ -93,7 +93,7 @@ BlockDecoder::BlockDecoder(const Header& header, std::uint8_t type_code, bool co
 
 StoredBlock& BlockDecoder::decode(Cursor items) {
     block_.type = type_;
-    block_.rank = 0;
+    block_.ndim = 0;
     block_.value = block_.min = block_.max = {};
     block_.has_payload = false;
     block_.subfile = block_.offset = 0;
@@ -162,9 +162,9 @@ bool BlockDecoder::read_item(Cursor& items) {
 }
 
 void BlockDecoder::read_dimensions(Cursor& items) {
-    block_.set_rank(items.u8());
+    block_.set_ndim(items.u8());
     items.skip(2);
-    for (std::size_t axis = 0; axis < block_.rank; ++axis) {
+    for (std::size_t axis = 0; axis < block_.ndim; ++axis) {
         block_.count[axis] = items.u64();
         block_.shape[axis] = items.u64();
         block_.start[axis] = items.u64();
@@ -176,7 +176,7 @@ void BlockDecoder::read_extremes(Cursor& items) {
     const std::size_t sub_blocks = items.u16();
     block_.min = items.take(cell_bytes);
     block_.max = items.take(cell_bytes);
-    if (sub_blocks > 1) items.skip(9 + 2 * block_.rank + 2 * sub_blocks * cell_bytes);
+    if (sub_blocks > 1) items.skip(9 + 2 * block_.ndim + 2 * sub_blocks * cell_bytes);
 }
 
 void BlockDecoder::read_operator(Cursor& items) {
@@ -184,10 +184,10 @@ void BlockDecoder::read_operator(Cursor& items) {
     const std::uint8_t decoded_code = items.u8();
     if (header_.from_adios1()) {
         // The entry describes the stored bytes, as an array of one axis, perhaps after time.
-        if (block_.rank == 0 || has_value_) {
+        if (block_.ndim == 0 || has_value_) {
             throw CorruptFileError("the index is damaged: a transformed block has no size");
         }
-        block_.stored_bytes = std::ranges::max(std::span(block_.count).first(block_.rank));
+        block_.stored_bytes = std::ranges::max(std::span(block_.count).first(block_.ndim));
         block_.type = bp4_type(decoded_code, header_.order);
         block_.min = block_.max = {};
         has_extremes_ = bp4_has_extremes(decoded_code);
@@ -197,8 +197,8 @@ void BlockDecoder::read_operator(Cursor& items) {
         filter_ = adios1_filter(name, details);
         if (filter_.name.empty()) return;
     } else {
-        const std::size_t rank = items.u8();
-        items.skip(2 + 24 * rank);
+        const std::size_t ndim = items.u8();
+        items.skip(2 + 24 * ndim);
         Cursor details = items.part(items.u16());
         details.skip(8);
         block_.stored_bytes = details.u64();
@@ -209,19 +209,19 @@ void BlockDecoder::read_operator(Cursor& items) {
 
 /// Time adds a count of 1 as the slowest axis, and a 0 at the end of shape and start.
 void BlockDecoder::drop_time_axis() {
-    if (block_.rank < 2) return;
-    const std::size_t last = block_.rank - 1;
+    if (block_.ndim < 2) return;
+    const std::size_t last = block_.ndim - 1;
     const std::span shape = std::span(block_.shape).first(last);
     if (block_.shape[last] != 0 || std::ranges::max(shape) == 0) return;
     if (block_.count[block_.column_major ? last : 0] != 1) return;
     if (!block_.column_major) std::shift_left(&block_.count[0], &block_.count[last] + 1, 1);
-    block_.rank = last;
+    block_.ndim = last;
 }
 
 void BlockDecoder::classify() {
-    const std::span shape = std::span(block_.shape).first(block_.rank);
+    const std::span shape = std::span(block_.shape).first(block_.ndim);
     if (has_value_) {
-        const bool local = block_.rank == 1 && shape[0] == local_value_extent;
+        const bool local = block_.ndim == 1 && shape[0] == local_value_extent;
         block_.kind = local ? Kind::local_value : Kind::global_value;
     } else if (std::ranges::find(shape, joined_extent) != shape.end()) {
         block_.kind = Kind::joined_array;
@@ -255,10 +255,10 @@ AttributeSet read_attribute_set(Cursor items, std::uint8_t type_code) {
         if (item == value_item) {
             set.value = read_value();
         } else if (item == dimensions_item) {
-            const std::size_t rank = items.u8();
+            const std::size_t ndim = items.u8();
             items.skip(2);
-            Cursor axes = items.part(24 * rank);
-            if (rank > 0) count = axes.u64();
+            Cursor axes = items.part(24 * ndim);
+            if (ndim > 0) count = axes.u64();
         } else if (item == variable_item) {
             set.variable = items.u32();
         } else if (item == step_item) {

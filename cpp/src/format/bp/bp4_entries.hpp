@@ -8,7 +8,7 @@
 #include "format/bp/catalog.hpp"
 #include "format/bp/header.hpp"
 #include "format/bp/stored_block.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::bp {
 

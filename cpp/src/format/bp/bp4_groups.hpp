@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::bp {
 

@@ -86,7 +86,7 @@ bool RunParser::is_local(const Header& header, const Metadata& metadata,
         bool local = false;
         visit_runs(header, metadata, variable.runs, [&](const StoredBlock& block) {
             if (block.kind != Kind::local_array) return false;
-            local = std::ranges::max(std::span(block.count).first(block.rank)) > 0;
+            local = std::ranges::max(std::span(block.count).first(block.ndim)) > 0;
             return !local;
         });
         variable.zero_shape = local ? ZeroShape::local : ZeroShape::global;

@@ -68,9 +68,9 @@ class Numbers {
 
     std::uint64_t next() { return ffs::read_number(cursor_, size_bytes_); }
     /// Zeros if the array is empty.
-    void next(Axes& axes, std::size_t rank) {
+    void next(Axes& axes, std::size_t ndim) {
         const bool absent = cursor_.remaining() == 0;
-        for (std::size_t axis = 0; axis < rank; ++axis) axes[axis] = absent ? 0 : next();
+        for (std::size_t axis = 0; axis < ndim; ++axis) axes[axis] = absent ? 0 : next();
     }
     [[nodiscard]] std::size_t size_bytes() const { return size_bytes_; }
 
@@ -86,7 +86,7 @@ bool visit_array(const ffs::Record& record, const Slot& slot,
     const auto pointer = [&](const std::optional<ffs::Place>& place) {
         return place ? record.pointer(base, *place) : 0;
     };
-    block.set_rank(record.number(base, slot.rank));
+    block.set_ndim(record.number(base, slot.ndim));
     const std::uint64_t blocks = record.number(base, slot.block_count);
     // All pointers first: the arrays lie elsewhere in the file, and together.
     const std::uint64_t shape_at = pointer(slot.shape);
@@ -99,8 +99,8 @@ bool visit_array(const ffs::Record& record, const Slot& slot,
         throw CorruptFileError(concat("md.0 is damaged: a writer claims ", blocks, " blocks"));
     }
 
-    const std::uint64_t numbers = blocks * block.rank;
-    Numbers shape(record, shape_at, slot.shape, slot.kind == Kind::local_array ? 0 : block.rank);
+    const std::uint64_t numbers = blocks * block.ndim;
+    Numbers shape(record, shape_at, slot.shape, slot.kind == Kind::local_array ? 0 : block.ndim);
     Numbers counts(record, counts_at, slot.counts, numbers);
     Numbers starts(record, starts_at, slot.starts, slot.kind == Kind::global_array ? numbers : 0);
     Numbers locations(record, locations_at, slot.locations, blocks);
@@ -110,11 +110,11 @@ bool visit_array(const ffs::Record& record, const Slot& slot,
     Cursor extremes = record.array(extremes_at, cell_bytes == 0 ? 0 : 2 * blocks, cell_bytes);
     const std::uint64_t no_payload = locations.size_bytes() == 4 ? UINT32_MAX : UINT64_MAX;
 
-    shape.next(block.shape, block.rank);
+    shape.next(block.shape, block.ndim);
     block.expected_blocks *= blocks;
     for (std::uint64_t number = 0; number < blocks; ++number) {
-        counts.next(block.count, block.rank);
-        starts.next(block.start, block.rank);
+        counts.next(block.count, block.ndim);
+        starts.next(block.start, block.ndim);
         const std::uint64_t location = locations.next();
         block.has_payload = !slot.derived && location != no_payload;
         block.offset = block.has_payload ? subfile_offset(location, segments) : 0;
@@ -162,7 +162,7 @@ std::vector<std::uint32_t> VariableLayout::written_bits(const ffs::Record& recor
 
 std::string_view VariableLayout::place_nested_array(const ffs::Field& field, Slot& slot) const {
     const ffs::Structure& array = descriptor_.structure(field.type);
-    slot.rank = array.place("Dims");
+    slot.ndim = array.place("Dims");
     slot.block_count = array.place("BlockCount");
     slot.shape = array.place("Shape");
     slot.counts = array.place("Count");
@@ -177,7 +177,7 @@ std::string_view VariableLayout::place_flat_array(std::size_t bit, Slot& slot) c
     const ffs::Structure& top = descriptor_.top();
     const std::size_t first = first_fields_[bit];
     slot.field = {};
-    slot.rank = top.field(first).place;
+    slot.ndim = top.field(first).place;
     slot.block_count = top.field(first + 1).place;
     slot.shape = top.field(first + 3).place;
     slot.counts = top.field(first + 4).place;

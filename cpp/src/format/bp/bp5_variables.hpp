@@ -24,7 +24,7 @@ struct Slot {
 
     /// The value itself, or the structure that the other places are in.
     ffs::Place field;
-    ffs::Place rank, block_count, shape, counts, starts, locations;
+    ffs::Place ndim, block_count, shape, counts, starts, locations;
     std::optional<ffs::Place> stored_sizes, extremes;
 };
 

@@ -16,7 +16,7 @@ void check_agreement(const Description& description, const StoredBlock& block) {
     const bool same_type = block.type == string_type ? description.type.kind == block.type.kind
                                                      : description.type == block.type;
     if (!same_type || block.kind != description.kind ||
-        (!block.is_value() && block.rank != description.shape.size())) {
+        (!block.is_value() && block.ndim != description.shape.size())) {
         throw UnsupportedError("the writers disagree on the variable's type, kind or axes");
     }
 }
@@ -24,8 +24,8 @@ void check_agreement(const Description& description, const StoredBlock& block) {
 }  // namespace
 
 void to_extents(const Axes& axes, const StoredBlock& block, Index* extents) {
-    for (std::size_t axis = 0; axis < block.rank; ++axis) {
-        const std::uint64_t number = axes[block.column_major ? block.rank - 1 - axis : axis];
+    for (std::size_t axis = 0; axis < block.ndim; ++axis) {
+        const std::uint64_t number = axes[block.column_major ? block.ndim - 1 - axis : axis];
         if (number > max_extent) fail_extent(number);
         extents[axis] = static_cast<Index>(number);
     }
@@ -36,7 +36,7 @@ bool Describer::add(const StoredBlock& block) {
         result_.kind = block.kind;
         result_.type = block.type;
         if (block.members != nullptr) result_.members = *block.members;
-        if (!block.is_value()) result_.shape.resize(block.rank);
+        if (!block.is_value()) result_.shape.resize(block.ndim);
     }
     check_agreement(result_, block);
     if (block.type == string_type) {
@@ -54,11 +54,11 @@ bool Describer::add(const StoredBlock& block) {
 
 void Describer::add_joined(const StoredBlock& block) {
     Axes shape{};
-    std::copy_n(block.shape.begin(), block.rank, shape.begin());
+    std::copy_n(block.shape.begin(), block.ndim, shape.begin());
     const auto stored_axis =
         static_cast<std::size_t>(std::ranges::find(shape, joined_extent) - shape.begin());
-    const std::size_t axis = block.column_major ? block.rank - 1 - stored_axis : stored_axis;
-    if (stored_axis >= block.rank || (blocks_ > 1 && axis != result_.joined_axis)) {
+    const std::size_t axis = block.column_major ? block.ndim - 1 - stored_axis : stored_axis;
+    if (stored_axis >= block.ndim || (blocks_ > 1 && axis != result_.joined_axis)) {
         throw CorruptFileError("the blocks of a joined array do not name one axis to join along");
     }
     result_.joined_axis = axis;

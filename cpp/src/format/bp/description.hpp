@@ -26,7 +26,7 @@ void to_extents(const Axes& axes, const StoredBlock& block, Index* extents);
 class Describer {
    public:
     /// Returns whether later blocks can change the result. Throws UnsupportedError if the block is
-    /// of another kind, type or rank than the first.
+    /// of another kind, type or number of axes than the first.
     bool add(const StoredBlock& block);
     /// All but the extents and the length of strings is final after the first block.
     [[nodiscard]] const Description& so_far() const { return result_; }

@@ -11,7 +11,7 @@
 
 #include "format/bp/metadata_file.hpp"
 #include "hyperslab/data_type.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::bp::ffs {
 

@@ -1,6 +1,6 @@
 #include "format/bp/header.hpp"
 
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::bp {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "format/bp/bp4_runs.hpp"
 #include "format/bp/header.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::bp {
 namespace {

@@ -7,8 +7,8 @@
 #include <cerrno>
 
 #include "format/bp/limits.hpp"
-#include "io/system.hpp"
-#include "io/threads.hpp"
+#include "system/calls.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab::bp {
 namespace {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "hyperslab/error.hpp"
-#include "io/buffer.hpp"
 #include "io/file_stamp.hpp"
 #include "io/storage.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab::bp {
 

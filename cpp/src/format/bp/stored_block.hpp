@@ -25,8 +25,8 @@ enum class Kind : std::uint8_t {
 
 inline constexpr std::uint64_t joined_extent = UINT64_MAX - 1;
 
-/// Per axis, in the writer's order. Only the first `StoredBlock::rank` are set.
-using Axes = std::array<std::uint64_t, max_rank>;
+/// Per axis, in the writer's order. Only the first `StoredBlock::ndim` are set.
+using Axes = std::array<std::uint64_t, max_ndim>;
 
 /// The views and pointers hold only while the block is being visited.
 struct StoredBlock {
@@ -35,7 +35,7 @@ struct StoredBlock {
     /// Of a struct; may be null.
     const std::vector<Member>* members = nullptr;
 
-    std::size_t rank = 0;
+    std::size_t ndim = 0;
     Axes shape;
     Axes start;
     Axes count;
@@ -64,12 +64,12 @@ struct StoredBlock {
     [[nodiscard]] bool is_value() const {
         return kind == Kind::global_value || kind == Kind::local_value;
     }
-    /// Throws UnsupportedError beyond `max_rank`.
-    void set_rank(std::uint64_t axes) {
-        if (axes > max_rank) {
-            throw UnsupportedError(concat("a block has ", axes, " axes; the limit is ", max_rank));
+    /// Throws UnsupportedError beyond `max_ndim`.
+    void set_ndim(std::uint64_t axes) {
+        if (axes > max_ndim) {
+            throw UnsupportedError(concat("a block has ", axes, " axes; the limit is ", max_ndim));
         }
-        rank = axes;
+        ndim = axes;
     }
 };
 

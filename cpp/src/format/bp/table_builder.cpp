@@ -43,7 +43,7 @@ void TableBuilder::add_values() {
         next += value.size_bytes;
         const auto start = static_cast<Index>(table_->blocks.size());
         const Index count = 1;
-        table_->add({&start, table_->rank()}, {&count, table_->rank()},
+        table_->add({&start, table_->ndim()}, {&count, table_->ndim()},
                     {.offset = offset, .writer = value.writer});
     }
 }
@@ -56,13 +56,13 @@ void TableBuilder::add_array(const StoredBlock& block) {
         table_->blocks.reserve(expected);
         if (!block.min.empty()) table_->min_max.reserve(2 * block.min.size() * expected);
     }
-    std::array<Index, max_rank> start;
-    std::array<Index, max_rank> count;
+    std::array<Index, max_ndim> start;
+    std::array<Index, max_ndim> count;
     to_extents(block.count, block, count.data());
     if (block.kind == Kind::global_array) {
         to_extents(block.start, block, start.data());
     } else {
-        std::fill_n(start.begin(), block.rank, 0);
+        std::fill_n(start.begin(), block.ndim, 0);
     }
     if (block.kind == Kind::joined_array) {
         const std::size_t axis = describer_.so_far().joined_axis;
@@ -70,7 +70,7 @@ void TableBuilder::add_array(const StoredBlock& block) {
         joined_start_ += count[axis];
     }
 
-    const ExtentsView counts(count.data(), block.rank);
+    const ExtentsView counts(count.data(), block.ndim);
     const bool empty = std::ranges::find(counts, 0) != counts.end();
     if (!block.has_payload && !empty) {
         throw UnsupportedError(
@@ -82,7 +82,7 @@ void TableBuilder::add_array(const StoredBlock& block) {
         record.codec = codec_of(*block.filter);
         record.stored_bytes = block.stored_bytes;
     }
-    table_->add({start.data(), block.rank}, counts, record);
+    table_->add({start.data(), block.ndim}, counts, record);
     if (!empty) add_extremes(block);
 }
 

@@ -92,7 +92,7 @@ Codec applied_filters(const Codec& filters, std::uint64_t mask) {
     for (std::size_t i = 0; i < filters.size(); ++i) {
         if ((mask >> i & 1) == 0) codec.push_back(filters[i]);
     }
-    if ((mask & foreign_chunk) != 0) codec.push_back({FilterId::foreign, {}, "h5py"});
+    if ((mask & fallback_chunk) != 0) codec.push_back({FilterId::fallback, {}, "h5py"});
     return codec;
 }
 
@@ -109,8 +109,8 @@ std::shared_ptr<BlockTable> new_table(std::shared_ptr<Storage> storage, std::str
 }
 
 void add_contiguous(BlockTable& table, std::shared_ptr<const Source> file, std::uint64_t offset) {
-    static constexpr Index origin[max_rank] = {};
-    table.add({origin, table.rank()}, table.shape,
+    static constexpr Index origin[max_ndim] = {};
+    table.add({origin, table.ndim()}, table.shape,
               {.offset = offset, .source = add_source(table, std::move(file))});
 }
 
@@ -121,9 +121,9 @@ void add_external(BlockTable& table, std::vector<Segment> segments) {
 
 void add_chunks(BlockTable& table, std::shared_ptr<const Source> file, ExtentsView chunk_shape,
                 const Codec& filters, std::span<const std::uint64_t> index) {
-    const std::size_t rank = table.rank();
-    const std::size_t stride = rank + numbers_after_coordinates;
-    if (chunk_shape.size() != rank || index.size() % stride != 0 || filters.size() > 32 ||
+    const std::size_t ndim = table.ndim();
+    const std::size_t stride = ndim + numbers_after_coordinates;
+    if (chunk_shape.size() != ndim || index.size() % stride != 0 || filters.size() > 32 ||
         std::ranges::any_of(chunk_shape, [](Index extent) { return extent <= 0; })) {
         throw CorruptFileError(
             concat(table.name, " cannot have chunks of ", to_string(chunk_shape)));
@@ -132,17 +132,17 @@ void add_chunks(BlockTable& table, std::shared_ptr<const Source> file, ExtentsVi
     table.boxes.reserve(index.size() / stride);
     table.blocks.reserve(index.size() / stride);
     const std::uint32_t source = add_source(table, std::move(file));
-    const std::uint64_t known_bits = foreign_chunk | ((std::uint64_t{1} << filters.size()) - 1);
+    const std::uint64_t known_bits = fallback_chunk | ((std::uint64_t{1} << filters.size()) - 1);
     std::map<std::uint64_t, std::uint32_t> codec_of_mask;
 
     const auto damaged = [&table](const std::string& fault) {
         return CorruptFileError(concat("the chunk index of ", table.name, " is damaged: ", fault));
     };
 
-    Extents start(rank);
+    Extents start(ndim);
     for (; !index.empty(); index = index.subspan(stride)) {
         bool inside = true;
-        for (std::size_t axis = 0; axis < rank; ++axis) {
+        for (std::size_t axis = 0; axis < ndim; ++axis) {
             start[axis] = static_cast<Index>(index[axis]);
             if (start[axis] < 0 || start[axis] % chunk_shape[axis] != 0) {
                 throw damaged("a chunk is off the grid");
@@ -152,18 +152,18 @@ void add_chunks(BlockTable& table, std::shared_ptr<const Source> file, ExtentsVi
         // A writer that stopped may have indexed chunks for a shape that it never recorded.
         if (!inside) continue;
 
-        const std::uint64_t stored_bytes = index[rank + 1];
-        const std::uint64_t mask = index[rank + 2] & known_bits;
+        const std::uint64_t stored_bytes = index[ndim + 1];
+        const std::uint64_t mask = index[ndim + 2] & known_bits;
         const auto [codec, is_new] = codec_of_mask.try_emplace(mask);
         if (is_new) {
             if (codec_of_mask.size() > max_filter_masks) throw damaged("too many filter masks");
             codec->second = add_codec(table, applied_filters(filters, mask));
         }
-        if (stored_bytes == 0 && (mask & foreign_chunk) != 0) {
+        if (stored_bytes == 0 && (mask & fallback_chunk) != 0) {
             table.add(start, chunk_shape, unstored(table, codec->second));
             continue;
         }
-        table.add(start, chunk_shape, {index[rank], stored_bytes, source, codec->second});
+        table.add(start, chunk_shape, {index[ndim], stored_bytes, source, codec->second});
         if (stored_bytes == 0 || table.blocks.back().stored_bytes != stored_bytes) {
             throw damaged(
                 concat("the chunk at ", to_string(start), " claims ", stored_bytes, " bytes"));
@@ -171,9 +171,9 @@ void add_chunks(BlockTable& table, std::shared_ptr<const Source> file, ExtentsVi
     }
 }
 
-void add_foreign(BlockTable& table, const Box& box, const std::string& kind) {
+void add_fallback(BlockTable& table, const Box& box, const std::string& kind) {
     table.add(box.start, box.count,
-              unstored(table, add_codec(table, {{FilterId::foreign, {}, kind}})));
+              unstored(table, add_codec(table, {{FilterId::fallback, {}, kind}})));
 }
 
 void add_lost(BlockTable& table, const Box& box, std::string message) {

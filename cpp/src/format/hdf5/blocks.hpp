@@ -17,7 +17,7 @@ using ChunkIndex = std::vector<std::uint64_t>;
 inline constexpr std::size_t numbers_after_coordinates = 3;
 /// A bit beyond HDF5's own in a filter mask: this chunk is for h5py to decode. With a stored size
 /// of 0, the core does not even read it.
-inline constexpr std::uint64_t foreign_chunk = std::uint64_t{1} << 32;
+inline constexpr std::uint64_t fallback_chunk = std::uint64_t{1} << 32;
 
 /// Each distinct mask keeps a copy of the filters. Eight filters cannot have more masks than this.
 inline constexpr std::size_t max_filter_masks = 256;
@@ -40,8 +40,8 @@ void add_external(BlockTable& table, std::vector<Segment> segments);
 /// Throws CorruptFileError for a chunk that is off the grid or has an impossible size.
 void add_chunks(BlockTable& table, std::shared_ptr<const Source> file, ExtentsView chunk_shape,
                 const Codec& filters, std::span<const std::uint64_t> index);
-/// A box whose cells only the foreign decoder can give. `kind` names it for users.
-void add_foreign(BlockTable& table, const Box& box, const std::string& kind);
+/// A box whose cells only the fallback decoder can give. `kind` names it for users.
+void add_fallback(BlockTable& table, const Box& box, const std::string& kind);
 /// A box whose cells are lost: reading it throws CorruptFileError with this message.
 void add_lost(BlockTable& table, const Box& box, std::string message);
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "format/hdf5/pages.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::hdf5 {
 

@@ -92,11 +92,11 @@ bool locate_messages(Metadata& metadata, Address address, Stretch part, Messages
 
 bool parse_dataspace(Cursor cursor, Extents& shape) {
     const unsigned version = cursor.u8();
-    const unsigned rank = cursor.u8();
+    const unsigned ndim = cursor.u8();
     const bool has_limits = (cursor.u8() & 1) != 0;
-    if (version != 1 || rank > max_rank) return false;
+    if (version != 1 || ndim > max_ndim) return false;
     cursor.skip(5);
-    shape.resize(rank);
+    shape.resize(ndim);
     for (Index& extent : shape) {
         extent = cursor.read<Index>();
         if (extent < 0 || extent > max_extent) return false;

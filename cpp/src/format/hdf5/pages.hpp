@@ -6,9 +6,9 @@
 #include <memory>
 #include <vector>
 
-#include "io/buffer.hpp"
 #include "io/source.hpp"
 #include "io/storage.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab::hdf5 {
 

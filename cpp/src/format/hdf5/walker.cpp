@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "io/threads.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab::hdf5 {
 namespace {
@@ -66,31 +66,31 @@ ChunkIndex Walker::chunk_index(const DatasetHeader& dataset) {
     return index;
 }
 
-void Walker::list_chunks(Address address, int parent_level, std::size_t rank, ChunkIndex& index) {
+void Walker::list_chunks(Address address, int parent_level, std::size_t ndim, ChunkIndex& index) {
     constexpr std::string_view what = "a chunk index";
     // The size and the mask, the coordinates and a last one that is always 0, and the child.
-    const std::uint64_t entry_bytes = 8 + 8 * (rank + 1) + 8;
-    const std::size_t stride = rank + numbers_after_coordinates;
+    const std::uint64_t entry_bytes = 8 + 8 * (ndim + 1) + 8;
+    const std::size_t stride = ndim + numbers_after_coordinates;
     const TreeNode node(metadata_, address, TreeNode::Kind::chunks, parent_level);
     if (node.level > 0) poll_interrupt();
     for (std::uint64_t i = 0; i < node.children; ++i) {
         Cursor entry = metadata_.at(node.first_key + i * entry_bytes, entry_bytes, what);
         if (node.level > 0) {
             entry.skip(entry_bytes - 8);
-            list_chunks(entry.u64(), node.level, rank, index);
+            list_chunks(entry.u64(), node.level, ndim, index);
             continue;
         }
         const std::uint64_t stored_bytes = entry.u32();
         const std::uint64_t mask = entry.u32();
-        for (std::size_t axis = 0; axis < rank; ++axis) index.push_back(entry.u64());
+        for (std::size_t axis = 0; axis < ndim; ++axis) index.push_back(entry.u64());
         entry.skip(8);
         index.insert(index.end(), {metadata_.offset_of(entry.u64()), stored_bytes, mask});
 
         // Rising coordinates also mean that no node is visited twice.
         if (index.size() == stride) continue;
         const auto last_two = std::span(index).last(2 * stride);
-        if (!std::ranges::lexicographical_compare(last_two.first(rank),
-                                                  last_two.subspan(stride, rank))) {
+        if (!std::ranges::lexicographical_compare(last_two.first(ndim),
+                                                  last_two.subspan(stride, ndim))) {
             metadata_.damaged(address, what, "has chunks out of order");
         }
     }

@@ -43,7 +43,7 @@ class Walker {
         SymbolTable group;
     };
 
-    void list_chunks(Address address, int parent_level, std::size_t rank, ChunkIndex& index);
+    void list_chunks(Address address, int parent_level, std::size_t ndim, ChunkIndex& index);
 
     Metadata metadata_;
     Listings listings_;

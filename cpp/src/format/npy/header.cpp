@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "format/npy/literal.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::npy {
 namespace {
@@ -126,8 +126,8 @@ DataType parse_type(LiteralReader& reader, int depth, bool& pickled) {
 void parse_shape(LiteralReader& reader, Extents& shape) {
     shape.clear();
     reader.sequence('(', ')', [&] {
-        if (shape.size() == max_rank) {
-            throw UnsupportedError(concat("the array has more than ", max_rank, " axes"));
+        if (shape.size() == max_ndim) {
+            throw UnsupportedError(concat("the array has more than ", max_ndim, " axes"));
         }
         shape.push_back(reader.number());
     });

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "codec/deflate.hpp"
-#include "io/cursor.hpp"
+#include "system/cursor.hpp"
 
 namespace hyperslab::npy {
 namespace {

@@ -47,8 +47,8 @@ Types choose_types(const std::string& symbol, Number left, Number right) {
 }
 
 Extents common_shape(const Sample& a, const Sample& b) {
-    Extents shape = a.rank() >= b.rank() ? a.shape : b.shape;
-    const Extents& other = a.rank() >= b.rank() ? b.shape : a.shape;
+    Extents shape = a.ndim() >= b.ndim() ? a.shape : b.shape;
+    const Extents& other = a.ndim() >= b.ndim() ? b.shape : a.shape;
     for (std::size_t i = 0; i < other.size(); ++i) {
         Index& extent = shape[shape.size() - other.size() + i];
         if (extent == 1) extent = other[i];
@@ -125,7 +125,7 @@ Operator arithmetic(const std::string& symbol, std::array<bool, 2> weak) {
 
         Sample& result = task.allocate(cell_type(types.result), common_shape(left, right));
         for (const Sample* operand : {&right, &left}) {
-            if (operand->rank() != result.rank()) continue;
+            if (operand->ndim() != result.ndim()) continue;
             if (!operand->layout.empty()) result.layout = operand->layout;
             if (operand->shape == result.shape && !operand->unpadded.empty()) {
                 result.unpadded = operand->unpadded;

@@ -11,7 +11,7 @@ namespace {
 Extents crop_window(Inputs inputs) {
     if (inputs[1] != nullptr) {
         const Extents given = integers(*inputs[1], "crop");
-        return inputs[1]->rank() == 0 && inputs[0]->rank() >= 2 ? Extents(2, given[0]) : given;
+        return inputs[1]->ndim() == 0 && inputs[0]->ndim() >= 2 ? Extents(2, given[0]) : given;
     }
     Extents window;
     for (const Sample* extent : inputs.subspan(2, 3)) {
@@ -22,13 +22,13 @@ Extents crop_window(Inputs inputs) {
 
 /// D, H and W where the layout has them, else the leading axes.
 std::vector<std::size_t> crop_axes(const Sample& data, std::size_t count) {
-    if (count > data.rank()) {
+    if (count > data.ndim()) {
         throw std::invalid_argument(concat(
             "the window has ", count, " axes, but the sample's shape is ", to_string(data.shape)));
     }
-    if (count > 0 && count <= 3 && count < data.rank() &&
+    if (count > 0 && count <= 3 && count < data.ndim() &&
         data.layout.find('W') != std::string::npos) {
-        return Axes{{}, std::string("DHW").substr(3 - count)}.resolve(data.rank(), data.layout);
+        return Axes{{}, std::string("DHW").substr(3 - count)}.resolve(data.ndim(), data.layout);
     }
     return Axes{}.resolve(count, "");
 }
@@ -47,7 +47,7 @@ Operator crop(OutOfBounds policy, bool truncate) {
         const Sample& data = *inputs[0];
         const Extents window = crop_window(inputs);
         const std::vector<std::size_t> axes = crop_axes(data, window.size());
-        Box box{Extents(data.rank(), 0), data.shape};
+        Box box{Extents(data.ndim(), 0), data.shape};
         for (std::size_t i = 0; i < axes.size(); ++i) {
             const std::size_t from_end = axes.size() - i;
             const Sample* given = from_end <= 3 ? inputs[8 - from_end] : nullptr;
@@ -80,7 +80,7 @@ BatchSummary largest_shape() {
 Operator pad(Axes axes) {
     return {[axes = std::move(axes)](Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
-        const std::vector<std::size_t> chosen = axes.resolve(data.rank(), data.layout);
+        const std::vector<std::size_t> chosen = axes.resolve(data.ndim(), data.layout);
         const auto argument = [&](const Sample* input, std::string_view name, Index absent) {
             return per_axis(input != nullptr ? integers(*input, name) : Extents{absent},
                             chosen.size(), name);
@@ -89,7 +89,7 @@ Operator pad(Axes axes) {
         const Extents wanted = argument(inputs[2], "shape", -1);
         const Extents align = argument(inputs[3], "align", 1);
 
-        Box box{Extents(data.rank(), 0), data.shape};
+        Box box{Extents(data.ndim(), 0), data.shape};
         for (std::size_t i = 0; i < chosen.size(); ++i) {
             if (align[i] < 1) {
                 throw std::invalid_argument(concat("align must be positive, not ", align[i]));

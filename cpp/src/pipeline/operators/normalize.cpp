@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "hyperslab/error.hpp"
+#include "number/vectorised.hpp"
 #include "pipeline/operators/operators.hpp"
-#include "pipeline/vectorised.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
@@ -34,7 +34,7 @@ class Reduction {
         }
         // Neighbouring axes of one kind merge, fastest first.
         std::size_t stride = 1;
-        for (std::size_t axis = data.rank(); axis-- > 0;) {
+        for (std::size_t axis = data.ndim(); axis-- > 0;) {
             const auto count = static_cast<std::size_t>(data.shape[axis]);
             if (count == 1) continue;
             const bool reduced = shape_[axis] == 1;
@@ -89,7 +89,7 @@ class Reduction {
     [[nodiscard]] Statistic given(const Sample& argument, std::string_view name) const {
         Statistic values = reals(argument);
         const auto fits = [](Index extent, Index own) { return extent == 1 || extent == own; };
-        if (argument.rank() > shape_.size() ||
+        if (argument.ndim() > shape_.size() ||
             !std::equal(argument.shape.rbegin(), argument.shape.rend(), shape_.rbegin(), fits)) {
             throw std::invalid_argument(concat(name, " has the shape ", to_string(argument.shape),
                                                ", which does not broadcast to ",
@@ -112,7 +112,7 @@ class Reduction {
     void walk_chunks(const Visit& visit, const Sample* out) const {
         const Number type = number_of(data_.type);
         const Loop inner = loops_.front();
-        std::array<std::size_t, max_rank> counters{};
+        std::array<std::size_t, max_ndim> counters{};
         std::size_t row = 0;
         std::array<double, chunk_cells> chunk;
         for (std::size_t first = 0, cells = data_.cells(); first < cells; first += chunk_cells) {
@@ -151,12 +151,12 @@ class Reduction {
 
 /// Unless they are named, the reduced axes are those along which no given statistic varies.
 Reduction reduction_of(const Sample& data, const Axes& axes, Inputs statistics) {
-    std::vector<std::size_t> chosen = axes.resolve(data.rank(), data.layout);
+    std::vector<std::size_t> chosen = axes.resolve(data.ndim(), data.layout);
     for (const Sample* given : statistics) {
         if (given == nullptr || !axes.all()) continue;
         std::erase_if(chosen, [&](std::size_t axis) {
-            const std::size_t from_end = data.rank() - axis;
-            return from_end <= given->rank() && given->shape[given->rank() - from_end] != 1;
+            const std::size_t from_end = data.ndim() - axis;
+            return from_end <= given->ndim() && given->shape[given->ndim() - from_end] != 1;
         });
     }
     return {data, chosen};

@@ -30,7 +30,7 @@ Operator pad(Axes axes);
 Operator flip(Axes axes);
 /// An empty `order` reverses the axes. A `layout` replaces the letters, moved or not. (data)
 Operator transpose(Extents order, bool move_letters, std::optional<std::string> layout);
-/// Without a `layout`, it stays if the rank does. (data, shape?, relative shape?)
+/// Without a `layout`, it stays if the ndim does. (data, shape?, relative shape?)
 Operator reshape(std::optional<std::string> layout);
 /// NumPy's basic indexing. `items` has a letter for each: 'i' an integer, ':' a slice, 'n' a new
 /// axis, '.' the ellipsis. (data, then an index for each 'i' and start?, stop?, step? for each ':')

@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "hyperslab/error.hpp"
+#include "number/vectorised.hpp"
 #include "pipeline/operators/operators.hpp"
-#include "pipeline/vectorised.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
@@ -46,7 +46,7 @@ void copy_out(const Sample& data, const ArrayView& from, ExtentsView shape, Task
 /// The layout of a sample, or that of an image or a volume if it has none.
 std::string image_layout(const Sample& data) {
     static const std::array<std::string, 5> usual{"", "W", "HW", "HWC", "DHWC"};
-    return data.layout.empty() && data.rank() < usual.size() ? usual[data.rank()] : data.layout;
+    return data.layout.empty() && data.ndim() < usual.size() ? usual[data.ndim()] : data.layout;
 }
 
 template <class Sequence>
@@ -62,7 +62,7 @@ Extents scaled_shape(const Sample& data, const Sample& factors) {
     for (const double factor : reals(factors)) {
         const std::size_t axis = shape.size();
         const double extent =
-            axis < data.rank() ? factor * static_cast<double>(data.shape[axis]) : NAN;
+            axis < data.ndim() ? factor * static_cast<double>(data.shape[axis]) : NAN;
         if (!(factor < 0 || extent < 0x1p60)) {
             throw std::invalid_argument(concat("rel_shape does not fit axis ", axis,
                                                " of the shape ", to_string(data.shape)));
@@ -136,11 +136,11 @@ Operator flip(Axes axes) {
                 stride = -stride;
             }
         };
-        if (inputs[1] != nullptr) flip_where(axes.resolve(data.rank(), data.layout), *inputs[1]);
+        if (inputs[1] != nullptr) flip_where(axes.resolve(data.ndim(), data.layout), *inputs[1]);
         for (std::size_t i = 0; i < 3; ++i) {
             const Sample* flag = inputs[2 + i];
             if (flag == nullptr || one_real(*flag, "a flip's flag") == 0) continue;
-            flip_where(Axes{{}, {"DHW"[i]}}.resolve(data.rank(), image_layout(data)), *flag);
+            flip_where(Axes{{}, {"DHW"[i]}}.resolve(data.ndim(), image_layout(data)), *flag);
         }
         task.result.layout = data.layout;
         copy_out(data, from, data.shape, task);
@@ -151,9 +151,9 @@ Operator transpose(Extents order, bool move_letters, std::optional<std::string> 
     return {[axes = Axes{std::move(order), {}}, move_letters, layout = std::move(layout)](
                 Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
-        std::vector<std::size_t> chosen = axes.resolve(data.rank(), "");
+        std::vector<std::size_t> chosen = axes.resolve(data.ndim(), "");
         if (axes.all()) std::ranges::reverse(chosen);
-        if (chosen.size() != data.rank()) {
+        if (chosen.size() != data.ndim()) {
             throw std::invalid_argument(concat("perm has ", chosen.size(),
                                                " axes, but the sample's shape is ",
                                                to_string(data.shape)));
@@ -173,7 +173,7 @@ Operator reshape(std::optional<std::string> layout) {
         if (inputs[1] != nullptr) shape = completed_shape(data, integers(*inputs[1], "shape"));
         if (inputs[2] != nullptr) shape = completed_shape(data, scaled_shape(data, *inputs[2]));
         Sample& result = task.allocate(data.type, shape);
-        result.set_layout(layout.value_or(result.rank() == data.rank() ? data.layout : ""));
+        result.set_layout(layout.value_or(result.ndim() == data.ndim() ? data.layout : ""));
         if (shape == data.shape) result.unpadded = data.unpadded;
         std::memcpy(result.data, data.data, data.size_bytes());
     }};
@@ -185,7 +185,7 @@ Operator subscript(std::string items) {
         static_cast<std::size_t>(std::ranges::count(items, 'i') + std::ranges::count(items, ':'));
     return {[items = std::move(items), indexed](Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
-        if (indexed > data.rank()) {
+        if (indexed > data.ndim()) {
             throw std::invalid_argument(concat("too many indices: ", indexed,
                                                " for a sample of shape ", to_string(data.shape)));
         }
@@ -215,7 +215,7 @@ Operator subscript(std::string items) {
                 from.strides.push_back(0);
                 shape.push_back(1);
             } else {
-                for (std::size_t i = indexed; i < data.rank(); ++i) keep({0, data.shape[axis], 1});
+                for (std::size_t i = indexed; i < data.ndim(); ++i) keep({0, data.shape[axis], 1});
             }
         }
         if (layout.size() == shape.size()) task.result.layout = layout;

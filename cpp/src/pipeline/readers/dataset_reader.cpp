@@ -11,7 +11,7 @@ namespace {
 std::vector<std::size_t> patch_axes(const Sampling& sampling, const BlockTable& table) {
     if (sampling.axes.all()) return {};
     try {
-        return sampling.axes.resolve(table.rank(), "");
+        return sampling.axes.resolve(table.ndim(), "");
     } catch (const std::invalid_argument&) {
         throw std::invalid_argument(concat(table.label(), " has the shape ", to_string(table.shape),
                                            ", so it cannot be divided along the axes ",
@@ -37,7 +37,7 @@ void read_sample(const Sampling& sampling, const std::vector<DatasetPart>& parts
     const DatasetPart& part = parts.at(place.array);
     const BlockTable& table = *part.table;
     const std::vector<std::size_t> axes = patch_axes(sampling, table);
-    Box patch{Extents(table.rank(), 0), table.shape};
+    Box patch{Extents(table.ndim(), 0), table.shape};
     for (std::size_t i = 0; i < axes.size(); ++i) {
         patch.start[axes[i]] = place.start[i];
         patch.count[axes[i]] = sampling.patches.shape()[i];
@@ -52,14 +52,14 @@ void read_sample(const Sampling& sampling, const std::vector<DatasetPart>& parts
     const ExtentsView shape = ExtentsView(patch.count).subspan(hidden);
     const auto read_box = [&](const Box& inside, ArrayView out) {
         Box box = patch;
-        for (std::size_t axis = 0; axis < inside.rank(); ++axis) {
+        for (std::size_t axis = 0; axis < inside.ndim(); ++axis) {
             box.start[hidden + axis] += inside.start[axis];
             box.count[hidden + axis] = inside.count[axis];
         }
         if (sampling.rows) {
             out.strides.insert(out.strides.begin(), static_cast<Index>(task.result.size_bytes()));
         }
-        if (part.foreign) return part.foreign(box, out);
+        if (part.fallback) return part.fallback(box, out);
         ReadOptions options = part.options;
         options.threads = task.threads;
         task.warnings = read(part.table, Selection::of(box), out, options);

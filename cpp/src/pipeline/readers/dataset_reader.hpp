@@ -32,7 +32,7 @@ struct DatasetPart {
     CellType type;
     ReadOptions options;
     /// If set, it reads instead of the engine, on any thread.
-    BoxReader foreign;
+    BoxReader fallback;
 };
 
 /// `parts` has one entry for each call of `Sampling::add`. The region is relative to the sample.

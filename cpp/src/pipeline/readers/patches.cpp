@@ -52,11 +52,11 @@ Index Patches::divide(ExtentsView steps, std::size_t axis, std::vector<const Box
 }
 
 void Patches::add(ExtentsView extents, const std::vector<Box>& holes) {
-    const std::size_t rank = shape_.size();
-    if (extents.size() != rank) throw std::invalid_argument("a patch needs one extent per axis");
-    Array array{size_, Extents(rank), {}};
-    Extents steps(rank);
-    for (std::size_t axis = 0; axis < rank; ++axis) {
+    const std::size_t ndim = shape_.size();
+    if (extents.size() != ndim) throw std::invalid_argument("a patch needs one extent per axis");
+    Array array{size_, Extents(ndim), {}};
+    Extents steps(ndim);
+    for (std::size_t axis = 0; axis < ndim; ++axis) {
         const Index room = extents[axis] - shape_[axis];
         if (room < 0) continue;
         steps[axis] = 1 + (reach_edges_ ? divide_up(room, stride_[axis]) : room / stride_[axis]);
@@ -67,7 +67,7 @@ void Patches::add(ExtentsView extents, const std::vector<Box>& holes) {
     std::vector<Box> blocked = holes;
     std::vector<const Box*> pointers;
     for (Box& box : blocked) {
-        for (std::size_t axis = 0; axis < rank; ++axis) {
+        for (std::size_t axis = 0; axis < ndim; ++axis) {
             const auto steps_before = [&](Index start) {
                 if (start > array.last_start[axis]) return steps[axis];
                 return divide_up(std::max<Index>(start, 0), stride_[axis]);

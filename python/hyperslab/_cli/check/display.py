@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from hyperslab._base.text import counted, listed, steps_text
 from hyperslab._cli.check.findings import BlockName, Finding, Place, Report
-from hyperslab._text import counted, listed, steps_text
 
 _VERDICTS = "ok", "faulty", "unreadable"
 _SEVERITIES = "fault", "unchecked", "note"

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from hyperslab._blocks import Block
-from hyperslab._box import Box
-from hyperslab._errors import UnsupportedError
-from hyperslab._text import error_text
+from hyperslab._base.box import Box
+from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.text import error_text
+from hyperslab._objects.blocks import Block
 
 Severity = Literal["fault", "unchecked", "note"]
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from hyperslab._box import Box
+from hyperslab._base.box import Box
+from hyperslab._base.text import counted
 from hyperslab._cli.check.findings import BlockName, Finding, Place, Severity
-from hyperslab._coverage import Coverage
-from hyperslab._dataset import Dataset
-from hyperslab._text import counted
-from hyperslab._tree import is_netcdf_dimension
+from hyperslab._engine.coverage import Coverage
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.tree import is_netcdf_dimension
 
 #: A shortened list of places ends once they name this many blocks.
 _MAX_NAMED_BLOCKS = 20_000

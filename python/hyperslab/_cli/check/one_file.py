@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hyperslab._base.errors import Error
+from hyperslab._base.text import counted, error_text
 from hyperslab._cli.check import values
 from hyperslab._cli.check.findings import Finding, Report, Sighting
 from hyperslab._cli.check.layout import LayoutCheck
 from hyperslab._cli.choice import is_named
 from hyperslab._cli.job import Job
-from hyperslab._dataset import Dataset
-from hyperslab._errors import Error
-from hyperslab._file import File
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.file import File
+from hyperslab._objects.tree import Member, walk
 from hyperslab._ranks import together
-from hyperslab._text import counted, error_text
-from hyperslab._tree import Member, walk
 
 _PLACES_KEPT = 100
 

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from hyperslab._tree import natural_order
+from hyperslab._objects.tree import natural_order
 
 _ITERATION = re.compile(r"%\d*T")
 

@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from hyperslab._blocks import Block
-from hyperslab._box import Box
+from hyperslab._base.box import Box
+from hyperslab._base.errors import Error
+from hyperslab._base.text import counted
 from hyperslab._cli.check import layout
 from hyperslab._cli.check.findings import Finding, Place, Severity
 from hyperslab._cli.tiles import cells_per_tile, tiles
-from hyperslab._coverage import Coverage
-from hyperslab._dataset import Dataset
-from hyperslab._errors import Error
-from hyperslab._text import counted
+from hyperslab._engine.coverage import Coverage
+from hyperslab._objects.blocks import Block
+from hyperslab._objects.dataset import Dataset
 
 # These give back exactly what the writer measured. Others may be lossy.
 _LOSSLESS = (None, "blosc", "blosc2", "bzip2", "png", "null")

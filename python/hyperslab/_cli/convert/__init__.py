@@ -9,21 +9,21 @@ from collections import defaultdict
 from functools import partial
 from typing import Any
 
+from hyperslab._base.text import counted, listed
 from hyperslab._cli import choice
 from hyperslab._cli.convert.source import Source
 from hyperslab._cli.job import Job
 from hyperslab._cli.output import remark
 from hyperslab._cli.staging import staged
-from hyperslab._copying.copier import Copier
-from hyperslab._copying.entries import Entry
-from hyperslab._copying.gaps import GapRule
-from hyperslab._copying.numpy_sinks import NpySink, NpzSink
-from hyperslab._copying.sinks import Sink, TreeSink
-from hyperslab._dataset import Dataset
-from hyperslab._file import File
 from hyperslab._formats.detect import SUFFIXES
+from hyperslab._formats.npy.write.sink import NpySink, NpzSink
+from hyperslab._objects.copying.copier import Copier
+from hyperslab._objects.copying.entries import Entry
+from hyperslab._objects.copying.gaps import GapRule
+from hyperslab._objects.copying.sinks import Sink, TreeSink
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.file import File
 from hyperslab._ranks import together
-from hyperslab._text import counted, listed
 
 
 def run(options: Namespace) -> int:

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from hyperslab._base.text import decoded
 from hyperslab._cli.choice import is_named
-from hyperslab._copying import npz_attributes
-from hyperslab._copying.entries import Entry, Walk
-from hyperslab._dataset import Dataset
-from hyperslab._file import File
-from hyperslab._group import Group
-from hyperslab._text import decoded
-from hyperslab._tree import walk
+from hyperslab._formats.npz import attributes as npz_attributes
+from hyperslab._objects.copying.entries import Entry, Walk
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.file import File
+from hyperslab._objects.group import Group
+from hyperslab._objects.tree import walk
 
 #: On the root of a file whose groups step0, step1, ... are steps. Its value is a version.
 STEP_GROUPS = "hyperslab_step_groups"

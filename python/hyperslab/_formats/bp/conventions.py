@@ -10,10 +10,6 @@ if TYPE_CHECKING:
     from hyperslab._core.bp import Reader
 
 
-def join(path: str, name: str) -> str:
-    return f"{path}/{name}" if path and name else path or name
-
-
 class Conventions:
     """The plain view. A subclass adapts it to what one kind of writer means by its names.
 

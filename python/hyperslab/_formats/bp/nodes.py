@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hyperslab._base.paths import join
+from hyperslab._base.policy import Policy
+from hyperslab._base.selection import select
 from hyperslab._core import bp
-from hyperslab._formats.base import DatasetNode, GroupNode, Node
-from hyperslab._formats.bp.conventions import join
-from hyperslab._policy import Policy
-from hyperslab._reading import read_table
-from hyperslab._selection import select
+from hyperslab._engine.nodes import DatasetNode, GroupNode, Node
+from hyperslab._engine.reading import read_table
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -91,13 +91,13 @@ class BpDataset(DatasetNode):
         return getattr(self, name)
 
     @property
-    def native(self) -> bool:  # type: ignore[override]
+    def core_reads(self) -> bool:  # type: ignore[override]
         return not self.dtype.hasobject
 
-    def read_foreign(self, key: Any) -> Any:
+    def read_fallback(self, key: Any) -> Any:
         return _read_strings(self.table())[key]
 
-    def read_foreign_block(self, block: int) -> NDArray[Any]:
+    def read_fallback_block(self, block: int) -> NDArray[Any]:
         return _read_strings(self.listed_blocks().single_block(block))
 
     def attributes(self) -> Mapping[str, Any]:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._formats.bp.conventions import Conventions, join
+from hyperslab._base.paths import join
+from hyperslab._formats.bp.conventions import Conventions
 
 if TYPE_CHECKING:
     from hyperslab._core.bp import Reader

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._errors import CorruptFileError, UnsupportedError
+from hyperslab._base.errors import CorruptFileError, UnsupportedError
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -6,7 +6,7 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from hyperslab._core import bp
-from hyperslab._formats.base import GroupNode, Node, OpenRequest, Store
+from hyperslab._engine.nodes import GroupNode, Node, OpenRequest, Store
 from hyperslab._formats.bp.conventions import Conventions
 from hyperslab._formats.bp.nodes import BpDataset, BpGroup
 from hyperslab._formats.bp.openpmd import openpmd_conventions
@@ -26,7 +26,7 @@ _TABLE_COST_BLOCKS = 20
 
 def _conventions_of(reader: bp.Reader) -> Conventions:
     if reader.is_group("__hyperslab__", None):
-        from hyperslab._writing.bp_conventions import WrittenConventions
+        from hyperslab._formats.bp.notes import WrittenConventions
 
         return WrittenConventions(reader)
     return openpmd_conventions(reader) or Conventions(reader)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyperslab._formats.base import Node
+from hyperslab._engine.nodes import Node
 
 _NETCDF_DIMENSION = b"This is a netCDF dimension but not a netCDF variable"
 

@@ -8,8 +8,8 @@ from importlib import import_module
 from types import TracebackType
 from typing import Any
 
-from hyperslab._errors import CorruptFileError, Error
-from hyperslab._h5py import h5py
+from hyperslab._base.errors import CorruptFileError, Error
+from hyperslab._base.real_h5py import h5py
 
 
 def encode(name: str) -> bytes:

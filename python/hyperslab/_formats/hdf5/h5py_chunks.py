@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._h5py import h5py
+from hyperslab._base.real_h5py import h5py
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

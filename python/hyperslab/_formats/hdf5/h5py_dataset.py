@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._errors import CorruptFileError, UnsupportedError
-from hyperslab._formats.base import DatasetNode
+from hyperslab._base.errors import CorruptFileError, UnsupportedError
+from hyperslab._base.real_h5py import h5py
+from hyperslab._engine.nodes import DatasetNode
 from hyperslab._formats.hdf5 import layouts
 from hyperslab._formats.hdf5.gaps import on_gap_default
 from hyperslab._formats.hdf5.h5py_calls import explained, load_plugins
@@ -18,9 +19,8 @@ from hyperslab._formats.hdf5.h5py_indexing import read_with_numpy_key, region_in
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_types import CellType
 from hyperslab._formats.hdf5.kept import FEW_BLOCKS
-from hyperslab._formats.hdf5.sharing import share
 from hyperslab._formats.hdf5.virtual import Virtual
-from hyperslab._h5py import h5py
+from hyperslab._ranks.agreement import on_root_if_needed
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -34,45 +34,45 @@ class H5pyDataset(H5pyNode, DatasetNode):
     def __init__(self, store: H5pyStore, identifier: Any, path: str) -> None:
         super().__init__(store, identifier, path)
         self.immutable = not store.live
-        self._kept_shape: tuple[tuple[int, ...] | None] | None = None
-        self._kept_type: CellType | None = None
+        self._known_shape: tuple[tuple[int, ...] | None] | None = None
+        self._known_type: CellType | None = None
         kept = store.kept.get(self.path)
         self._table: _core.Table | None = kept[0] if kept else None
-        self._kept_layout: layouts.Layout | None = kept[1] if kept else None
-        self._native: bool | None = None
+        self._known_layout: layouts.StorageLayout | None = kept[1] if kept else None
+        self._core_reads: bool | None = None
 
     def _make_object(self) -> Any:
         return h5py().Dataset(self.id, readonly=self.immutable)
 
     @property
     def shape(self) -> tuple[int, ...] | None:  # type: ignore[override]
-        if self._kept_shape is None or not self.immutable:
+        if self._known_shape is None or not self.immutable:
             with self.reading():
-                self._kept_shape = (self.id.shape,)
-        return self._kept_shape[0]
+                self._known_shape = (self.id.shape,)
+        return self._known_shape[0]
 
     @property
     def cell_type(self) -> CellType:
-        if self._kept_type is None:
+        if self._known_type is None:
             with self.reading():
-                self._kept_type = self.store.cell_types.of(self.id.get_type())
-        return self._kept_type
+                self._known_type = self.store.cell_types.of(self.id.get_type())
+        return self._known_type
 
     @property
     def dtype(self) -> np.dtype[Any]:  # type: ignore[override]
         return self.cell_type.dtype
 
     @property
-    def native(self) -> bool:  # type: ignore[override]
-        if self._native is None:
+    def core_reads(self) -> bool:  # type: ignore[override]
+        if self._core_reads is None:
             possible = self.immutable and self.cell_type.plain and self.shape is not None
             with explained(self.label):
-                self._native = possible and self._layout().suits_core()
-        return self._native
+                self._core_reads = possible and self._layout().suits_core()
+        return self._core_reads
 
-    def _layout(self) -> layouts.Layout:
-        if self._kept_layout is not None and self.immutable:
-            return self._kept_layout
+    def _layout(self) -> layouts.StorageLayout:
+        if self._known_layout is not None and self.immutable:
+            return self._known_layout
         with self.reading():
             h5d = h5py().h5d
             creation = self.id.get_create_plist()
@@ -86,14 +86,14 @@ class H5pyDataset(H5pyNode, DatasetNode):
                 live=self.store.live,
             )
             if kind == h5d.CHUNKED:
-                layout: layouts.Layout = layouts.Chunked(place)
+                layout: layouts.StorageLayout = layouts.Chunked(place)
             elif kind == h5d.VIRTUAL:
                 layout = Virtual(place)
             elif creation.get_external_count():
                 layout = layouts.External(place)
             else:
                 layout = layouts.Whole(place)
-        self._kept_layout = layout
+        self._known_layout = layout
         return layout
 
     def table(self) -> _core.Table:
@@ -108,7 +108,7 @@ class H5pyDataset(H5pyNode, DatasetNode):
             with self.reading():
                 return self._layout().index()
 
-        index = share(comm, needed, read_index)
+        index = on_root_if_needed(comm, needed, read_index)
         if self._table is None or needed:
             dtype, fill = self.dtype, b""
             if not self.cell_type.plain:
@@ -142,7 +142,7 @@ class H5pyDataset(H5pyNode, DatasetNode):
     def plain_index(self, key: Any) -> Any:
         return region_index(self, key)
 
-    def read_foreign(self, key: Any) -> Any:
+    def read_fallback(self, key: Any) -> Any:
         dataset = self.h5py_object()
         if fault := self.cell_type.fault:
             raise UnsupportedError(f"{self.label}: NumPy has no such type: {fault}")

@@ -6,11 +6,11 @@ import posixpath
 from collections.abc import Sequence
 from typing import Any
 
-from hyperslab._errors import CorruptFileError
-from hyperslab._formats.base import GroupNode, Node
+from hyperslab._base.errors import CorruptFileError
+from hyperslab._base.real_h5py import h5py
+from hyperslab._engine.nodes import GroupNode, Node
 from hyperslab._formats.hdf5.h5py_calls import decode, encode
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
-from hyperslab._h5py import h5py
 
 #: HDF5's own limit on the soft links that one path may pass.
 _MAX_LINKS = 16

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hyperslab._formats.base import Node
-from hyperslab._h5py import h5py
-from hyperslab._selection import Selection, pick_count, select
+from hyperslab._base.real_h5py import h5py
+from hyperslab._base.selection import Selection, pick_count, select
+from hyperslab._engine.nodes import Node
 
 #: HDF5 is slow with long lists, so picks that are closer than this are read with what is between.
 _DENSE_CELLS = 16

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from hyperslab._errors import UnsupportedError
-from hyperslab._formats.base import Node
+from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.real_h5py import h5py
+from hyperslab._engine.nodes import Node
 from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained
-from hyperslab._h5py import h5py
 
 if TYPE_CHECKING:
     from hyperslab._formats.hdf5.h5py_store import H5pyStore

@@ -7,17 +7,18 @@ from abc import abstractmethod
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from hyperslab import _core, _paths
-from hyperslab._formats.base import GroupNode, Node, OpenRequest, Store
+from hyperslab import _core
+from hyperslab._base import paths
+from hyperslab._base.real_h5py import h5py
+from hyperslab._engine.nodes import GroupNode, Node, OpenRequest, Store
 from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_types import CellTypes
 from hyperslab._formats.hdf5.kept import Kept
-from hyperslab._formats.hdf5.layouts import Layout
+from hyperslab._formats.hdf5.layouts import StorageLayout
 from hyperslab._formats.hdf5.linked import LinkedFiles
-from hyperslab._h5py import h5py
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -37,7 +38,7 @@ class H5pyStore(Store):
         super().__init__(request)
         self.cell_types = CellTypes()
         # Nodes refer to the store, so keeping them would leave closing to the garbage collector.
-        self.kept: Kept[tuple[_core.Table, Layout | None]] = Kept()
+        self.kept: Kept[tuple[_core.Table, StorageLayout | None]] = Kept()
         self._unnamed: dict[str, Any] = {}
         self._request = request
         self._file_number: object = None
@@ -76,7 +77,7 @@ class H5pyStore(Store):
     def _linked_node(self, identifier: Any) -> Node:
         name = os.fsdecode(h5py().h5f.get_name(identifier))
         root = self.linked.store_of(name, self._open_linked).root(None)
-        path = _paths.relative(decode(_path_in_own_file(identifier)))
+        path = paths.relative(decode(_path_in_own_file(identifier)))
         node = root.find(path) if path else root
         assert node is not None
         return node

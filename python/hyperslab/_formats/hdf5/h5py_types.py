@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperslab._h5py import h5py
+from hyperslab._base.real_h5py import h5py
 
 
 class CellType(NamedTuple):

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._errors import CorruptFileError, UnsupportedError
+from hyperslab._base.errors import CorruptFileError, UnsupportedError
+from hyperslab._base.real_h5py import h5py
 from hyperslab._formats.hdf5.h5py_chunks import chunk_index
-from hyperslab._h5py import h5py
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,13 +30,13 @@ class Place(NamedTuple):
     creation: Any  # its creation property list
     file_path: str
     shape: tuple[int, ...] | None
-    #: The core may read the stored bytes; otherwise every block is foreign.
+    #: The core may read the stored bytes; otherwise h5py decodes every block.
     direct: bool
     #: The file may change, and the stored bytes may lag behind HDF5's cache.
     live: bool
 
 
-class Layout(ABC):
+class StorageLayout(ABC):
     def __init__(self, place: Place) -> None:
         self.place = place
         self.shape = place.shape or ()
@@ -81,7 +81,7 @@ def filters_of(creation: Any) -> list[Filter]:
     return [(code, values, name.decode("ascii", "replace")) for code, _, values, name in described]
 
 
-class Whole(Layout):
+class Whole(StorageLayout):
     """Contiguous or compact."""
 
     def add_blocks(self, table: _core.Table, index: None) -> None:
@@ -90,12 +90,12 @@ class Whole(Layout):
             return
         offset = self.place.id.get_offset() if self.place.direct else None
         if offset is None:
-            _core.hdf5.add_foreign(table, (0,) * len(self.shape), self.shape, "")
+            _core.hdf5.add_fallback(table, (0,) * len(self.shape), self.shape, "")
         else:
             _core.hdf5.add_contiguous(table, self.place.file_path, offset)
 
 
-class External(Layout):
+class External(StorageLayout):
     """Contiguous, in stretches of other files."""
 
     def _locate(self, name: str) -> str:
@@ -122,7 +122,7 @@ class External(Layout):
         if self.place.direct:
             _core.hdf5.add_external(table, self._segments())
         else:
-            _core.hdf5.add_foreign(table, (0,) * len(self.shape), self.shape, "")
+            _core.hdf5.add_fallback(table, (0,) * len(self.shape), self.shape, "")
 
     def require_sources(self) -> None:
         # In a file that is being written, external storage grows with the writes.
@@ -137,7 +137,7 @@ class External(Layout):
                 )
 
 
-class Chunked(Layout):
+class Chunked(StorageLayout):
     def __init__(self, place: Place) -> None:
         super().__init__(place)
         self.chunk_shape: tuple[int, ...] = place.creation.get_chunk()
@@ -151,7 +151,7 @@ class Chunked(Layout):
     def index(self) -> NDArray[np.uint64]:
         index = chunk_index(self.place.id, self.chunk_shape)
         if (rows := self._doubtful(index)) is not None:
-            index[rows, -1] |= np.uint64(_core.hdf5.FOREIGN_CHUNK)
+            index[rows, -1] |= np.uint64(_core.hdf5.FALLBACK_CHUNK)
         if self.place.live:
             index[:, -2] = 0
         return index

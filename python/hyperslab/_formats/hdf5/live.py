@@ -8,9 +8,9 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from hyperslab._formats.base import OpenRequest
+from hyperslab._base.real_h5py import h5py
+from hyperslab._engine.nodes import OpenRequest
 from hyperslab._formats.hdf5.h5py_store import H5pyStore
-from hyperslab._h5py import h5py
 
 
 def find_writer(path: str) -> Any:

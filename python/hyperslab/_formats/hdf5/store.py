@@ -9,8 +9,8 @@ from weakref import WeakSet
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._errors import CorruptFileError
-from hyperslab._formats.base import GroupNode, Node, OpenRequest, Store
+from hyperslab._base.errors import CorruptFileError
+from hyperslab._engine.nodes import GroupNode, Node, OpenRequest, Store
 from hyperslab._formats.hdf5.h5py_calls import explained, open_file
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_store import H5pyStore

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._errors import CorruptFileError
+from hyperslab._base.errors import CorruptFileError
+from hyperslab._base.real_h5py import h5py
 from hyperslab._formats.hdf5 import patterns
 from hyperslab._formats.hdf5.h5py_calls import open_file
-from hyperslab._formats.hdf5.layouts import Filter, Layout
+from hyperslab._formats.hdf5.layouts import Filter, StorageLayout
 from hyperslab._formats.hdf5.virtual_sources import MAX_BOXES, Piece, Survey
-from hyperslab._h5py import h5py
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MAX_BLOCK_BYTES = 16 << 20
 
 
-class Virtual(Layout):
+class Virtual(StorageLayout):
     @cached_property
     def _survey(self) -> Survey:
         return Survey(h5py().Dataset(self.place.id), self.place.file_path)
@@ -76,7 +76,7 @@ class Virtual(Layout):
             if piece.lost:
                 _core.hdf5.add_lost(table, start, count, piece.lost)
             else:
-                _core.hdf5.add_foreign(table, start, count, "virtual")
+                _core.hdf5.add_fallback(table, start, count, "virtual")
 
     def read_block(self, block: int, start: Sequence[int], cells: NDArray[Any]) -> None:
         """From the block's own source if possible: the dataset shows only an overlap's winner."""

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperslab._errors import CorruptFileError, UnsupportedError
+from hyperslab._base.errors import CorruptFileError, UnsupportedError
+from hyperslab._base.real_h5py import h5py
 from hyperslab._formats.hdf5 import patterns
 from hyperslab._formats.hdf5.h5py_calls import decode, open_file
 from hyperslab._formats.hdf5.h5py_chunks import chunk_index
 from hyperslab._formats.hdf5.layouts import Filter, filters_of
 from hyperslab._formats.hdf5.patterns import Pattern, Patterns, Region
-from hyperslab._h5py import h5py
 
 #: Virtual datasets within virtual datasets. HDF5 crashes on a circle of them.
 MAX_NESTING = 16

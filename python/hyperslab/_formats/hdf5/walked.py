@@ -11,34 +11,34 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._formats.base import DatasetNode, GroupNode, Node
+from hyperslab._engine.nodes import DatasetNode, GroupNode, Node
 from hyperslab._formats.hdf5.gaps import on_gap_default
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_indexing import region_index
 from hyperslab._formats.hdf5.kept import FEW_BLOCKS
-from hyperslab._formats.hdf5.sharing import share
+from hyperslab._ranks.agreement import on_root_if_needed
 
 if TYPE_CHECKING:
     from hyperslab._formats.hdf5.store import ReadStore
 
 
 class WalkedNode(Node):
-    __slots__ = ("_twin", "address", "has_attributes", "path", "store")
+    __slots__ = ("_h5py_node", "address", "has_attributes", "path", "store")
     store: ReadStore
     #: Absolute, and empty for the root.
     path: str
     address: int
     has_attributes: bool
-    _twin: Any
+    _h5py_node: Any
 
-    def twin(self) -> Any:
+    def h5py_node(self) -> Any:
         """The same object as a node of h5py's, for what the walker does not read."""
-        if self._twin is None:
-            self._twin = self.store.node_at(self.path)
-        return self._twin
+        if self._h5py_node is None:
+            self._h5py_node = self.store.node_at(self.path)
+        return self._h5py_node
 
     def attributes(self) -> Mapping[str, Any]:
-        return self.twin().attributes() if self.has_attributes else {}
+        return self.h5py_node().attributes() if self.has_attributes else {}
 
     def own_path(self) -> str:
         return self.path or "/"
@@ -47,7 +47,7 @@ class WalkedNode(Node):
         return self.store.path, self.address
 
     def h5py_object(self) -> Any:
-        return self.twin().h5py_object()
+        return self.h5py_node().h5py_object()
 
 
 class WalkedGroup(WalkedNode, GroupNode):
@@ -58,7 +58,7 @@ class WalkedGroup(WalkedNode, GroupNode):
         self.path = path
         self.address = address
         self.has_attributes = has_attributes
-        self._twin = None
+        self._h5py_node = None
 
     def names(self) -> Sequence[str]:
         return self.store.walker.names(self.address)
@@ -67,7 +67,7 @@ class WalkedGroup(WalkedNode, GroupNode):
         store = self.store
         found = store.walker.find(self.address, path)
         if not found:
-            return None if found is None else self.twin().find(path)
+            return None if found is None else self.h5py_node().find(path)
         if len(found) == 2:
             return WalkedGroup(store, f"{self.path}/{path}", *found)
         if type(found[3]) is bytes:
@@ -79,19 +79,19 @@ class WalkedGroup(WalkedNode, GroupNode):
         types, message = self.store.unconverted_types, found[3]
         dtype = types.get(message)
         if dtype is None:
-            twin: Node | None = self.twin().find(path)
-            if not isinstance(twin, H5pyDataset) or not twin.cell_type.unconverted:
-                return twin
-            dtype = types[message] = twin.dtype
+            h5py_node: Node | None = self.h5py_node().find(path)
+            if not isinstance(h5py_node, H5pyDataset) or not h5py_node.cell_type.unconverted:
+                return h5py_node
+            dtype = types[message] = h5py_node.dtype
         return WalkedDataset(self.store, f"{self.path}/{path}", (*found[:3], dtype, *found[4:]))
 
     def contains(self, path: str) -> bool:
         found = self.store.walker.find(self.address, path)
-        return found is not None and bool(found or self.twin().contains(path))
+        return found is not None and bool(found or self.h5py_node().contains(path))
 
     def link(self, path: str) -> Any:
         declined = self.store.walker.find(self.address, path) == ()
-        return self.twin().link(path) if declined else None
+        return self.h5py_node().link(path) if declined else None
 
     def dereference(self, reference: Any) -> tuple[str, Node]:
         return self.store.dereference(reference)
@@ -112,7 +112,7 @@ class WalkedDataset(WalkedNode, DatasetNode):
             self._has_storage,
             self._declares_fill,
         ) = found
-        self._twin = None
+        self._h5py_node = None
         kept = store.kept.get(path) if self._chunks else None
         self._table: _core.Table | None = kept[0] if kept else None
 
@@ -123,7 +123,9 @@ class WalkedDataset(WalkedNode, DatasetNode):
         index = None
         if self._chunks:
             walker = self.store.walker
-            index = share(comm, self._table is None, lambda: walker.chunk_index(self.address))
+            index = on_root_if_needed(
+                comm, self._table is None, lambda: walker.chunk_index(self.address)
+            )
         return self._build_table(index) if self._table is None else self._table
 
     def _build_table(self, index: Any) -> _core.Table:
@@ -145,4 +147,4 @@ class WalkedDataset(WalkedNode, DatasetNode):
             return np.zeros((), self.dtype)[()]
         if name in ("external", "is_virtual") or not (self._chunks or name == "fillvalue"):
             return super().storage_property(name)
-        return self.twin().storage_property(name)
+        return self.h5py_node().storage_property(name)

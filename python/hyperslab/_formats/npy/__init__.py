@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyperslab._formats.base import OpenRequest, Store
+from hyperslab._engine.nodes import OpenRequest, Store
 from hyperslab._formats.npy.store import NumpyStore
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._errors import CorruptFileError, UnsupportedError
+from hyperslab._base.errors import CorruptFileError, UnsupportedError
 
 _STORED, _DEFLATED = 0, 8
 _ENCRYPTED_FLAG = 1

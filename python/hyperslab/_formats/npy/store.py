@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._errors import Error
-from hyperslab._formats.base import DatasetNode, GroupNode, Node, OpenRequest, Store
+from hyperslab._base.errors import Error
+from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest, Store
 from hyperslab._formats.npy.members import (
     Array,
     Location,
@@ -134,13 +134,13 @@ class _Group(GroupNode):
 
 
 class _Dataset(DatasetNode):
-    __slots__ = ("_array", "_path", "_table", "dtype", "native", "shape", "store")
+    __slots__ = ("_array", "_path", "_table", "core_reads", "dtype", "shape", "store")
 
     def __init__(self, store: NumpyStore, path: str, array: Array) -> None:
         self.store = store
         self.shape = array.shape
         self.dtype = array.dtype
-        self.native = array.dtype.itemsize > 0
+        self.core_reads = array.dtype.itemsize > 0
         self._path = path
         self._array = array
         self._table: _core.Table | None = None
@@ -161,7 +161,7 @@ class _Dataset(DatasetNode):
                 )
         return self._table
 
-    def read_foreign(self, key: Any) -> Any:
+    def read_fallback(self, key: Any) -> Any:
         """Cells of no bytes need no reading."""
         return np.empty(self._array.shape, self.dtype)[key]
 

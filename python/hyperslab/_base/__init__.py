@@ -1,0 +1,1 @@
+"""Values, errors and the rules that need no file."""

@@ -1,0 +1,44 @@
+"""Names of groups, datasets and attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+def as_text(name: object) -> str:
+    if isinstance(name, str):
+        return name
+    if isinstance(name, bytes):
+        return name.decode("utf-8", "surrogateescape")
+    raise TypeError(f"a name must be str or bytes, not {type(name).__name__}")
+
+
+def relative(path: str) -> str:
+    """Without leading, trailing or doubled slashes, and without parts that are a dot."""
+    if "//" in path or "." in path:
+        return "/".join(part for part in path.split("/") if part not in ("", "."))
+    return path.strip("/")
+
+
+def join(group: str, path: str) -> str:
+    """A group's path, absolute or not, with a relative one below it. Either may be empty."""
+    if not path:
+        return group
+    return group + path if group in ("", "/") else f"{group}/{path}"
+
+
+def suggestion(wanted: str, names: Iterable[str], prefix: str = "") -> str:
+    """A sentence on which of `names` may have been meant, to append to an error."""
+    from difflib import get_close_matches
+
+    # Bounded, since code that catches KeyError should not pay for a huge group.
+    candidates = list(islice(names, 500))
+    near = [name for name in candidates if name.casefold() == wanted.casefold()]
+    near = near or get_close_matches(wanted, candidates, n=3)
+    if near:
+        return ". Did you mean " + " or ".join(repr(prefix + name) for name in near) + "?"
+    if not candidates:
+        return ""
+    listed = ", ".join(repr(prefix + name) for name in candidates[:8])
+    return f". It has {listed}{', ...' if len(candidates) > 8 else ''}"

@@ -1,0 +1,1 @@
+"""Pictures, HTML and the viewer."""

@@ -1,0 +1,1 @@
+"""The nodes that every format provides, and reading one under a policy."""

@@ -1,0 +1,241 @@
+"""What a format provides to `File`, `Group` and `Dataset`.
+
+A `Store` is one open file, and its nodes are the groups and datasets in it. Paths here are
+normalised: relative ones look like ``a/b``, absolute ones like ``/a/b``. Only `Store.root`,
+`GroupNode.names`, `GroupNode.find` and `DatasetNode.table` are required; the rest has the defaults
+of a read-only format without steps.
+"""
+
+from __future__ import annotations
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import IO, TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from hyperslab import _core
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+
+@dataclass(frozen=True)
+class OpenRequest:
+    """The arguments of `File`, checked."""
+
+    name: str  # as the user gave it, for messages
+    path: str  # absolute, and the dataset itself where the user named one of its parts
+    mode: str  # "r", "r+", "w", "x" or "a"
+    format: str  # a value of `File.format`, or "bp" for any version; "" if a writer gave none
+    storage: _core.Storage
+    comm: Any = None  # an mpi4py communicator: opening is then collective
+    on_gap: str | None = None
+    on_overlap: str = "warn"
+    h5py_options: Mapping[str, Any] = field(default_factory=dict)
+    file_object: Any = None  # a Python file object that stands in for `path`
+    threads: int = 0  # 0 leaves it to the core
+
+
+def _read_only(store: Store) -> NoReturn:
+    raise io.UnsupportedOperation(f"{store.name} is open read-only (no write intent on file)")
+
+
+class Store(ABC):
+    format: str
+    #: Finished steps. A format without steps has one.
+    step_count = 1
+    has_steps = False
+    writable = False
+    #: The file is marked as unfinished: its writer is still running, was killed or failed.
+    writer_active = False
+    #: Metadata that is damaged in a way that leaves earlier steps readable, as a message.
+    damage: str | None = None
+    #: The file may change while it is open.
+    live = False
+    #: An external link of another file led to it.
+    is_linked = False
+    #: Set before `close` if a ``with`` block is ending, to the exception that ends it, if any.
+    block_ending: tuple[BaseException | None] | None = None
+    #: `close` could not store everything, and may be called again.
+    stays_open = False
+    is_closed = False
+    #: The copy of a file object that `path` leads to.
+    spool: IO[bytes] | None = None
+
+    def __init__(self, request: OpenRequest) -> None:
+        self.name = request.name
+        self.path = request.path
+        #: `path` opens the same file again.
+        self.has_path = request.file_object is None
+        self.storage = request.storage
+
+    @abstractmethod
+    def root(self, step: int | None) -> GroupNode:
+        """The root group of one step, which is in range, or of the union of all steps."""
+
+    def decode_block(self, table: _core.Table, block: int) -> NDArray[Any] | None:
+        """A block whose codec the core lacks, from the format's own library. Any thread may ask."""
+        return None
+
+    def refresh(self) -> None:  # noqa: B027
+        """Pick up steps that were finished since. Collective if opening was."""
+
+    def flush(self) -> None:  # noqa: B027
+        """Hand what was written to the operating system."""
+
+    def end_step(self) -> None:
+        _read_only(self)
+
+    def close(self) -> None:
+        self.is_closed = True
+        self.storage.close()
+        if self.spool is not None:
+            self.spool.close()
+
+
+class Node(ABC):
+    __slots__ = ()
+    store: Store
+
+    def attributes(self) -> Mapping[str, Any]:
+        """Values as h5py returns them. Arrays may be shared: callers copy them."""
+        return {}
+
+    def identity(self) -> object:
+        """Equal for two paths to one object. None: the path is the identity."""
+        return None
+
+    def own_path(self) -> str:
+        """Its absolute path in its own store, in a format whose links can lead to another."""
+        raise NotImplementedError
+
+    def h5py_object(self) -> Any:
+        """h5py's own object, for what only HDF5 has (dimension scales, references). Else None."""
+        return None
+
+    def set_attribute(
+        self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
+    ) -> None:
+        _read_only(self.store)
+
+    def delete_attribute(self, name: str) -> None:
+        _read_only(self.store)
+
+
+class GroupNode(Node):
+    __slots__ = ()
+
+    @abstractmethod
+    def names(self) -> Sequence[str]:
+        """The members, in the order in which h5py would list them."""
+
+    @abstractmethod
+    def find(self, path: str) -> Node | None:
+        """The node at a relative path of one or more parts, or None."""
+
+    def contains(self, path: str) -> bool:
+        """Whether the path names a link, even one that leads nowhere."""
+        return self.find(path) is not None
+
+    def link(self, path: str) -> Any:
+        """h5py's `SoftLink` or `ExternalLink` if the path names one, else None."""
+        return None
+
+    def dereference(self, reference: Any) -> tuple[str, Node]:
+        """The absolute path and the node that an HDF5 reference points to."""
+        raise TypeError(f"a name must be str or bytes, not {type(reference).__name__}")
+
+    def create_group(self, path: str, **options: Any) -> GroupNode:
+        _read_only(self.store)
+
+    def create_dataset(
+        self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
+    ) -> DatasetNode:
+        _read_only(self.store)
+
+    def assign(self, path: str, value: Any) -> None:
+        """``group[path] = value``, where the value is data, a link or another `Node`."""
+        _read_only(self.store)
+
+    def delete(self, path: str) -> None:
+        _read_only(self.store)
+
+
+class DatasetNode(Node):
+    __slots__ = ()
+
+    #: None for a BP local array and for HDF5's null dataspace.
+    shape: tuple[int, ...] | None
+    dtype: np.dtype[Any]
+    #: If false, `read_fallback` reads the cells, and the table gives coverage alone.
+    core_reads = True
+    #: The shape and the table never change, so a `Dataset` may keep them.
+    immutable = True
+    #: The step that this node shows, where the format has steps.
+    step: int | None = None
+
+    @abstractmethod
+    def table(self) -> _core.Table:
+        """The blocks. Built at the first call, and kept."""
+
+    def readable_table(self) -> _core.Table:
+        """What a read judges gaps by, where it also shows cells that `table` does not hold."""
+        return self.table()
+
+    def listed_blocks(self) -> _core.Table:
+        """What `Dataset.blocks` shows, where a file has blocks that reading ignores."""
+        return self.table()
+
+    def shared_table(self, comm: Any) -> _core.Table:
+        """`readable_table`, as a collective call, so that one rank can read the index for all."""
+        return self.readable_table()
+
+    def default_on_gap(self) -> str:
+        """It is "fill" if the file says that gaps are meant."""
+        return "raise"
+
+    def plain_index(self, key: Any) -> Any:
+        """NumPy's index for the same cells, where the format has indices of its own.
+
+        NotImplemented for one that selects nothing of a scalar, to which h5py answers `Empty`.
+        """
+        return key
+
+    def read_fallback(self, key: Any) -> Any:
+        """``dataset[key]`` for a node without `core_reads`, with NumPy's indexing."""
+        raise NotImplementedError
+
+    def read_fallback_block(self, block: int) -> NDArray[Any]:
+        """One block of a node without `core_reads`."""
+        cells: NDArray[Any] = self.read_fallback((*self.table().box(block).slices, ...))
+        return cells
+
+    def storage_property(self, name: str) -> Any:
+        """One of h5py's `chunks`, `compression`, `compression_opts`, `shuffle`, `fletcher32`,
+        `scaleoffset`, `maxshape`, `fillvalue`, `external` and `is_virtual`."""
+        if name == "maxshape":
+            return self.shape
+        if name == "fillvalue":
+            return np.zeros((), self.dtype)[()]
+        return False if name in ("shuffle", "fletcher32", "is_virtual") else None
+
+    def steps(self) -> tuple[int, ...]:
+        """The steps that hold this dataset."""
+        return (0,)
+
+    def at_step(self, step: int) -> DatasetNode:
+        """The same dataset in one of its `steps`."""
+        return self
+
+    def tables(self, steps: Iterable[int]) -> list[_core.Table]:
+        """The tables of several of its `steps`. A format may have a faster way."""
+        return [self.at_step(step).table() for step in steps]
+
+    def write(self, key: Any, values: Any) -> None:
+        _read_only(self.store)
+
+    def resize(self, shape: tuple[int, ...]) -> None:
+        _read_only(self.store)

@@ -1,0 +1,1 @@
+"""Writing BP4 and BP5, through adios2."""

@@ -1,0 +1,256 @@
+"""HDF5 from one process: h5py does the writing, and this keeps account of the cells."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.leaking import abandon
+from hyperslab._base.real_h5py import h5py
+from hyperslab._base.selection import Selection, select
+from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest
+from hyperslab._formats.hdf5.h5py_calls import encode
+from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
+from hyperslab._formats.hdf5.h5py_group import H5pyGroup
+from hyperslab._formats.hdf5.h5py_node import H5pyNode
+from hyperslab._formats.hdf5.h5py_store import H5pyStore
+from hyperslab._formats.hdf5.store import outdate_readers
+from hyperslab._formats.hdf5.write import fork
+from hyperslab._formats.hdf5.write.ledger import Ledger, address_of
+from hyperslab._formats.hdf5.write.output import open_output
+from hyperslab._writing import audit
+from hyperslab._writing.boxes import as_box, clusters, plain_write, selected_boxes, slices
+from hyperslab._writing.lifetime import Owner
+from hyperslab._writing.values import as_cells, spread, wraps_around
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+
+class _Finish:
+    """What closing needs. It has no reference to the `Store`, so that dropping that closes it."""
+
+    def __init__(self, request: OpenRequest) -> None:
+        self._on_gap = request.on_gap
+        self.output, self._claim = open_output(request, shareable=True)
+        self.ledger = Ledger(request.name)
+        self.is_done = False
+        if self._claim is not None:
+            fork.guard(self.output, self._claim.status)
+
+    def __call__(self, *, may_retry: bool = False) -> None:
+        file, incomplete = self.output.file, []
+        try:
+            try:
+                if file and self._on_gap not in ("fill", "mask"):
+                    incomplete = self.ledger.incomplete(file)
+            finally:
+                self.output.close()
+        finally:
+            self.is_done = not (may_retry and file)
+            if file and self.is_done:
+                abandon(self.output)
+            if self._claim is not None and self.is_done:
+                self._claim.release()
+        audit.report((audit.gap_finding(incomplete), self._on_gap))
+
+
+class _Attributed(H5pyNode):
+    store: SerialHdf5Store
+
+    def _editable(self) -> Any:
+        """h5py's object."""
+        self.store.check_writable()
+        self.store.note_change()
+        return self.h5py_object()
+
+    def set_attribute(
+        self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
+    ) -> None:
+        self._editable().attrs.create(_h5py_name(name), value, shape, dtype)
+
+    def delete_attribute(self, name: str) -> None:
+        del self._editable().attrs[_h5py_name(name)]
+
+
+def _h5py_name(name: str) -> str | bytes:
+    """h5py marks a name as UTF-8 only if it gets a `str`, but takes other bytes only as such."""
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        return encode(name)
+    return name
+
+
+class _Group(_Attributed, H5pyGroup):
+    def _node(self, made: Any, path: str) -> Any:
+        node: Any = self.store.wrap(made.id, f"{self.path}/{path}")
+        node.store.note_change()
+        return node
+
+    def create_group(self, path: str, **options: Any) -> GroupNode:
+        made = self._editable().create_group(_h5py_name(path or "."), **options)
+        node: GroupNode = self._node(made, path)
+        return node
+
+    def create_dataset(
+        self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
+    ) -> DatasetNode:
+        made = self._editable().create_dataset(
+            _h5py_name(path or "."), shape, dtype, data, **options
+        )
+        node: _Dataset = self._node(made, path)
+        node.store.output.keep(made)
+        if options.get("fillvalue") is None and not options.get("external"):
+            node.store.ledger.open_account(made, node.path, written=data is not None)
+        return node
+
+    def create_virtual_dataset(self, path: str, layout: Any, fillvalue: Any) -> DatasetNode:
+        made = self._editable().create_virtual_dataset(_h5py_name(path), layout, fillvalue)
+        node: DatasetNode = self._node(made, path)
+        return node
+
+    def assign(self, path: str, value: Any) -> None:
+        links = h5py().SoftLink, h5py().ExternalLink, h5py().HLObject, np.dtype
+        if not isinstance(value, (Node, *links)):
+            value = self._editable().create_dataset(None, data=value)  # as h5py does
+            self.store.output.keep(value)
+        elif isinstance(value, Node):
+            if not isinstance(value, H5pyNode) or value.store.linked is not self.store.linked:
+                raise OSError(f"{self.label}: a link cannot lead to another file; use Group.copy")
+            value = value.h5py_object()
+        self._editable()[_h5py_name(path or ".")] = value
+
+    def delete(self, path: str) -> None:
+        del self._editable()[_h5py_name(path or ".")]
+        self.store.ledger.rename(f"{self.path}/{path}", None)
+
+    def move(self, path: str, new_group: _Group, new_path: str) -> None:
+        old, new = f"{self.path}/{path}", f"{new_group.path}/{new_path}"
+        self._editable().move(_h5py_name(path), _h5py_name(new_path if new_group is self else new))
+        self.store.ledger.rename(old, new)
+
+
+class _Dataset(_Attributed, H5pyDataset):
+    _address: object = None
+
+    def _account(self) -> Any:
+        if self._address is None:
+            self._address = address_of(self.id)
+        return self.store.ledger.account(self._address)
+
+    def write(self, key: Any, values: Any) -> None:
+        dataset, shape = self._editable(), self.id.shape
+        self.store.output.keep(dataset)
+        if type(values) is not np.ndarray and wraps_around(values, self.dtype):
+            values = np.asarray(values)  # HDF5 clips those.
+        if plain := plain_write(key, values, shape or (), self.dtype):
+            start, cells = plain
+            space = self.id.get_space()  # h5py would take the index apart again.
+            space.select_hyperslab(start, cells.shape)
+            self.id.write(h5py().h5s.create_simple(cells.shape), space, np.ascontiguousarray(cells))
+            if account := self._account():
+                account.add([(start, cells.shape)])
+            return
+        items = key if isinstance(key, tuple) else (key,)
+        if shape is None or any(isinstance(item, h5py().RegionReference) for item in items):
+            dataset[key] = values
+            if account := self._account():
+                account.add_all(shape or ())
+            return
+        fields = [item for item in items if isinstance(item, str)]
+        selection = select(tuple(i for i in items if not isinstance(i, str)), shape)
+        if fields or self.dtype.subdtype or h5py().check_vlen_dtype(self.dtype) not in _TEXT:
+            dataset[key] = values
+        else:
+            self._write_selection(dataset, key, items, selection, values)
+        if account := self._account():
+            account.add(selected_boxes(selection))
+
+    def _write_selection(
+        self, dataset: Any, key: Any, items: tuple[Any, ...], selection: Selection, values: Any
+    ) -> None:
+        if not (selection.reversed or selection.has_lists or any(map(_is_exotic, items))):
+            dataset[key] = values
+        elif (cells := spread(as_cells(values, self.dtype), selection)).size:
+            view = selection.view(cells)
+            if box := as_box(selection):
+                dataset[slices(*box)] = view
+                return
+            for cluster in clusters(selection):
+                where = slices(cluster.start, cluster.count)
+                around = dataset[where]
+                cluster.scatter(view, around)
+                dataset[where] = around
+
+    def resize(self, shape: tuple[int, ...]) -> None:
+        before = self.id.shape
+        self.store.output.keep(self._editable())
+        self._editable().resize(shape)
+        if account := self._account():
+            account.resize(before, self.id.shape)
+
+
+#: What `check_vlen_dtype` gives for all but ragged arrays.
+_TEXT = (None, str, bytes)
+
+
+def _is_exotic(item: Any) -> bool:
+    """Part of NumPy's indexing, but not of h5py's."""
+    return isinstance(item, bool) or not (item is ... or isinstance(item, int | np.integer | slice))
+
+
+class SerialHdf5Store(H5pyStore):
+    group_class = _Group
+    dataset_class = _Dataset
+    live = True
+
+    def __init__(self, request: OpenRequest) -> None:
+        super().__init__(request)
+        if request.comm is not None:
+            raise UnsupportedError(f"{self.name}: ranks cannot share a file object")
+        self._owner = Owner(request.name)
+        self._finish = _Finish(request)
+        self.output, self.ledger = self._finish.output, self._finish.ledger
+        self.writable = request.mode != "r"
+        self._finalizer = self._owner.close_with(self, self._finish)
+        self._has_changed = False
+
+    @property
+    def file(self) -> Any:
+        return self.output.file
+
+    def check_writable(self) -> None:
+        self.check_usable()
+        if not self.writable:
+            super().end_step()
+        self._owner.check()
+
+    def note_change(self) -> None:
+        if not self._has_changed and self.has_path:
+            outdate_readers(self.path)
+            self.keep_while_linked()
+        self._has_changed = True
+
+    def flush(self) -> None:
+        if self.writable:
+            self._owner.check()
+        self.output.flush()
+
+    def end_step(self) -> None:
+        self.check_writable()
+        raise UnsupportedError(f"{self.name}: HDF5 has no steps; only BP has")
+
+    def close(self) -> None:
+        is_ours = self._owner.is_here and self._finalizer.alive
+        try:
+            if is_ours:
+                self._finish(may_retry=self.block_ending is None)
+        finally:
+            self.stays_open = is_ours and not self._finish.is_done
+            if is_ours and not self.stays_open:
+                self._finalizer.detach()
+            if not self.stays_open:
+                super().close()

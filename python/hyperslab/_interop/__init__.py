@@ -1,0 +1,1 @@
+"""xarray, Dask, and standing in for h5py."""

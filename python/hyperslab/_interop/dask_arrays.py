@@ -1,0 +1,103 @@
+"""Datasets as Dask arrays."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+import os
+import uuid
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab import _core
+from hyperslab._base.extras import require
+
+if TYPE_CHECKING:
+    from hyperslab._objects.dataset import Dataset
+
+#: Each chunk is a task, and tasks cost far more than reading a small block.
+_MANY_CHUNKS = 1024
+
+
+def token(dataset: Dataset) -> tuple[Any, ...]:
+    """Equal for two datasets only if their reads give the same values."""
+    file = dataset.file
+    file._check_open()
+    path = file._store.path
+    if file._store.writable or file._store.live or not file._store.has_path:
+        return ("hyperslab", uuid.uuid4().hex)
+    index = os.path.join(path, "md.idx")
+    status = os.stat(index if os.path.isfile(index) else path)
+    version = status.st_ino, status.st_size, status.st_mtime_ns
+    policy = file._on_gap, file._on_overlap
+    return "hyperslab", path, version, dataset.name, dataset._node.step, policy
+
+
+class _Reader:
+    """A dataset whose indexing has a policy of its own."""
+
+    def __init__(self, dataset: Dataset, choices: dict[str, Any]) -> None:
+        self._dataset = dataset
+        self._choices = choices
+        self.shape, self.dtype, self.ndim = dataset.shape, dataset.dtype, dataset.ndim
+
+    def __getitem__(self, sel: Any) -> Any:
+        return self._dataset.read(sel, **self._choices)
+
+    def __dask_tokenize__(self) -> tuple[Any, ...]:
+        return token(self._dataset), repr(self._choices)
+
+
+def to_dask(dataset: Dataset, chunk_bytes: int | None, choices: dict[str, Any]) -> Any:
+    dask_array = require("dask.array", "dask", "to_dask")
+    dataset._require_shape()
+    policy = dataset._policy(**choices)
+    policy.options(dataset.dtype)  # refuses a bad fill value now, and not in a worker
+    if chunk_bytes is None:
+        import dask.utils
+
+        limit = dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
+        chunks = _aligned_chunks(dataset, limit, _MANY_CHUNKS)
+    elif operator.index(chunk_bytes) < 1:
+        raise ValueError(f"chunk_bytes must be positive, not {chunk_bytes}")
+    else:
+        chunks = _aligned_chunks(dataset, chunk_bytes, 1)
+    empty = np.ma.empty if policy.on_gap == "mask" else np.empty
+    meta = empty((0,) * dataset.ndim, dataset.dtype)
+    return dask_array.from_array(_Reader(dataset, choices), chunks, asarray=False, meta=meta)
+
+
+def _aligned_chunks(dataset: Dataset, limit_bytes: int, enough: int) -> tuple[tuple[int, ...], ...]:
+    """One chunk per block, then split down to the limit, or merged until there are `enough`."""
+    table = dataset._node.table()
+    borders = [
+        [0, *edges, extent]
+        for edges, extent in zip(_core.ranks.block_edges(table), dataset.shape, strict=True)
+    ]
+    slowest_first = list(range(dataset.ndim))[:: -1 if table.column_major else 1]
+
+    def largest_bytes() -> int:
+        return dataset.dtype.itemsize * math.prod(max(_lengths(cuts)) for cuts in borders)
+
+    # A compressed block that is split is decoded once for every chunk.
+    split_above = max(limit_bytes, _core.ranks.largest_decoded_bytes(table))
+    for axis in slowest_first:
+        if largest_bytes() > split_above:
+            longest = max(1, max(_lengths(borders[axis])) * split_above // largest_bytes())
+            stretches = (range(a, b, longest) for a, b in itertools.pairwise(borders[axis]))
+            borders[axis] = [*itertools.chain(*stretches), borders[axis][-1]]
+
+    for axis in reversed(slowest_first):
+        while len(borders[axis]) > 2 and math.prod(len(cuts) - 1 for cuts in borders) > enough:
+            finer = borders[axis]
+            borders[axis] = [*finer[:-1:2], finer[-1]]
+            if largest_bytes() > limit_bytes:
+                borders[axis] = finer
+                break
+    return tuple(_lengths(cuts) for cuts in borders)
+
+
+def _lengths(cuts: list[int]) -> tuple[int, ...]:
+    return tuple(end - start for start, end in itertools.pairwise(cuts))

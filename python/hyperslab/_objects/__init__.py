@@ -1,0 +1,1 @@
+"""`File`, `Group` and `Dataset`, and what they hand out."""

@@ -1,0 +1,1 @@
+"""The calls of `Dataset` that share work among ranks."""

@@ -1,0 +1,75 @@
+"""The one copy between files of any format, behind `Group.copy` and ``hyperslab convert``.
+
+A tree is listed as `entries`, the `gaps` of each dataset are judged before anything is written, and
+a `Copier` hands the cells to a `Sink` in pieces, on one rank or on all.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from hyperslab._base import paths
+from hyperslab._base.errors import Error, UnsupportedError
+from hyperslab._objects.copying.copier import Copier
+from hyperslab._objects.copying.entries import Walk
+from hyperslab._objects.copying.gaps import GapRule
+from hyperslab._objects.copying.sinks import TreeSink
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.group import Group
+from hyperslab._objects.object import Object
+from hyperslab._writing.target import FILTER_PROPERTIES
+
+
+def copy_member(
+    source: Any,
+    group: Group,
+    name: str,
+    shallow: bool,
+    expansions: tuple[bool, bool, bool],
+    without_attrs: bool,
+) -> None:
+    """`Group.copy`. Between two files that h5py has open, it is h5py's."""
+    node, path = group._resolve_for_edit(name)
+    h5py_source = source._node.h5py_object() if isinstance(source, Object) else source
+    if h5py_source is not None and (h5py_group := node.h5py_object()) is not None:
+        node.store.note_change()
+        h5py_group.copy(h5py_source, h5py_group, path, shallow, *expansions, without_attrs)
+        return
+    if not isinstance(source, Group | Dataset):
+        raise UnsupportedError(f"{group._label}: named types need HDF5 and a single rank")
+    target = paths.join(group._resolve(name)[0]._name, path)
+    if source.file is group.file and target.startswith(source.name.rstrip("/") + "/"):
+        raise UnsupportedError(f"{source._label} cannot be copied into itself")
+    _copy(source, group, name, Walk(levels=1 if shallow else -1, with_attrs=not without_attrs))
+
+
+def _copy(source: Group | Dataset, group: Group, name: str, walk: Walk) -> None:
+    """By this rank alone. If it fails, what it has made is removed again."""
+    entries = list(walk.entries(source))
+    rule = GapRule(group.file.format, tries_to_keep=True)
+    for entry in entries:
+        if entry.dataset is not None:
+            rule.judge(entry.dataset)
+    is_new = name not in group
+    try:
+        if not isinstance(source, Dataset):
+            group.create_group(name)
+        Copier(TreeSink(group), rule, strict=True).copy(entries, name)
+    except BaseException:
+        if is_new:
+            with suppress(Error, KeyError, OSError):
+                del group[name]
+        raise
+
+
+def options_like(dataset: Dataset, format: str) -> dict[str, Any]:
+    """The arguments of `create_dataset` for a dataset like this one, in a file of some format."""
+    options: dict[str, Any] = {"shape": dataset.shape, "dtype": dataset.dtype}
+    if format == dataset.file.format == "hdf5":
+        options.update({name: getattr(dataset, name) for name in FILTER_PROPERTIES})
+        if dataset.maxshape != dataset.shape:
+            options["maxshape"] = dataset.maxshape
+    if dataset.dtype.kind in "biufc" and dataset.shape is not None and dataset.fillvalue != 0:
+        options["fillvalue"] = dataset.fillvalue
+    return options

@@ -1,0 +1,130 @@
+"""Views that convert what a dataset reads."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab._base.casts import cast_clipped
+from hyperslab._base.masks import keeping_mask, plain_array
+from hyperslab._base.real_h5py import h5py
+from hyperslab._engine.reading import copy_out
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+    from hyperslab._objects.dataset import Dataset
+
+
+class _View(ABC):
+    dtype: np.dtype[Any]
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+
+    @abstractmethod
+    def _convert(self, cells: NDArray[Any]) -> NDArray[Any]: ...
+
+    def convert(self, values: Any, out: NDArray[Any] | None = None) -> Any:
+        """What the view makes of values that were read from its dataset."""
+        if isinstance(values, bytes | str):  # NumPy would guess another type for it.
+            return self._convert(np.array(values, self._dataset.dtype))[()]
+        converted = keeping_mask(self._convert, values)
+        if out is None:
+            return converted
+        copy_out(out, converted)
+        return out
+
+    @property
+    def shape(self) -> Any:
+        return self._dataset.shape
+
+    @property
+    def ndim(self) -> int:
+        return self._dataset.ndim
+
+    @property
+    def size(self) -> Any:
+        return self._dataset.size
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def __getitem__(self, sel: Any) -> Any:
+        return self.convert(self._dataset[sel])
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        def read(on_gap: Any) -> NDArray[Any]:
+            return self._convert(np.asarray(self._dataset.read(on_gap=on_gap)))
+
+        self._dataset._require_shape()
+        return plain_array(read, self._dataset.on_gap, dtype, copy)
+
+
+class TypeView(_View):
+    """Reads in another type."""
+
+    def __init__(self, dataset: Dataset, dtype: np.dtype[Any]) -> None:
+        super().__init__(dataset)
+        self.dtype = dtype
+
+    def _convert(self, cells: NDArray[Any]) -> NDArray[Any]:
+        if self.dtype.kind == "T" and cells.dtype.kind == "O":
+            return np.asarray(StringView(self._dataset, None, "strict")._convert(cells), "T")
+        return cast_clipped(cells, self.dtype)
+
+
+class StringView(_View):
+    """Reads strings as `str`."""
+
+    dtype = np.dtype(object)
+
+    def __init__(self, dataset: Dataset, encoding: str | None, errors: str) -> None:
+        super().__init__(dataset)
+        if dataset.file.format == "hdf5":
+            declared = h5py().check_string_dtype(dataset.dtype)
+            default = declared and declared.encoding
+        else:
+            default = dataset.dtype.kind in "SOU" and "utf-8"
+        if not default:
+            raise TypeError(f"{dataset._label} holds {dataset.dtype}, not strings")
+        self._encoding = encoding or default
+        self._errors = errors
+
+    def _convert(self, cells: NDArray[Any]) -> NDArray[Any]:
+        texts = [
+            str(cell) if isinstance(cell, str) else cell.decode(self._encoding, self._errors)
+            for cell in cells.flat
+        ]
+        return np.array(texts, object).reshape(cells.shape)
+
+
+class FieldsView(_View):
+    """Reads one field of a record type, or several as a narrower record."""
+
+    def __init__(self, dataset: Dataset, names: str | Sequence[str]) -> None:
+        super().__init__(dataset)
+        self._names = names if isinstance(names, str) else list(names)
+        listed = [names] if isinstance(names, str) else list(names)
+        for name in listed:
+            if name not in (dataset.dtype.names or ()):
+                raise ValueError(f"{dataset._label} has no field {name!r} in {dataset.dtype}")
+        record = np.dtype([(name, dataset.dtype[name]) for name in listed])
+        self.dtype = record[0] if isinstance(names, str) else record
+
+    def _convert(self, cells: NDArray[Any]) -> NDArray[Any]:
+        return cells[self._names].astype(self.dtype.base, order="C")
+
+
+def split_fields(sel: Any, dtype: np.dtype[Any]) -> tuple[Any, list[str]]:
+    """An index without the field names that h5py allows in it, and those names."""
+    items = sel if isinstance(sel, tuple) else (sel,)
+    names = [item for item in items if isinstance(item, str)]
+    if not names:
+        return sel, names
+    if not dtype.names:
+        raise ValueError(f"{names[0]!r} is no index: only record types have fields, not {dtype}")
+    return tuple(item for item in items if not isinstance(item, str)), names

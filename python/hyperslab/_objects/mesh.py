@@ -1,0 +1,57 @@
+"""The axes that openPMD's attributes give to a mesh component."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperslab._base.text import decoded
+from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.group import Group
+
+
+class MeshAxis(NamedTuple):
+    label: str
+    #: In metres. There is no spacing where the axis is no grid, as for azimuthal modes.
+    offset: float = 0.0
+    spacing: float | None = None
+    #: Where in its cell the component sits, from 0 to 1.
+    position: float = 0.0
+
+
+def is_mesh(item: Group | Dataset) -> bool:
+    return "axisLabels" in item.attrs
+
+
+def mesh_axes(component: Group | Dataset, ndim: int) -> list[MeshAxis] | None:
+    """In the order of the array's axes. None if it is no mesh, or its attributes do not fit it."""
+    record = component if is_mesh(component) else component.parent
+    if not is_mesh(record):
+        return None
+    attrs = record.attrs
+    labels = [decoded(label) for label in np.atleast_1d(attrs["axisLabels"])]
+    has_modes = decoded(attrs.get("geometry", "")) == "thetaMode" and ndim == len(labels) + 1
+    if len(labels) + has_modes != ndim or len(set(labels)) != len(labels):
+        return None
+
+    def per_axis(value: Any) -> list[float]:
+        numbers = np.atleast_1d(np.asarray(value, float))[-len(labels) :]
+        return list(map(float, np.broadcast_to(numbers, len(labels))))
+
+    try:
+        unit = np.array(per_axis(attrs.get("gridUnitSI", 1)))
+        offsets = (unit * per_axis(attrs.get("gridGlobalOffset", 0))).tolist()
+        spacings = (unit * per_axis(attrs["gridSpacing"])).tolist()
+        positions = per_axis(component.attrs.get("position", 0))
+        axes = list(map(MeshAxis, labels, offsets, spacings, positions))
+    except (KeyError, TypeError, ValueError):
+        axes = list(map(MeshAxis, labels))
+    if decoded(attrs.get("dataOrder", "C")) == "F":
+        axes.reverse()
+    return [MeshAxis("mode"), *axes] if has_modes else axes
+
+
+def axis_labels(dataset: Dataset) -> list[str] | None:
+    axes = mesh_axes(dataset, dataset.ndim)
+    return None if axes is None else [axis.label for axis in axes]
