@@ -8,6 +8,7 @@ namespace hyperslab::bindings {
 namespace py = pybind11;
 
 void bind_errors();
+void bind_geometry(py::module_ core);
 void bind_table(py::module_ core);
 void bind_coverage(py::module_ core);
 void bind_read(py::module_ core);

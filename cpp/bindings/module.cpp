@@ -17,6 +17,7 @@ void check_signals() {
 
 PYBIND11_MODULE(_core, core) {
     bind_errors();
+    bind_geometry(core);
     bind_table(core);
     bind_coverage(core);
     bind_read(core);

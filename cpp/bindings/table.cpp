@@ -59,15 +59,12 @@ TableHandle from_outline(const py::str& file, const py::str& name, Extents shape
 std::string codec_of(const BlockTable& table, std::size_t block) {
     const std::uint32_t codec = record_of(table, block).codec;
     if (codec == BlockRecord::plain) return "";
-    const auto named_in_payload = [](const Filter& filter) {
-        return filter.id == FilterId::adios_operator && filter.name.empty();
-    };
-    return with_context(
-        [&] { return table.label(block); },
-        [&] {
-            const bool needs_head = std::ranges::any_of(table.codecs[codec], named_in_payload);
-            return codec_name(table.codecs[codec], needs_head ? read_head(table, block) : Bytes());
-        });
+    return with_context([&] { return table.label(block); },
+                        [&] {
+                            const bool needs_head = is_named_by_head(table.codecs[codec]);
+                            return codec_name(table.codecs[codec],
+                                              needs_head ? read_head(table, block) : Bytes());
+                        });
 }
 
 py::object min_max_of(const BlockTable& table, std::size_t block) {

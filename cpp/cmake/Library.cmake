@@ -16,16 +16,11 @@ endif()
 target_sources(hyperslab PUBLIC FILE_SET HEADERS BASE_DIRS cpp/include FILES ${public_headers})
 set_target_properties(hyperslab PROPERTIES VERIFY_INTERFACE_HEADER_SETS ON)
 
-# The codecs are copied out of their wheel, so that the installation needs no Python.
-set(codec_folder "${CMAKE_INSTALL_LIBDIR}/hyperslab")
-install(FILES $<TARGET_FILE:Blosc2::blosc2_static> DESTINATION ${codec_folder})
-target_link_libraries(hyperslab INTERFACE $<INSTALL_INTERFACE:hyperslab::codecs>)
-
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/hyperslab")
 install(TARGETS hyperslab EXPORT hyperslab-targets FILE_SET HEADERS)
 install(EXPORT hyperslab-targets NAMESPACE hyperslab:: DESTINATION ${package_folder})
 configure_package_config_file(cpp/cmake/hyperslab-config.cmake.in hyperslab-config.cmake
-                              INSTALL_DESTINATION ${package_folder} PATH_VARS codec_folder)
+                              INSTALL_DESTINATION ${package_folder})
 write_basic_package_version_file(hyperslab-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/hyperslab-config.cmake"
               "${PROJECT_BINARY_DIR}/hyperslab-config-version.cmake" DESTINATION ${package_folder})

@@ -8,6 +8,6 @@ compile_by_folder(_core)
 target_link_libraries(_core PRIVATE hyperslab ${CMAKE_DL_LIBS})
 # The glue gains nothing from more, and compiles in half the time.
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
-# Other extensions in the process bring their own zstd and zlib.
+# Nothing but the module's entry point is for others.
 target_link_options(_core PRIVATE "LINKER:--exclude-libs,ALL")
 install(TARGETS _core DESTINATION hyperslab)

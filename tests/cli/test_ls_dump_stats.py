@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 
-from hyperslab._cli import tiles
+from hyperslab._base import slabs
 
 
 def test_ls_shows_a_tree(cli, sim):
@@ -55,7 +55,7 @@ def test_ls_survives_links_and_odd_members(cli):
     assert (attrs["nan"], attrs["z"]) == ("NaN", {"real": 0, "imag": 1})
 
 
-@pytest.mark.parametrize("tile_bytes", [12, 100, 1 << 20])
+@pytest.mark.parametrize("slab_bytes", [12, 100, 1 << 20])
 @pytest.mark.parametrize(
     ("text", "index"),
     [
@@ -67,8 +67,8 @@ def test_ls_survives_links_and_odd_members(cli):
         ("[4,0],:,[1,2]", np.s_[[4, 0], :, [1, 2]]),
     ],
 )
-def test_dump_equals_numpy(cli, sim, cube, monkeypatch, tile_bytes, text, index):
-    monkeypatch.setattr(tiles, "TILE_BYTES", tile_bytes)
+def test_dump_equals_numpy(cli, sim, cube, monkeypatch, slab_bytes, text, index):
+    monkeypatch.setattr(slabs, "SLAB_BYTES", slab_bytes)
     expected, words = (cube + 1)[index], ["dump", sim, "fields/E", "--step", 1, text]
     rows = expected.reshape(-1, expected.shape[-1] if expected.ndim > 1 else 1)
     np.testing.assert_array_equal(np.loadtxt(io.StringIO(cli(*words).out), ndmin=2), rows)

@@ -181,7 +181,7 @@ TEST(what_is_not_supported_is_named) {
         return check::thrown<UnsupportedError>([&] { decode({filter}, {}, stored, out); });
     };
     const Bytes png{std::byte{4}, std::byte{1}, {}, {}};
-    const Filter adios{FilterId::adios_operator, {0, 8, 4, 0}, ""};
+    const Filter adios{filter_kind("adios_operator"), {0, 8, 4, 0}, ""};
     CHECK(mentions(refusal(adios, png), "'png'"));
     CHECK(codec_name({adios}, png) == "png");
     CHECK(mentions(refusal(adios, {{}, std::byte{2}, {}, {}}), "'blosc' in layout version 2"));

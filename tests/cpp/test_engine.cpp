@@ -57,7 +57,7 @@ struct Model {
           cells(cell_count(shape)) {
         table->column_major = random.one_in(3);
         table->swap_unit_bytes = random.one_in(4) ? sizeof(Cell) : 0;
-        table->codecs.push_back({{FilterId::hdf5_shuffle, {sizeof(Cell)}, ""}});
+        table->codecs.push_back({{filter_kind("shuffle"), {sizeof(Cell)}, ""}});
         table->sources.emplace_back();
         coded_one_in_ = 1 + random.below(3) * 4;
         faults_one_in_ = random.one_in(3) ? INT64_MAX : 8;

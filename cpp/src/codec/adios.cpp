@@ -259,7 +259,7 @@ std::optional<BloscChunks> find_adios_blosc_chunks(const Filter& filter, BytesVi
         const std::uint32_t count = take_chunk_count(cursor);
         return BloscChunks{head.size() - cursor.remaining(), count};
     };
-    const bool old = filter.id == FilterId::adios_old_blosc;
+    const bool old = filter.is("adios_old_blosc");
     if (old && !has_blosc_header(head)) return chunks_at({head, header_name});
     Payload payload(old ? Filter{} : filter, head);
     if (payload.number() != blosc || payload.version() != known_layout ||

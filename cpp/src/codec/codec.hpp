@@ -1,8 +1,9 @@
-// How a block's stored bytes become its cells. A codec is plain data, so ranks can exchange it.
+// How a block's stored bytes become its cells.
 #pragma once
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "hyperslab/box.hpp"
@@ -11,46 +12,22 @@
 
 namespace hyperslab {
 
-enum class FilterId : std::uint8_t {
-    /// Not ours to decode; `name` says what it is. See `set_fallback_decoder`.
-    fallback,
-
-    zlib,         ///< one zlib stream: HDF5's deflate filter and ADIOS 1's transform
-    raw_deflate,  ///< a zip member. Parameters: leading bytes to drop, CRC-32 of the whole output
-    bzip2,        ///< one or more whole bzip2 streams, back to back
-
-    /// ADIOS2 2.8 and later, where the payload's header names the operator. `name` is the
-    /// operator's if the metadata has it. Parameters: 1 if the writer was big-endian, the width of
-    /// its size_t in bytes, the most axes that it gave to zfp, 1 if it was column-major.
-    adios_operator,
-    /// ADIOS2 before 2.8: one bare chunk, or a chunk count and the chunks. Or, where a later
-    /// release
-    /// appended, as `adios_operator`.
-    adios_old_blosc,
-    /// ADIOS2 before 2.8. Parameters: the mode (0 accuracy, 1 precision, 2 rate), the bits of its
-    /// value as a double, 1 if the writer was column-major.
-    adios_old_zfp,
-
-    // HDF5 filters. The parameters are the filter's client data values.
-    hdf5_shuffle,
-    hdf5_fletcher32,
-    hdf5_lzf,
-    hdf5_zstd,
-    hdf5_lz4,
-    hdf5_blosc,
-    hdf5_blosc2,
-    hdf5_bitshuffle,
-    hdf5_zfp,
-
-    zip_stored,  ///< a zip member that is not compressed. Parameters: as for `raw_deflate`
-};
+struct FilterKind;
 
 struct Filter {
-    FilterId id = FilterId::fallback;
+    /// A row of codec/registry.cpp, or null if it has none. See `set_fallback_decoder`.
+    const FilterKind* kind = nullptr;
+    /// The row says what they mean.
     std::vector<std::uint64_t> parameters;
+    /// For users, where the file has another than the row.
     std::string name;
+
+    [[nodiscard]] bool is(std::string_view key) const;
     bool operator==(const Filter&) const = default;
 };
+
+/// The row with this key, which must exist.
+const FilterKind* filter_kind(std::string_view key);
 
 /// Filters in the order that the writer applied them. None: the block is stored as it is.
 using Codec = std::vector<Filter>;
@@ -76,7 +53,10 @@ void check_decoded_size(const Codec& codec, BytesView head, std::uint64_t stored
 /// The compressor's name for users ("blosc", "gzip", "zfp"); empty if nothing compresses.
 std::string codec_name(const Codec& codec, BytesView head);
 
-/// The filter with this number in HDF5's registry; `fallback`, and named, if we cannot decode it.
+/// Whether `codec_name` looks at the head.
+bool is_named_by_head(const Codec& codec);
+
+/// The filter with this number in HDF5's registry; it has a name even if we cannot decode it.
 Filter hdf5_filter(std::uint32_t number, std::vector<std::uint64_t> client_data,
                    const std::string& name);
 

@@ -33,10 +33,9 @@ class Sections::Finder {
 
     std::optional<Sections> run(const Filter& filter, std::uint64_t decoded_bytes) {
         std::optional<BloscChunks> chunks;
-        if (filter.id == FilterId::hdf5_blosc) {
+        if (filter.is("blosc")) {
             chunks = {0, 1};
-        } else if (filter.id == FilterId::adios_operator ||
-                   filter.id == FilterId::adios_old_blosc) {
+        } else if (filter.is("adios_operator") || filter.is("adios_old_blosc")) {
             chunks = find_adios_blosc_chunks(filter, fetch(0, codec_head_bytes), decoded_bytes);
         }
         if (!chunks) return std::nullopt;

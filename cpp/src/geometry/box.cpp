@@ -66,4 +66,26 @@ Corners::Corners(const Box& box) : ndim_(box.ndim()) {
     }
 }
 
+Slabs::Slabs(BoxView box, Index max_cells)
+    : box_(box), slab_(box), clipped_(box.ndim()), ended_(box.empty()) {
+    for (std::size_t axis = box.ndim(); !ended_ && axis-- > 0;) {
+        slab_.hi(axis) = box.lo(axis) + std::clamp<Index>(max_cells, 1, box.count(axis));
+        max_cells /= box.count(axis);
+    }
+}
+
+std::optional<BoxView> Slabs::next() {
+    if (ended_) return std::nullopt;
+    clipped_ = slab_;
+    clipped_.clip(box_.view());
+    ended_ = true;
+    for (std::size_t axis = box_.view().ndim(); ended_ && axis-- > 0;) {
+        const Index count = slab_.view().count(axis);
+        ended_ = slab_.hi(axis) >= box_.hi(axis);
+        slab_.lo(axis) = ended_ ? box_.lo(axis) : slab_.hi(axis);
+        slab_.hi(axis) = slab_.lo(axis) + count;
+    }
+    return clipped_.view();
+}
+
 }  // namespace hyperslab

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "hyperslab/box.hpp"
@@ -116,23 +117,25 @@ class BoxList {
     std::vector<Index> corners_;
 };
 
-/// Cuts a box into slabs of at most `max_cells` (or one cell), and visits them in C order.
+/// A box, cut into slabs of at most `max_cells` (or one cell) that follow each other in C order.
+class Slabs {
+   public:
+    Slabs(BoxView box, Index max_cells);
+
+    /// Empty after the last. Valid until the next call.
+    std::optional<BoxView> next();
+
+   private:
+    Corners box_;
+    /// Its counts are those of a whole slab.
+    Corners slab_;
+    Corners clipped_;
+    bool ended_;
+};
+
 template <class Visit>
 void for_each_slab(BoxView box, Index max_cells, const Visit& visit) {
-    const Index cells = box.size();
-    if (cells == 0) return;
-    if (cells <= std::max<Index>(max_cells, 1)) {
-        visit(box);
-        return;
-    }
-    std::size_t axis = 0;
-    while (box.count(axis) == 1) ++axis;
-    const Index rows = std::max<Index>(1, max_cells / (cells / box.count(axis)));
-    Corners slab(box);
-    for (; slab.lo(axis) < box.hi(axis); slab.lo(axis) += rows) {
-        slab.hi(axis) = std::min(box.hi(axis), slab.lo(axis) + rows);
-        for_each_slab(slab.view(), max_cells, visit);
-    }
+    for (Slabs slabs(box, max_cells); const auto slab = slabs.next();) visit(*slab);
 }
 
 }  // namespace hyperslab

@@ -96,6 +96,38 @@ std::vector<std::uint32_t> BoxIndex::find(const BoxList& boxes, const Selection&
     return found;
 }
 
+void GrowingBoxIndex::add(BoxView box) {
+    if (boxes_.empty()) bounds_ = Corners(box);
+    bounds_.include(box);
+    boxes_.push_back(box);
+}
+
+std::vector<std::uint32_t> GrowingBoxIndex::find(BoxView box) {
+    std::vector<std::uint32_t> found;
+    if (boxes_.empty() || !Corners(box).clip(bounds_.view())) return found;
+    if (boxes_.size() - indexed_ > 4 * std::size_t{boxes_per_leaf}) {
+        std::size_t first = indexed_;
+        for (; !runs_.empty() && runs_.back().boxes.size() < 4 * (boxes_.size() - first);
+             runs_.pop_back()) {
+            first = runs_.back().first;
+        }
+        BoxList run(boxes_.ndim());
+        for (std::size_t i = first; i < boxes_.size(); ++i) run.push_back(boxes_[i]);
+        runs_.push_back({first, run, BoxIndex(run)});
+        indexed_ = boxes_.size();
+    }
+    const Selection selection = Selection::of(box.box());
+    for (const Run& run : runs_) {
+        for (const std::uint32_t i : run.index.find(run.boxes, selection)) {
+            found.push_back(static_cast<std::uint32_t>(run.first + i));
+        }
+    }
+    for (std::size_t i = indexed_; i < boxes_.size(); ++i) {
+        if (selection.touches(boxes_[i])) found.push_back(static_cast<std::uint32_t>(i));
+    }
+    return found;
+}
+
 const BoxIndex& LazyBoxIndex::get(const BoxList& boxes) const {
     const BoxIndex* index = index_.load();
     if (index != nullptr) return *index;

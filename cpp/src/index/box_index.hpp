@@ -37,6 +37,29 @@ class BoxIndex {
     BoxList bounds_;
 };
 
+/// An index for boxes that are still being added. Not thread-safe.
+class GrowingBoxIndex {
+   public:
+    explicit GrowingBoxIndex(std::size_t ndim) : boxes_(ndim), bounds_(ndim) {}
+
+    void add(BoxView box);
+    /// The numbers of the boxes that share a cell with this one, in rising order.
+    [[nodiscard]] std::vector<std::uint32_t> find(BoxView box);
+
+   private:
+    /// Consecutive boxes. Each run is several times as long as the next, so there are few.
+    struct Run {
+        std::size_t first;
+        BoxList boxes;
+        BoxIndex index;
+    };
+
+    BoxList boxes_;
+    Corners bounds_;
+    std::vector<Run> runs_;
+    std::size_t indexed_ = 0;
+};
+
 /// Builds its index at the first use. It takes no lock, so it survives `fork`.
 class LazyBoxIndex {
    public:

@@ -17,11 +17,11 @@ import numpy as np
 from hyperslab._base.index_text import Axes, axes_text, basic_axes
 from hyperslab._base.masks import masked_cells
 from hyperslab._base.selection import Selection, select
+from hyperslab._base.slabs import slab_cells, slabs_of
 from hyperslab._base.text import cell_text, counted, value_text
 from hyperslab._cli import choice
 from hyperslab._cli.output import remark
 from hyperslab._cli.staging import staged
-from hyperslab._cli.tiles import cells_per_tile, tiles
 from hyperslab._formats.npy.write.header import fixed_dtype, npy_header, raw_bytes
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.dataset_views import split_fields
@@ -60,7 +60,7 @@ class _Cells:
         selection = self.selection
         # The coordinates of a list take more room than the cells.
         max_cells = min(self.max_cells, _LISTED_CELLS) if selection.has_lists else self.max_cells
-        for box in tiles(selection.counts_in_order(), max_cells) if selection.size else ():
+        for box in slabs_of(selection.counts_in_order(), max_cells) if selection.size else ():
             yield np.asanyarray(self.read(selection.index_of(box))).reshape(-1)
 
 
@@ -92,7 +92,7 @@ def run(options: Namespace) -> int:
 
 
 def _chosen_cells(dataset: Dataset, index: tuple[Any, ...], options: Namespace) -> _Cells:
-    max_cells = cells_per_tile(dataset)
+    max_cells = slab_cells(dataset.dtype)
     if options.block is not None:
         block = dataset.blocks[options.block]
         return _Cells(select(index, block.box.count), dataset.dtype, block.read, max_cells, None)

@@ -14,6 +14,7 @@ from xarray.core import indexing
 
 from hyperslab._base.errors import UnsupportedError, warn
 from hyperslab._base.masks import without_mask
+from hyperslab._base.netcdf import is_netcdf_dimension
 from hyperslab._base.paths import relative
 from hyperslab._base.policy import OnGap, OnOverlap
 from hyperslab._base.text import decoded
@@ -23,7 +24,6 @@ from hyperslab._objects.group import Group
 from hyperslab._objects.mesh import MeshAxis, is_mesh, mesh_axes
 from hyperslab._objects.tree import (
     attributes_of,
-    is_netcdf_dimension,
     member_at,
     member_of,
     names_in,
@@ -305,7 +305,7 @@ class _Builder:
         if isinstance(item, Group):
             shape = tuple(np.atleast_1d(attributes.pop("shape")).tolist())
             data = np.broadcast_to(attributes.pop("value"), shape)
-        elif is_netcdf_dimension(item):
+        elif is_netcdf_dimension(item.attrs):
             return
         elif reason := _obstacle(item, steps):
             _leave_out(item, item.name, reason)

@@ -105,12 +105,6 @@ def attribute_text(value: Any) -> str:
     return value_text(value) if not isinstance(value, Exception) else f"(unreadable: {value})"
 
 
-def is_netcdf_dimension(dataset: Dataset) -> bool:
-    """It only names an axis, and never has values."""
-    name = dataset.attrs.get("NAME")
-    return isinstance(name, bytes) and name.startswith(b"This is a netCDF dimension")
-
-
 def shape_text(dataset: Dataset) -> str:
     if dataset.shape is None:
         return "no cells" if dataset.file.format == "hdf5" else "local array"

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 # Scattered cells share a box if it has at most this many cells for each of them, or is this small.
 _CELLS_PER_PICK = 4
 _SMALL_BOX_CELLS = 4096
-_SLAB_BYTES = 16 << 20
 
 
 def as_box(selection: Selection) -> tuple[Shape, Shape] | None:
@@ -65,19 +64,6 @@ def slices(start: Shape, count: Shape, origin: Shape | None = None) -> tuple[Any
     if origin is not None:
         start = tuple(map(int.__sub__, start, origin))
     return (*(slice(at, at + n) for at, n in zip(start, count, strict=True)), ...)
-
-
-def slabs(start: Shape, count: Shape, cell_bytes: int) -> Iterator[tuple[Shape, Shape]]:
-    """A box cut into parts of a few megabytes, in row-major order."""
-    layer_bytes = math.prod(count[1:]) * cell_bytes
-    if not count or layer_bytes * count[0] <= _SLAB_BYTES:
-        yield start, count
-        return
-    layers = max(_SLAB_BYTES // layer_bytes, 1)
-    stop = start[0] + count[0]
-    for first in range(start[0], stop, layers):
-        for inner_start, inner_count in slabs(start[1:], count[1:], cell_bytes):
-            yield (first, *inner_start), (min(layers, stop - first), *inner_count)
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,11 @@ import numpy as np
 
 from hyperslab import _core
 from hyperslab._base.errors import Error
+from hyperslab._base.slabs import slab_cells, slabs
 from hyperslab._ranks.agreement import is_shared
 from hyperslab._ranks.meeting import Ranks
 from hyperslab._writing import audit
-from hyperslab._writing.boxes import outline_rows, slabs
+from hyperslab._writing.boxes import outline_rows
 from hyperslab._writing.closing import out_of_step
 from hyperslab._writing.lifetime import Owner
 from hyperslab._writing.merge import Merged, digest, merge
@@ -286,5 +287,5 @@ def _cell_count(rows: NDArray[np.int64]) -> int:
 
 
 def _digests(patches: Patches, spec: DatasetSpec, box: Box) -> tuple[bytes, ...]:
-    parts = slabs(box.start, box.count, spec.dtype.itemsize)
+    parts = slabs(box.start, box.count, slab_cells(spec.dtype))
     return tuple(digest(patches.paint(start, spec.blank(count))) for start, count in parts)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._writing.box_index import BoxIndex
 from hyperslab._writing.boxes import as_box, clusters, mask_boxes, outline_rows, slices
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ class Patches:
         self._dtype = dtype
         self._scratch = scratch
         self._patches: list[_Patch] = []
-        self._index = BoxIndex(ndim)
+        self._index = _core.BoxIndex(ndim)
 
     def write(self, selection: Selection, cells: NDArray[Any]) -> None:
         """Copy `cells`, which have the selection's shape."""
@@ -118,7 +117,7 @@ class Patches:
 
     def cut_to(self, shape: Shape) -> None:
         """Forget the cells beyond a shape."""
-        patches, self._patches, self._index = self._patches, [], BoxIndex(self._ndim)
+        patches, self._patches, self._index = self._patches, [], _core.BoxIndex(self._ndim)
         for patch in patches:
             start, count = patch.shared((0,) * self._ndim, shape)
             if count == patch.count:

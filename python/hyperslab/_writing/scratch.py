@@ -11,7 +11,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._writing.boxes import slabs, slices
+from hyperslab._base.slabs import slab_cells, slabs
+from hyperslab._writing.boxes import slices
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -127,7 +128,7 @@ class Scratch:
         if self._file is None:
             self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
         end = offset = _aligned(self._file_bytes)
-        for slab in slabs((0,) * array.ndim, array.shape, array.itemsize):
+        for slab in slabs((0,) * array.ndim, array.shape, slab_cells(array.dtype)):
             data = bytes_of(array[slices(*slab)])
             write_at(self._file.fileno(), data, end)
             end += len(data)

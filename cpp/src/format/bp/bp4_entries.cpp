@@ -29,10 +29,10 @@ std::string_view str16(Cursor& cursor) { return cursor.text(cursor.u16()); }
 /// `details` is the operator's metadata after the decoded size.
 Filter adios1_filter(std::string_view name, Cursor details) {
     const bool known = name == "zlib" || name == "bzip2";
-    if (!known) return {FilterId::fallback, {}, concat(name, " (ADIOS 1)")};
+    if (!known) return {nullptr, {}, concat(name, " (ADIOS 1)")};
     // Where compression did not pay, the block is stored as it is.
     if (details.u8() == 0) return {};
-    return {name == "zlib" ? FilterId::zlib : FilterId::bzip2, {}, std::string(name)};
+    return {filter_kind(name), {}, std::string(name)};
 }
 
 Filter old_zfp_filter(Cursor details, bool column_major) {
@@ -42,8 +42,9 @@ Filter old_zfp_filter(Cursor details, bool column_major) {
     if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc{}) {
         throw CorruptFileError("the parameter of a zfp block is not a number");
     }
-    return {
-        FilterId::adios_old_zfp, {mode, std::bit_cast<std::uint64_t>(value), column_major}, "zfp"};
+    return {filter_kind("adios_old_zfp"),
+            {mode, std::bit_cast<std::uint64_t>(value), column_major},
+            "zfp"};
 }
 
 /// `details` is the operator's metadata after the two sizes. Only writers before 2.8 have any,
@@ -51,12 +52,12 @@ Filter old_zfp_filter(Cursor details, bool column_major) {
 Filter adios2_filter(const Header& header, std::string_view name, Cursor details,
                      bool column_major) {
     if (details.remaining() > 0) {
-        if (name == "bzip2") return {FilterId::bzip2, {}, "bzip2"};
+        if (name == "bzip2") return {filter_kind("bzip2"), {}, "bzip2"};
         if (name == "zfp") return old_zfp_filter(details, column_major);
-        return {FilterId::fallback, {}, std::string(name)};
+        return {nullptr, {}, std::string(name)};
     }
     if (header.release < std::pair{2, 8} && name == "blosc") {
-        return {FilterId::adios_old_blosc, {}, "blosc"};
+        return {filter_kind("adios_old_blosc"), {}, "blosc"};
     }
     return operator_filter(header, std::string(name), 8, column_major);
 }

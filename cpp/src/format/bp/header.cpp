@@ -84,7 +84,8 @@ std::size_t active_flag_offset(int version) { return version == 4 ? 38 : 39; }
 Filter operator_filter(const Header& header, std::string name, std::size_t word_bytes,
                        bool column_major) {
     const bool three_zfp_axes = header.release.first == 2 && header.release.second < 11;
-    return {FilterId::adios_operator,
+    static const FilterKind* const kind = filter_kind("adios_operator");
+    return {kind,
             {header.order == std::endian::big, word_bytes, three_zfp_axes ? 3U : 4U, column_major},
             std::move(name)};
 }

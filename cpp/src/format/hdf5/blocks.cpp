@@ -92,7 +92,7 @@ Codec applied_filters(const Codec& filters, std::uint64_t mask) {
     for (std::size_t i = 0; i < filters.size(); ++i) {
         if ((mask >> i & 1) == 0) codec.push_back(filters[i]);
     }
-    if ((mask & fallback_chunk) != 0) codec.push_back({FilterId::fallback, {}, "h5py"});
+    if ((mask & fallback_chunk) != 0) codec.push_back({nullptr, {}, "h5py"});
     return codec;
 }
 
@@ -172,8 +172,7 @@ void add_chunks(BlockTable& table, std::shared_ptr<const Source> file, ExtentsVi
 }
 
 void add_fallback(BlockTable& table, const Box& box, const std::string& kind) {
-    table.add(box.start, box.count,
-              unstored(table, add_codec(table, {{FilterId::fallback, {}, kind}})));
+    table.add(box.start, box.count, unstored(table, add_codec(table, {{nullptr, {}, kind}})));
 }
 
 void add_lost(BlockTable& table, const Box& box, std::string message) {

@@ -31,10 +31,11 @@ void inflate_start(const Source& source, const Location& location, MutableBytesV
 std::optional<Filter> zip_filter(const Header& header, const Location& location) {
     if (header.data_bytes == 0) return std::nullopt;
     if (location.deflated_crc) {
-        return Filter{FilterId::raw_deflate, {header.data_offset, *location.deflated_crc}, {}};
+        return Filter{
+            filter_kind("zip_deflated"), {header.data_offset, *location.deflated_crc}, {}};
     }
     if (location.stored_crc && location.stored_bytes <= max_verified_stored_bytes) {
-        return Filter{FilterId::zip_stored, {header.data_offset, *location.stored_crc}, {}};
+        return Filter{filter_kind("zip_stored"), {header.data_offset, *location.stored_crc}, {}};
     }
     return std::nullopt;
 }

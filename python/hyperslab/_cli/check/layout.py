@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from hyperslab._base.box import Box
+from hyperslab._base.netcdf import is_netcdf_dimension
 from hyperslab._base.text import counted
 from hyperslab._cli.check.findings import BlockName, Finding, Place, Severity
 from hyperslab._engine.coverage import Coverage
 from hyperslab._objects.dataset import Dataset
-from hyperslab._objects.tree import is_netcdf_dimension
 
 #: A shortened list of places ends once they name this many blocks.
 _MAX_NAMED_BLOCKS = 20_000
@@ -44,7 +44,7 @@ class LayoutCheck:
         return found
 
     def _misplaced(self, dataset: Dataset, coverage: Coverage) -> Iterator[Finding]:
-        if (missing := coverage.missing_cells) and not is_netcdf_dimension(dataset):
+        if (missing := coverage.missing_cells) and not is_netcdf_dimension(dataset.attrs):
             declared, total = dataset.on_gap == "fill", coverage.selected_cells
             severity: Severity = "note" if declared and not self._strict else "fault"
             message = (

@@ -13,10 +13,10 @@ import numpy as np
 
 from hyperslab._base.box import Box
 from hyperslab._base.errors import Error
+from hyperslab._base.slabs import slab_cells, slabs_of
 from hyperslab._base.text import counted
 from hyperslab._cli.check import layout
 from hyperslab._cli.check.findings import Finding, Place, Severity
-from hyperslab._cli.tiles import cells_per_tile, tiles
 from hyperslab._engine.coverage import Coverage
 from hyperslab._objects.blocks import Block
 from hyperslab._objects.dataset import Dataset
@@ -55,7 +55,7 @@ def check_share(dataset: Dataset, part: int, parts: int, advance: Callable[[int]
     cells = blocks.layout()[1].prod(axis=1, dtype=float)
     owners = (cells.cumsum() - cells) * parts // max(cells.sum(), 1)
     # A large block without a codec can be read in pieces, so all ranks take some.
-    max_cells = cells_per_tile(dataset)
+    max_cells = slab_cells(dataset.dtype)
     large = [n for n in np.flatnonzero(cells > max_cells).tolist() if _is_divisible(blocks[n])]
     owners[large] = part
     divisible = set(large)
@@ -65,9 +65,9 @@ def check_share(dataset: Dataset, part: int, parts: int, advance: Callable[[int]
         block = blocks[number]
         boxes = [Box([0] * len(block.box.count), block.box.count)]
         if number in divisible:
-            boxes = list(tiles(block.box.count, max_cells))[part::parts]
+            boxes = list(slabs_of(block.box.count, max_cells))[part::parts]
         elif not block.codec or block.codec.startswith("blosc"):  # That one has sections.
-            boxes = list(tiles(block.box.count, max_cells))
+            boxes = list(slabs_of(block.box.count, max_cells))
         return sum(box.size for box in boxes), _check_block(block, boxes)
 
     is_heavy = len(mine) > 1 and cells.mean() * dataset.dtype.itemsize >= _THREADED_BLOCK_BYTES

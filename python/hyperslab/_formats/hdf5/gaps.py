@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
+from hyperslab._base.netcdf import is_netcdf_dimension
 from hyperslab._engine.nodes import Node
-
-_NETCDF_DIMENSION = b"This is a netCDF dimension but not a netCDF variable"
 
 
 def on_gap_default(node: Node, declares_fill: bool, has_storage: bool) -> str:
     """Gaps are meant where the writer chose a fill value, and in netCDF's bare dimensions."""
-    if declares_fill:
-        return "fill"
-    if has_storage:
-        return "warn"
-    name = node.attributes().get("NAME")
-    return "fill" if isinstance(name, bytes) and name.startswith(_NETCDF_DIMENSION) else "warn"
+    is_meant = declares_fill or (not has_storage and is_netcdf_dimension(node.attributes()))
+    return "fill" if is_meant else "warn"

@@ -97,14 +97,3 @@ def starts(region: Region) -> tuple[int, ...]:
 
 def region_at(start: Sequence[int], count: Sequence[int]) -> Region:
     return tuple((first, first + length) for first, length in zip(start, count, strict=True))
-
-
-def tiles(region: Region, max_cells: int) -> Iterator[Region]:
-    """The region, halved along its slowest axes until no part has more cells than this."""
-    if math.prod(counts(region)) <= max(max_cells, 1):
-        yield region
-        return
-    axis = next(axis for axis, count in enumerate(counts(region)) if count > 1)
-    first, end = region[axis]
-    for half in ((first, (first + end) // 2), ((first + end) // 2, end)):
-        yield from tiles((*region[:axis], half, *region[axis + 1 :]), max_cells)

@@ -12,6 +12,7 @@ import numpy as np
 from hyperslab import _core
 from hyperslab._base.errors import CorruptFileError
 from hyperslab._base.real_h5py import h5py
+from hyperslab._base.slabs import slabs
 from hyperslab._formats.hdf5 import patterns
 from hyperslab._formats.hdf5.h5py_calls import open_file
 from hyperslab._formats.hdf5.layouts import Filter, StorageLayout
@@ -52,9 +53,9 @@ class Virtual(StorageLayout):
         cells = _MAX_BLOCK_BYTES // self.place.id.get_type().get_size()
         cells = max(cells, math.prod(self.shape) // MAX_BOXES)
         return [
-            piece._replace(region=tile)
+            piece._replace(region=patterns.region_at(*slab))
             for piece in self._survey.pieces
-            for tile in patterns.tiles(piece.region, cells)
+            for slab in slabs(patterns.starts(piece.region), patterns.counts(piece.region), cells)
         ]
 
     def index(self) -> tuple[bool, list[Piece]]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from hyperslab._base.box import Box
 from hyperslab._base.errors import CorruptFileError, CoverageError, UnsupportedError
+from hyperslab._base.slabs import cell_bytes, slab_cells, slabs, slabs_of
 from hyperslab._base.text import error_text
 from hyperslab._objects.collective import pieces
 from hyperslab._objects.collective.call import Call
@@ -19,7 +20,7 @@ from hyperslab._objects.copying.sinks import Sink
 from hyperslab._objects.dataset import Dataset
 from hyperslab._ranks import together
 from hyperslab._writing.audit import coverage_of
-from hyperslab._writing.boxes import outline_rows, slabs
+from hyperslab._writing.boxes import outline_rows
 
 if TYPE_CHECKING:
     from hyperslab._objects.copying.sinks import Pieces
@@ -27,18 +28,6 @@ if TYPE_CHECKING:
 #: Up to this size, one rank copies a dataset alone.
 _SMALL_BYTES = 1 << 20
 _PIECE_BYTES = 32 << 20
-#: What a cell of varying length is taken to need.
-_OBJECT_BYTES = 1024
-
-
-def cell_bytes(dataset: Dataset) -> int:
-    return _OBJECT_BYTES if dataset.dtype.hasobject else max(dataset.dtype.itemsize, 1)
-
-
-def in_order(shape: tuple[int, ...], size_bytes: int, read: Callable[[Box], Any]) -> Pieces:
-    """All of an array whose cells have this size, in row-major order."""
-    boxes = itertools.starmap(Box, slabs((0,) * len(shape), shape, size_bytes))
-    return ((box, read(box)) for box in boxes if box.size)
 
 
 class Copier:
@@ -95,7 +84,7 @@ class Copier:
     def _is_shared(self, dataset: Dataset) -> bool:
         if dataset.shape is None:
             return False
-        is_large = dataset.size * cell_bytes(dataset) > _SMALL_BYTES
+        is_large = dataset.size * cell_bytes(dataset.dtype) > _SMALL_BYTES
         return is_large or self._sink.only_streams or self._rule.treatment(dataset) == "keep"
 
     def _read_options(self, dataset: Dataset) -> dict[str, Any]:
@@ -116,29 +105,30 @@ class Copier:
         self._copy_attributes(entry)
 
     def _copy_cells(self, path: str, dataset: Dataset) -> None:
-        sink, size_bytes = self._sink, cell_bytes(dataset)
+        sink, max_cells = self._sink, slab_cells(dataset.dtype)
         if dataset.shape is not None:
             options = self._read_options(dataset)
-            whole = in_order(dataset.shape, size_bytes, lambda box: dataset.read(box, **options))
+            boxes = slabs_of(dataset.shape, max_cells)
+            whole = ((box, dataset.read(box, **options)) for box in boxes)
             sink.put(path, dataset, dataset.shape, self._counted(whole))
         elif dataset.file.format == "hdf5":
             sink.put_empty(path, dataset[()])
         else:
             sink.add_group(path)  # A local array becomes a group of its blocks.
             for block in dataset.blocks:
-                cells = in_order(block.box.count, size_bytes, block.read)
+                cells = ((box, block.read(box)) for box in slabs_of(block.box.count, max_cells))
                 sink.put(f"{path}/{block.number}", dataset, block.box.count, cells)
 
     def _share(self, dataset: Dataset, options: dict[str, Any]) -> Pieces:
         """Collective."""
-        max_bytes = _PIECE_BYTES // cell_bytes(dataset) * dataset.dtype.itemsize
+        max_bytes = _PIECE_BYTES // cell_bytes(dataset.dtype) * dataset.dtype.itemsize
         call = Call(dataset, **options, alone=self._comm is None)
         return pieces.pieces(call, ..., max(max_bytes, 1))
 
     def _sparse_share(self, dataset: Dataset, options: dict[str, Any]) -> Pieces:
-        size_bytes = cell_bytes(dataset)
+        max_cells = slab_cells(dataset.dtype)
         boxes = _written_boxes(dataset)
-        parts = (slab for box in boxes for slab in slabs(box.start, box.count, size_bytes))
+        parts = (slab for box in boxes for slab in slabs(box.start, box.count, max_cells))
         own = itertools.starmap(Box, itertools.islice(parts, self._rank, None, self._size))
         return ((box, dataset.read(box, **options)) for box in own)
 

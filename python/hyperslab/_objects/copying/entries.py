@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hyperslab._base.errors import warn
+from hyperslab._base.netcdf import is_netcdf_dimension
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
-from hyperslab._objects.tree import Member, attributes_of, is_netcdf_dimension, members_of
+from hyperslab._objects.tree import Member, attributes_of, members_of
 
 
 class Entry(NamedTuple):
@@ -76,4 +77,4 @@ class Walk:
 
 
 def _is_bare_dimension(dataset: Dataset) -> bool:
-    return is_netcdf_dimension(dataset) and not dataset.blocks
+    return is_netcdf_dimension(dataset.attrs) and not dataset.blocks

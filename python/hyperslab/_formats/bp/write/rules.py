@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.slabs import slab_cells, slabs
 from hyperslab._formats.bp import notes
 from hyperslab._formats.bp.write.operators import choose_operator
 from hyperslab._formats.bp.write.types import STRING, bp_cells, bp_dtype, check_text, stored_kind
-from hyperslab._writing.boxes import slabs
 from hyperslab._writing.target import DatasetSpec, Target
 from hyperslab._writing.values import Shape, as_cells, as_shape
 
@@ -146,7 +146,7 @@ class BpRules(Target):
 def _chunk_shape(label: str, chunks: Any, shape: Shape, dtype: np.dtype[Any]) -> Shape:
     """It only guides `Dataset.iter_chunks`: a block is whatever one call writes."""
     if isinstance(chunks, bool):
-        return next(slabs((0,) * len(shape), tuple(n or 1024 for n in shape), dtype.itemsize))[1]
+        return next(slabs((0,) * len(shape), tuple(n or 1024 for n in shape), slab_cells(dtype)))[1]
     counts = as_shape(chunks)
     if len(counts) != len(shape) or 0 in counts:
         raise ValueError(f"{label}: chunks {counts} do not suit the shape {shape}")

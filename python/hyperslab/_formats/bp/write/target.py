@@ -12,6 +12,7 @@ import numpy as np
 
 from hyperslab._base.errors import CorruptFileError, UnsupportedError
 from hyperslab._base.paths import join
+from hyperslab._base.slabs import slab_cells, slabs
 from hyperslab._engine.nodes import DatasetNode
 from hyperslab._formats.bp import notes
 from hyperslab._formats.bp.write.engine import Engine, Variable, bindings
@@ -19,7 +20,6 @@ from hyperslab._formats.bp.write.folder import BpFolder
 from hyperslab._formats.bp.write.join import Joiner, RankWriter, StepMetadata
 from hyperslab._formats.bp.write.rules import BpRules
 from hyperslab._ranks.agreement import is_shared
-from hyperslab._writing.boxes import slabs
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -191,7 +191,7 @@ class BpTarget(BpRules):
         is_filled = "fillvalue" in spec.properties or not spec.shape
         if is_filled and coverage is not None and (gaps := coverage.gaps):
             parts = [
-                part for gap in gaps for part in slabs(gap.start, gap.count, spec.dtype.itemsize)
+                part for gap in gaps for part in slabs(gap.start, gap.count, slab_cells(spec.dtype))
             ]
             fill = spec.blank((max(math.prod(count) for _, count in parts),))
             for start, count in parts:

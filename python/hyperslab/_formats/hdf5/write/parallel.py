@@ -20,10 +20,11 @@ import numpy as np
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.leaking import abandon
 from hyperslab._base.real_h5py import h5py
+from hyperslab._base.slabs import slab_cells, slabs
 from hyperslab._engine.nodes import Node, OpenRequest
 from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._formats.hdf5.write.output import Output, open_output
-from hyperslab._writing.boxes import slabs, slices
+from hyperslab._writing.boxes import slices
 from hyperslab._writing.scratch import write_box
 from hyperslab._writing.target import FILTER_PROPERTIES, Commit, DatasetSpec, Target
 from hyperslab._writing.values import Shape, as_cells, reshaped
@@ -299,7 +300,7 @@ def _large_blocks(patches: Patches, spec: DatasetSpec) -> Iterator[tuple[Shape, 
         start = tuple(starts.min(axis=0).tolist())
         count = tuple(((starts + counts).max(axis=0) - start).tolist())
         if counts.prod(axis=1).sum() == math.prod(count):
-            for at, size in slabs(start, count, spec.dtype.itemsize):
+            for at, size in slabs(start, count, slab_cells(spec.dtype)):
                 yield at, patches.paint(at, np.empty(size, spec.dtype))
             return
     yield from patches.blocks()

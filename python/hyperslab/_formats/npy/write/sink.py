@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.slabs import slab_cells, slabs_of
 from hyperslab._formats.npy.write.header import fixed_dtype, npy_header, raw_bytes
 from hyperslab._formats.npz import attributes as npz_attributes
-from hyperslab._objects.copying.copier import cell_bytes, in_order
 from hyperslab._objects.copying.sinks import Sink
 from hyperslab._objects.dataset import Dataset
 from hyperslab._ranks import on_root, together
@@ -29,7 +29,8 @@ def stored_dtype(sources: Sequence[Dataset], rule: GapRule) -> np.dtype[Any]:
     def cells_of(source: Dataset) -> Pieces:
         fill_value = rule.fill_value(source) if rule.fill_value else None
         options: dict[str, Any] = {"on_gap": "fill", "on_overlap": "last", "fill_value": fill_value}
-        return in_order(source.shape, cell_bytes(source), lambda box: source.read(box, **options))
+        boxes = slabs_of(source.shape, slab_cells(source.dtype))
+        return ((box, source.read(box, **options)) for box in boxes)
 
     return fixed_dtype(sources[0].dtype, (cells for s in sources for _, cells in cells_of(s)))
 
