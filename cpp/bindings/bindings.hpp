@@ -9,13 +9,13 @@ namespace py = pybind11;
 
 void bind_errors();
 void bind_geometry(py::module_ core);
+void bind_storage(py::module_ core);
+void bind_catalog(py::module_ core);
 void bind_table(py::module_ core);
 void bind_coverage(py::module_ core);
 void bind_read(py::module_ core);
 void bind_codec(py::module_ module);
-void bind_bp(py::module_ module);
 void bind_hdf5(py::module_ module);
-void bind_npy(py::module_ module);
 void bind_ranks(py::module_ module);
 void bind_pipeline(py::module_ module);
 

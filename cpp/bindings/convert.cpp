@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace hyperslab::bindings {
 namespace {
@@ -50,8 +51,33 @@ Box from_box(py::handle box) {
 }
 
 py::dtype to_dtype(const DataType& type) {
+    // NumPy takes as long to parse a type's name as a catalogue does to find a dataset.
+    static std::vector<std::pair<DataType, py::handle>> known;  // never freed: it outlives Python
+    for (const auto& [other, dtype] : known) {
+        if (other == type) return py::reinterpret_borrow<py::dtype>(dtype);
+    }
     const char code[] = {type.swapped ? swapped_order : '=', static_cast<char>(type.kind), '\0'};
-    return py::dtype(concat(code, type.size_bytes));
+    py::dtype dtype(concat(code, type.size_bytes));
+    if (type.kind != DataType::Kind::opaque && type.kind != DataType::Kind::text)
+        known.emplace_back(type, dtype.inc_ref());
+    return dtype;
+}
+
+py::object numpy_format(const char* function) {
+    return py::module_::import("numpy.lib.format").attr(function);
+}
+
+py::dtype to_dtype(const std::string& descr, std::size_t size_bytes) {
+    try {
+        py::dtype dtype = numpy_format("descr_to_dtype")(
+            py::module_::import("ast").attr("literal_eval")(to_str(descr)));
+        if (std::cmp_equal(dtype.itemsize(), size_bytes)) return dtype;
+    } catch (const py::error_already_set& error) {
+        if (!error.matches(PyExc_Exception)) throw;
+        throw CorruptFileError(
+            concat("the .npy header has no valid dtype (", from_str(py::str(error.value())), ")"));
+    }
+    throw CorruptFileError(concat("the .npy header's dtype does not have ", size_bytes, " bytes"));
 }
 
 DataType from_dtype(const py::dtype& dtype) {

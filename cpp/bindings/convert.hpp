@@ -41,6 +41,10 @@ py::object to_box(const Box& box);
 Box from_box(py::handle box);
 
 py::dtype to_dtype(const DataType& type);
+/// From NumPy's description as a Python literal. Throws CorruptFileError unless it has this size.
+py::dtype to_dtype(const std::string& descr, std::size_t size_bytes);
+/// A function of `numpy.lib.format`.
+py::object numpy_format(const char* function);
 /// Throws TypeError for a dtype that holds Python objects.
 DataType from_dtype(const py::dtype& dtype);
 

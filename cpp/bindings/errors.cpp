@@ -1,7 +1,9 @@
 // The one place where the core's exceptions become Python's.
 #include <stdexcept>
+#include <system_error>
 
 #include "convert.hpp"
+#include "format/registry.hpp"
 #include "hyperslab/coverage.hpp"
 
 namespace hyperslab::bindings {
@@ -20,12 +22,14 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
         const py::object coverage =
             py::module_::import("hyperslab._engine.coverage").attr("Coverage")(error.coverage());
         raise(error_class("CoverageError")(to_message(error.what()), coverage));
+    } catch (const FolderError& error) {
+        raise(error_class("FolderError")(to_message(error.what())));
     } catch (const CorruptFileError& error) {
         raise(error_class("CorruptFileError")(to_message(error.what())));
     } catch (const UnsupportedError& error) {
         raise(error_class("UnsupportedError")(to_message(error.what())));
     } catch (const SystemError& error) {
-        raise(py::handle(PyExc_OSError)(error.code(), to_message(error.what()),
+        raise(py::handle(PyExc_OSError)(error.code(), std::generic_category().message(error.code()),
                                         to_str(error.path())));
     } catch (const Error& error) {
         raise(error_class("Error")(to_message(error.what())));

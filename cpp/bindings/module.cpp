@@ -18,13 +18,13 @@ void check_signals() {
 PYBIND11_MODULE(_core, core) {
     bind_errors();
     bind_geometry(core);
+    bind_storage(core);
     bind_table(core);
+    bind_catalog(core);
     bind_coverage(core);
     bind_read(core);
     bind_codec(core.def_submodule("codec"));
-    bind_bp(core.def_submodule("bp"));
     bind_hdf5(core.def_submodule("hdf5"));
-    bind_npy(core.def_submodule("npy"));
     bind_ranks(core.def_submodule("ranks"));
     bind_pipeline(core.def_submodule("pipeline"));
 

@@ -8,10 +8,6 @@ namespace {
 
 using namespace pipeline;
 
-py::object numpy_format(const char* function) {
-    return py::module_::import("numpy.lib.format").attr(function);
-}
-
 /// `arrays` are in C order and in this machine's byte order.
 BatchPtr copy_batch(const std::vector<py::array>& arrays, const std::string& layout,
                     const Executor* executor) {
@@ -74,13 +70,7 @@ CellType to_cell_type(const py::dtype& dtype) {
 }
 
 py::dtype from_cell_type(const CellType& type) {
-    if (type.descr.empty()) return to_dtype(type.data);
-    const py::object descr = py::module_::import("ast").attr("literal_eval")(type.descr);
-    py::dtype dtype = numpy_format("descr_to_dtype")(descr);
-    if (from_dtype(dtype).size_bytes != type.data.size_bytes) {
-        throw CorruptFileError(concat("the type ", type.descr, " does not fit its cells"));
-    }
-    return dtype;
+    return type.descr.empty() ? to_dtype(type.data) : to_dtype(type.descr, type.data.size_bytes);
 }
 
 void bind_pipeline_batch(py::module_ module) {

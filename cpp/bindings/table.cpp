@@ -1,4 +1,4 @@
-// Storage and Table: an open file's shared state, and an array's blocks.
+// An array's blocks.
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -11,17 +11,6 @@ namespace {
 
 using namespace pybind11::literals;
 using IndexArray = py::array_t<Index, py::array::c_style | py::array::forcecast>;
-
-py::dict counters_of(Storage& storage) {
-    const Counters& counters = storage.counters();
-    return py::dict("requests"_a = counters.requests.load(),
-                    "bytes_read"_a = counters.bytes_read.load(),
-                    "blocks_decoded"_a = counters.blocks_decoded.load(),
-                    "sections_decoded"_a = counters.sections_decoded.load(),
-                    "cache_hits"_a = counters.cache_hits.load(),
-                    "metadata_bytes"_a = counters.metadata_bytes.load(),
-                    "tables_built"_a = counters.tables_built.load());
-}
 
 const BlockRecord& record_of(const BlockTable& table, std::size_t block) {
     return table.blocks.at(block);
@@ -109,6 +98,34 @@ py::dict lost_blocks(const BlockTable& table) {
     return by_file;
 }
 
+py::object first_coded_block(const TableHandle& table) {
+    const auto coded = std::ranges::find_if(
+        table->blocks, [](const BlockRecord& block) { return block.codec != BlockRecord::plain; });
+    if (coded == table->blocks.end()) return py::none();
+    return py::int_(coded - table->blocks.begin());
+}
+
+/// The extents of the blocks, if they lie on one grid as HDF5's chunks do.
+py::object grid_of(const TableHandle& table) {
+    const BoxList& boxes = table->boxes;
+    if (table->local || table->ndim() == 0) return py::none();
+    if (boxes.size() < 2 && table->codecs.empty()) return py::none();
+    Extents chunk(table->ndim(), 1);
+    for (std::size_t block = 0; block < boxes.size(); ++block) {
+        for (std::size_t axis = 0; axis < chunk.size() && !boxes[block].empty(); ++axis) {
+            chunk[axis] = std::max(chunk[axis], boxes[block].count(axis));
+        }
+    }
+    for (std::size_t block = 0; block < boxes.size(); ++block) {
+        const BoxView box = boxes[block];
+        for (std::size_t axis = 0; axis < chunk.size() && !box.empty(); ++axis) {
+            const bool whole = box.count(axis) == chunk[axis] || box.hi(axis) == table->shape[axis];
+            if (!whole || box.lo(axis) % chunk[axis] != 0) return py::none();
+        }
+    }
+    return to_tuple(chunk);
+}
+
 /// The places of the tables whose shape or type is not that of the table before.
 std::vector<std::size_t> changes_of_kind(const std::vector<const BlockTable*>& tables) {
     std::vector<std::size_t> places;
@@ -138,18 +155,6 @@ bool decode_in_python(const BlockTable& table, std::size_t block, MutableBytesVi
 }  // namespace
 
 void bind_table(py::module_ core) {
-    py::class_<Storage, std::shared_ptr<Storage>>(core, "Storage")
-        .def(
-            py::init([](const py::str& name) { return std::make_shared<Storage>(from_str(name)); }))
-        .def_property_readonly("id", &Storage::id)
-        .def_property_readonly("name",
-                               [](const Storage& storage) { return to_str(storage.name()); })
-        .def("counters", counters_of)
-        .def("check_open", &Storage::check_open)
-        .def("check_unchanged", &Storage::check_unchanged)
-        .def("mark_changed", &Storage::mark_changed)
-        .def("close", &Storage::close);
-
     using Table = const BlockTable&;
     py::class_<BlockTable, TableHandle>(core, "Table")
         .def_static("from_outline", from_outline, "file"_a, "name"_a, "shape"_a, "rows"_a,
@@ -185,6 +190,8 @@ void bind_table(py::module_ core) {
         .def("outline", outline_of)
         .def("extents", extents_of)
         .def("lost", lost_blocks)
+        .def("first_coded_block", first_coded_block)
+        .def("grid", grid_of)
         .def("find",
              [](Table table, const py::sequence& axes) {
                  const Selection selection = to_selection(axes);

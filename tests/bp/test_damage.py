@@ -9,6 +9,7 @@ import pytest
 
 import hyperslab as hs
 from support.layouts import tiled, write_steps
+from support.walk import datasets_of
 
 engines = pytest.mark.parametrize("engine", ["BP3", "BP4", "BP5"])
 OLD = Path(__file__).parents[1] / "data" / "bp-versions"
@@ -122,24 +123,36 @@ def test_changed_bytes_give_values_or_an_error(tmp_path, name):
     parts = [path] if path.is_file() else sorted(path.glob("*md.*"))
     rng = np.random.default_rng(0)
 
-    def read(_, item):
-        dict(item.attrs)
-        if isinstance(item, hs.Dataset):
-            assert item.dtype.itemsize > 0
-            for block in item.blocks:
-                block.read()
+    def check(dataset):
+        """What can be read agrees with what the file now says of itself."""
+        blocks = [(block.box, block.read()) for block in dataset.blocks]
+        assert all(np.shape(cells) == box.count for box, cells in blocks)
+        if not dataset.shape or max(dataset.size, *dataset.shape) > 100_000:
+            return 0
+        expected = np.ma.masked_all(dataset.shape, dataset.dtype)
+        for box, cells in blocks:
+            inside = tuple(map(slice, expected[box.slices].shape))
+            expected[box.slices] = cells[inside]
+        found = dataset.read(on_gap="mask", on_overlap="last")
+        np.testing.assert_array_equal(found.mask, expected.mask)
+        assert repr(found.tolist()) == repr(expected.tolist())
+        return 1
 
-    refused = 0
+    refused = compared = 0
     for _ in range(150):
         part = parts[rng.integers(len(parts))]
         whole = part.read_bytes()
         changed = np.frombuffer(whole, np.uint8).copy()
         changed[rng.integers(len(whole), size=3)] = rng.choice([0, 1, 8, 47, 128, 255], 3)
         part.write_bytes(changed)
+        message = path.name
         try:
             with hs.File(path) as f:
-                f.visititems(read)
-        except hs.Error:
-            refused += 1
+                f.visititems(lambda _, item: dict(item.attrs).clear())
+                compared += sum(map(check, datasets_of(f).values()))
+        except (hs.CorruptFileError, hs.UnsupportedError) as error:
+            refused, message = refused + 1, str(error)
+        assert path.name in message
         part.write_bytes(whole)
-    assert 0 < refused < 150
+    assert refused > 0
+    assert compared > 0

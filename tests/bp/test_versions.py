@@ -79,13 +79,13 @@ def test_variables(path, expected):
 @pytest.mark.parametrize(("path", "expected"), list(cases()))
 def test_attributes(path, expected):
     with hs.File(path) as f:
-        reader = f._store.reader
+        catalog = f._store.catalog
         for name, attribute in expected["attributes"].items():
             owner, _, own_name = name.strip("/").rpartition("/")
             values = None
             for step in range(len(f.steps)):
                 values = attribute["values"].get(str(step), values)
-                value = reader.attribute(owner, own_name, step)
+                value = catalog.attribute(owner, own_name, step)
                 if values is None:
                     assert value is None, name
                     continue

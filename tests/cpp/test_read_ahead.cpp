@@ -31,7 +31,6 @@ class ColdSource final : public Source {
     void require(std::uint64_t, std::uint64_t) const override {}
     std::uint64_t size_bytes() const override { return announced_.size(); }
     const std::string& path() const override { return path_; }
-    std::uint64_t skip_threshold_bytes() const override { return 8192; }
 
     /// How many bytes were read unannounced.
     std::size_t surprises() const { return surprises_; }

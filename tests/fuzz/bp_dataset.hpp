@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "catalog_checks.hpp"
 #include "format/bp/reader.hpp"
-#include "table_checks.hpp"
 
 namespace hyperslab::fuzz {
 
@@ -14,33 +14,13 @@ inline bp::MetadataFile in_memory(BytesView bytes) {
     return bp::MetadataFile(std::move(buffer));
 }
 
-inline void check_tables(const bp::Reader& reader) {
-    const bp::Catalog& catalog = reader.catalog();
-    (void)catalog.members(*catalog.names().find(""), std::nullopt);
-    for (bp::Id id = 0; id < catalog.variables().size(); ++id) {
-        const bp::Variable& variable = catalog.variables()[id];
-        require(catalog.names().find(variable.path)->variable == id);
-        for (const bp::Step step : variable.steps) {
-            require(step < catalog.step_count());
-            try {
-                const bp::Description description = reader.describe(id, step);
-                const TablePtr table = reader.all_blocks(id, step);
-                require(table->shape == description.shape && table->type == description.type);
-                check_table(*table);
-            } catch (const Error&) {
-                continue;
-            }
-        }
-    }
-}
-
 /// With `earlier`, opens that first, as a reader beside a running writer does.
 inline void open_dataset(const bp::Metadata& metadata, const bp::Metadata* earlier = nullptr) {
     try {
-        bp::Reader reader(std::make_shared<Storage>("input"), "/input",
-                          earlier != nullptr ? *earlier : metadata);
-        if (earlier != nullptr) reader.extend(metadata);
-        check_tables(reader);
+        bp::Reader reader(options_for({}));
+        if (earlier != nullptr) reader.refresh(bp::serialize(*earlier));
+        reader.refresh(bp::serialize(metadata));
+        check_catalog(reader);
     } catch (const Error&) {
         return;
     }

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
+from hyperslab._engine.catalog import CatalogDataset
 from hyperslab._formats.hdf5.h5py_chunks import chunk_index
-from hyperslab._formats.hdf5.walked import WalkedDataset
 from support.corpus import corpus_files
 from support.hdf5 import assert_same
 
@@ -54,14 +54,14 @@ def test_the_walker_agrees_with_h5py(path):
     with hs.File(path) as file, h5py.File(path) as peer:
         for name, theirs in objects(peer):
             node = getattr(file[name], "_node", None)
-            if not isinstance(node, WalkedDataset):
+            if not isinstance(node, CatalogDataset):
                 continue
-            twin = node.h5py_node()
+            fallback = node.fallback()
             assert (node.shape, node.dtype) == (theirs.shape, theirs.dtype)
-            assert node.identity() == twin.identity()
-            assert node.default_on_gap() == twin.default_on_gap()
+            assert node.identity() == fallback.identity()
+            assert node.default_on_gap() == fallback.default_on_gap()
             for key in ["chunks", "compression", "maxshape", "fillvalue", "external", "shuffle"]:
                 assert_same(node.storage_property(key), getattr(theirs, key))
             if theirs.chunks:
-                index = node.store.walker.chunk_index(node.address)
+                index = np.frombuffer(node.store.catalog.read_index(node.identity()[1]), np.uint64)
                 np.testing.assert_array_equal(index, chunk_index(theirs.id, theirs.chunks).ravel())

@@ -55,16 +55,15 @@ def test_tiny_blocks_share_requests(plain):
 
 @pytest.mark.parametrize("lead_bytes", [0, 4, 16, 28, 32, 2048])
 def test_a_slab_is_read_to_any_place_in_a_page(plain, lead_bytes):
-    """On AMD's processors, cells bound for just after their place in a page take a detour."""
-    memory = np.zeros(CUBE.nbytes + 8192, "u1")
+    """Each byte is fetched once and lands in its place, however the result is aligned."""
+    memory = np.full(CUBE.nbytes + 8192, 7, "u1")
     start = -memory.ctypes.data % 4096 + lead_bytes
     out = memory[start : start + CUBE.nbytes].view("f4").reshape(CUBE.shape)
     with hs.File(plain, threads=2) as f:
         f["slab"].read(out=out)
         assert f.counters["bytes_read"] == CUBE.nbytes
-        assert f.counters["requests"] <= (32 if 0 < lead_bytes < 32 else 16)
     np.testing.assert_array_equal(out, CUBE)
-    assert np.count_nonzero(memory) == np.count_nonzero(CUBE.view("u1"))
+    assert (np.delete(memory, np.s_[start : start + CUBE.nbytes]) == 7).all()
 
 
 @pytest.mark.parametrize("kept", [0, 1 << 20, 3_000_001])

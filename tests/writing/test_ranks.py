@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
-from hyperslab._writing import release_memory
 from support.indices import assert_same
 from support.mpi import mpirun, run_function
 from support.operations import apply_randomly, snapshot
@@ -44,7 +43,7 @@ def fields(comm, path):
             assert_same(f[f"split/{axis}"][part], FIELD[part])
         combed = f.create_dataset("combed", FIELD.shape, "f4", **options)
         combed[comm.rank :: comm.size] = FIELD[comm.rank :: comm.size]
-        release_memory(f)
+        f._store.release_memory()
         rows = share(comm, 6)
         ghosts = slice(max(rows.start - 1, 0), rows.stop + 1)
         f.create_dataset("ghosts", FIELD.shape, "f4")[ghosts] = FIELD[ghosts]
@@ -82,7 +81,7 @@ def large(comm, path):
         for row in range(8):
             if comm.rank == (0 if row < 7 else comm.size - 1):
                 dataset[row] = row
-                release_memory(f)
+                f._store.release_memory()
 
 
 @writer

@@ -1,4 +1,4 @@
-// BP and .npy files for C++ programs.
+// Files for C++ programs.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +19,7 @@ struct FileOptions {
     std::function<void(const std::string&)> on_warning{};
 };
 
-/// A BP3, BP4, BP5 or .npy file. Copies share it, and it stays open while a copy or one of its
+/// A BP, HDF5, .npy or .npz file. Copies share it, and it stays open while a copy or one of its
 /// datasets lives. The methods are thread-safe and not collective.
 class File {
    public:
@@ -29,12 +29,12 @@ class File {
                   std::shared_ptr<const Communicator> comm = serial_communicator(),
                   FileOptions options = {});
 
-    /// Finished steps. A .npy file has one.
+    /// Finished steps. Formats other than BP have one.
     [[nodiscard]] std::size_t step_count() const;
     /// The absolute paths of the datasets in a step, or in any step. A .npy file has "/data".
     [[nodiscard]] std::vector<std::string> names(std::optional<std::size_t> step = {}) const;
     /// A dataset in a step, or in the first that holds it. Throws std::out_of_range if it is
-    /// absent.
+    /// absent, and UnsupportedError for what only the HDF5 library reads, which `names` lists too.
     [[nodiscard]] Dataset dataset(const std::string& name,
                                   std::optional<std::size_t> step = {}) const;
 

@@ -1,84 +1,41 @@
 #include "hyperslab/file.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <set>
 #include <stdexcept>
-#include <system_error>
 
 #include "api/open_file.hpp"
 #include "api/together.hpp"
 #include "comm/messages.hpp"
-#include "format/npy/npy.hpp"
+#include "format/registry.hpp"
+#include "geometry/copy.hpp"
 
 namespace hyperslab {
 namespace {
 
-enum class Format : std::uint8_t { bp, npy };
-
-FileStamp stamp_of(const std::string& path) {
-    const std::optional<FileStamp> stamp = FileStamp::of(path);
-    if (stamp) return *stamp;
-    const int code = errno;
-    throw SystemError(code, path, concat(path, ": ", std::generic_category().message(code)));
-}
-
-/// BP3 has no signature, so whatever is nothing else goes to its reader, which says what is wrong.
-Format detect(Storage& storage, const std::string& path) {
-    const auto whole = npy::Location::whole_file(stamp_of(path).size_bytes);
-    if (std::filesystem::is_directory(path)) return Format::bp;
-    const Bytes bytes = npy::read_start(*storage.file(path), whole, npy::preamble_bytes);
-    const std::string_view start(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    if (start.starts_with("\x89HDF") || start.starts_with("PK\3\4")) {
-        throw UnsupportedError(
-            concat(storage.name(), ": HDF5 and .npz files are read only from Python"));
-    }
-    return start.starts_with("\x93NUMPY") ? Format::npy : Format::bp;
-}
-
-/// The format, and all that another rank needs of the metadata.
-Bytes load_metadata(const std::shared_ptr<Storage>& storage, const std::string& path) {
-    const Format format = detect(*storage, path);
-    Bytes metadata;
-    if (format == Format::bp) {
-        metadata = bp::serialize(bp::MetadataLoader(storage, path, bp::Residence::memory).load());
-    } else {
-        const FileStamp stamp = stamp_of(path);
-        storage->watch(path, stamp, nullptr);
-        const auto source = storage->file(path);
-        const auto whole = npy::Location::whole_file(stamp.size_bytes);
-        metadata =
-            with_context([&] { return storage->name(); },
-                         [&] {
-                             return npy::read_start(*source, whole,
-                                                    npy::read_header(*source, whole).data_offset);
-                         });
-    }
-    put(metadata, format);
-    return metadata;
-}
-
-TablePtr npy_table(const std::shared_ptr<Storage>& storage, const std::string& path,
-                   BytesView metadata) {
-    npy::Header header;
-    with_context([&] { return storage->name(); }, [&] { npy::parse_header(metadata, header); });
-    const auto whole = npy::Location::whole_file(header.data_offset + header.data_bytes);
-    auto table = std::make_shared<BlockTable>(
-        *npy::make_table(storage, "/data", header, storage->file(path), whole));
-    // C++ has no types in the other byte order.
-    if (DataType& type = table->type; std::exchange(type.swapped, false)) {
-        table->swap_unit_bytes = type.size_bytes / (type.kind == DataType::Kind::complex ? 2 : 1);
-    }
-    return table;
-}
-
-bp::StepView checked_step(const File& file, const Storage& storage,
-                          std::optional<std::size_t> step) {
+StepView checked_step(const OpenFile& file, std::optional<std::size_t> step) {
     if (!step) return std::nullopt;
-    if (*step < file.step_count()) return static_cast<bp::Step>(*step);
-    throw std::out_of_range(concat(storage.name(), " has no step ", *step, ": it has ",
-                                   file.step_count(), " finished steps"));
+    if (*step < file.step_count) return static_cast<Step>(*step);
+    throw std::out_of_range(concat(file.storage->name(), " has no step ", *step, ": it has ",
+                                   file.step_count, " finished steps"));
+}
+
+[[noreturn]] void refuse_declined(const OpenFile& file, std::string_view path) {
+    throw UnsupportedError(concat(file.storage->name(), ": /", path,
+                                  " is stored in a way that is read only from Python"));
+}
+
+/// C++ has no types in the other byte order.
+TablePtr in_native_order(TablePtr table) {
+    if (!table->type.swapped) return table;
+    const auto swapped = std::make_shared<BlockTable>(*table);
+    DataType& type = swapped->type;
+    type.swapped = false;
+    swapped->swap_unit_bytes = type.size_bytes / (type.kind == DataType::Kind::complex ? 2 : 1);
+    swap_bytes(swapped->fill_value, swapped->swap_unit_bytes);
+    return swapped;
 }
 
 }  // namespace
@@ -100,56 +57,79 @@ File::File(const std::string& path, std::shared_ptr<const Communicator> comm, Fi
     file->options = std::move(options);
     file->storage = std::make_shared<Storage>(path);
     const Communicator& ranks = *file->comm;
-
     require_same(ranks, concat("File(", path, ")"));
-    std::string absolute;
-    Bytes metadata;
+
+    Bytes detected;
+    Bytes loaded;
     together(ranks, nullptr, [&] {
-        absolute = std::filesystem::current_path() / path;
-        if (ranks.rank() == 0) metadata = load_metadata(file->storage, absolute);
+        if (ranks.rank() != 0) return;
+        const auto [format, found] = detect(*file->storage, std::filesystem::current_path() / path);
+        put_text(detected, format->name);
+        put_text(detected, found);
+        file->catalog = format->open({file->storage, found});
+        loaded = file->catalog->load(ranks.size() > 1);
     });
-    broadcast(ranks, metadata, 0);
+    broadcast(ranks, detected, 0);
+    broadcast(ranks, loaded, 0);
     together(ranks, nullptr, [&] {
-        const BytesView content = BytesView(metadata).first(metadata.size() - sizeof(Format));
-        if (static_cast<Format>(metadata.back()) == Format::npy) {
-            file->npy = npy_table(file->storage, absolute, content);
-        } else {
-            file->bp =
-                std::make_unique<bp::Reader>(file->storage, absolute, bp::deserialize(content));
+        if (!file->catalog) {
+            Cursor message = open_message(detected);
+            const Format& format = format_named(take_text(message));
+            file->catalog = format.open({file->storage, take_text(message)});
         }
+        file->catalog->refresh(loaded);
+        if (file->catalog->kind("", {}) != Entry::Kind::group) refuse_declined(*file, "");
     });
+    const Status status = file->catalog->status();
+    file->step_count = status.step_count;
     file_ = file;
-    if (file->bp && !file->bp->damage().empty()) {
+    if (!status.damage.empty()) {
         file->warn_once({concat(path, ": only the first ", step_count(),
-                                " steps can be read: ", file->bp->damage())});
+                                " steps can be read: ", status.damage)});
     }
 }
 
-std::size_t File::step_count() const { return file_->bp ? file_->bp->catalog().step_count() : 1; }
+std::size_t File::step_count() const { return file_->step_count; }
 
 std::vector<std::string> File::names(std::optional<std::size_t> step) const {
-    const bp::StepView view = checked_step(*this, *file_->storage, step);
-    if (file_->npy) return {file_->npy->name};
+    const StepView view = checked_step(*file_, step);
+    const std::scoped_lock lock(file_->catalog_mutex);
+    Catalog& catalog = *file_->catalog;
     std::vector<std::string> names;
-    for (const bp::Variable& variable : file_->bp->catalog().variables()) {
-        if (variable.step_in(view)) names.push_back(variable.path);
+    // Links may lead to a group more than once, or in a circle.
+    std::set<std::uint64_t> entered;
+    for (std::vector<std::string> waiting{""}; !waiting.empty();) {
+        const std::string path = std::move(waiting.back());
+        waiting.pop_back();
+        if (catalog.kind(path, view) != Entry::Kind::group) {
+            names.push_back("/" + path);
+            continue;
+        }
+        const std::uint64_t id = catalog.find(path, view).value_or(Entry{}).id;
+        if (id != 0 && !entered.insert(id).second) continue;
+        for (const std::string& name : catalog.members(path, view)) {
+            waiting.push_back(path.empty() ? name : concat(path, "/", name));
+        }
     }
     std::ranges::sort(names);
     return names;
 }
 
 Dataset File::dataset(const std::string& name, std::optional<std::size_t> step) const {
-    const bp::StepView view = checked_step(*this, *file_->storage, step);
-    if (file_->npy) {
-        if (name == "data" || name == "/data") return {file_, file_->npy};
-    } else if (const bp::NameTree::Node* node = file_->bp->catalog().names().find(name);
-               node != nullptr && node->variable) {
-        if (const auto held = file_->bp->catalog().variables()[*node->variable].step_in(view)) {
-            return {file_, file_->bp->table(*node->variable, *held)};
-        }
+    const StepView view = checked_step(*file_, step);
+    const std::string path = normal_path(name);
+    const std::scoped_lock lock(file_->catalog_mutex);
+    const std::optional<Entry> entry = file_->catalog->find(path, view);
+    if (!entry || entry->kind == Entry::Kind::group) {
+        throw std::out_of_range(concat(file_->storage->name(), " has no dataset ", name,
+                                       step ? concat(" in step ", *step) : ""));
     }
-    throw std::out_of_range(concat(file_->storage->name(), " has no dataset ", name,
-                                   step ? concat(" in step ", *step) : ""));
+    if (entry->kind == Entry::Kind::declined ||
+        (entry->description && !entry->description->declined_type.empty())) {
+        refuse_declined(*file_, path);
+    }
+    return {file_,
+            in_native_order(file_->catalog->table(entry->id, entry->step.value_or(0), path, {}))};
 }
 
 }  // namespace hyperslab

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
-#include "format/bp/reader.hpp"
+#include "format/catalog.hpp"
 #include "hyperslab/file.hpp"
 
 namespace hyperslab {
@@ -12,9 +13,9 @@ struct OpenFile {
     std::shared_ptr<const Communicator> comm;
     FileOptions options;
     std::shared_ptr<Storage> storage;
-    /// One of these two is set.
-    std::unique_ptr<const bp::Reader> bp;
-    TablePtr npy;
+    std::unique_ptr<Catalog> catalog;
+    mutable std::mutex catalog_mutex;
+    Step step_count = 0;
 
     void warn(const Warnings& warnings) const;
     /// For warnings that all ranks have.

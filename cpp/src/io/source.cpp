@@ -25,7 +25,7 @@ class MemorySource final : public Source {
     }
     [[nodiscard]] std::uint64_t size_bytes() const override { return bytes_.size(); }
     [[nodiscard]] const std::string& path() const override { return no_path_; }
-    [[nodiscard]] std::uint64_t skip_threshold_bytes() const override { return 256; }
+    [[nodiscard]] RequestLimits limits() const override { return {.skip_bytes = 256}; }
 
    private:
     BytesView bytes_;

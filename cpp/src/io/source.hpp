@@ -9,6 +9,16 @@
 
 namespace hyperslab {
 
+/// How a source is best read. The defaults suit a local disk.
+struct RequestLimits {
+    /// A stretch this short is cheaper to read and drop than to skip with another request.
+    std::uint64_t skip_bytes = 8 << 10;
+    /// Neighbouring blocks are fetched together up to this size.
+    std::uint64_t request_bytes = 256 << 10;
+    /// How many requests to keep waiting for at once. With 0, each thread of a read makes its own.
+    int concurrency = 0;
+};
+
 class Source {
    public:
     Source() = default;
@@ -31,10 +41,10 @@ class Source {
     virtual void require(std::uint64_t offset, std::uint64_t size_bytes) const = 0;
     /// The present size.
     [[nodiscard]] virtual std::uint64_t size_bytes() const = 0;
-    /// The absolute path; empty for bytes in memory.
+    /// In its file system; empty for bytes in memory.
     [[nodiscard]] virtual const std::string& path() const = 0;
-    /// A stretch this short is cheaper to read and drop than to skip with another request.
-    [[nodiscard]] virtual std::uint64_t skip_threshold_bytes() const = 0;
+    /// Does no I/O, so a file may not know its own until it has been used.
+    [[nodiscard]] virtual RequestLimits limits() const { return {}; }
 };
 
 /// Bytes in memory, such as values that a format keeps in its metadata.

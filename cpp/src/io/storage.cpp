@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "hyperslab/error.hpp"
-#include "io/file_source.hpp"
 #include "system/fork_lock.hpp"
 
 namespace hyperslab {
@@ -27,17 +26,47 @@ struct Storage::Watch {
     std::atomic<std::int64_t> fastest_check_ns{INT64_MAX};
 };
 
-Storage::Storage(std::string name, std::size_t cache_bytes)
-    : name_(std::move(name)), id_(++last_id), cache_(cache_bytes) {}
+Storage::Storage(std::string name, std::shared_ptr<const FileSystem> file_system,
+                 std::size_t cache_bytes)
+    : name_(std::move(name)),
+      file_system_(std::move(file_system)),
+      id_(++last_id),
+      cache_(cache_bytes) {}
 
 Storage::~Storage() = default;
 
-std::shared_ptr<const Source> Storage::file(const std::string& path) {
+std::shared_ptr<const FileSource> Storage::file(const std::string& path) {
     const std::scoped_lock lock(fork_lock());
     check_open();
-    std::shared_ptr<FileSource>& file = files_[path];
-    if (!file) file = std::make_shared<FileSource>(path);
+    std::shared_ptr<const FileSource>& file = files_[path];
+    if (!file) file = file_system_->open(path);
     return file;
+}
+
+void Storage::read_metadata(const std::shared_ptr<const FileSource>& file, std::uint64_t offset,
+                            MutableBytesView out) {
+    const auto fetch = [&](std::uint64_t first, MutableBytesView room) {
+        file->read(first, room);
+        counters_.metadata_bytes += room.size();
+    };
+    const RequestLimits limits = file->limits();
+    if (limits.concurrency == 0 || out.size() >= limits.skip_bytes) return fetch(offset, out);
+    file->require(offset, out.size());
+    while (!out.empty()) {
+        const std::uint64_t first = offset - offset % limits.skip_bytes;
+        const BlockCache::Key key{file, first, limits.skip_bytes, 0, {}};
+        std::shared_ptr<const Buffer> around = cache_.find(key);
+        if (!around || around->size() <= offset - first) {
+            const std::uint64_t end = std::max(file->size_bytes(), offset + 1);
+            around = std::make_shared<const Buffer>(std::min(limits.skip_bytes, end - first));
+            fetch(first, around->view());
+            cache_.insert(key, around);
+        }
+        const std::size_t count = std::min(out.size(), around->size() - (offset - first));
+        std::copy_n(around->data() + (offset - first), count, out.data());
+        out = out.subspan(count);
+        offset += count;
+    }
 }
 
 void Storage::watch(std::string path, const FileStamp& stamp, ChangeJudge harmless) {
@@ -48,6 +77,11 @@ void Storage::watch(std::string path, const FileStamp& stamp, ChangeJudge harmle
     const std::scoped_lock lock(fork_lock());
     watch_.swap(watch);
     next_check_ns_ = 0;
+}
+
+FileStamp Storage::watched_stamp() const {
+    const std::scoped_lock lock(fork_lock());
+    return watch_ ? watch_->stamp : FileStamp{};
 }
 
 void Storage::check_unchanged() {
@@ -63,7 +97,8 @@ void Storage::check_unchanged() {
     lock.unlock();
 
     // A deleted file is no danger: open descriptors still give its bytes, and others fail.
-    const std::optional<FileStamp> now = FileStamp::of(watch->path);
+    file_system_->forget_stamps();
+    const std::optional<FileStamp> now = file_system_->stamp(watch->path);
     const std::int64_t check_ns = std::min(now_ns() - start_ns, watch->fastest_check_ns.load());
     watch->fastest_check_ns = check_ns;
     if (now && *now != before) {
@@ -81,7 +116,7 @@ void Storage::check_unchanged() {
 }
 
 void Storage::close() {
-    std::map<std::string, std::shared_ptr<FileSource>> files;
+    std::map<std::string, std::shared_ptr<const FileSource>> files;
     std::shared_ptr<Watch> watch;
     {
         const std::scoped_lock lock(fork_lock());

@@ -8,8 +8,7 @@
 #include <string>
 
 #include "io/block_cache.hpp"
-#include "io/file_stamp.hpp"
-#include "io/source.hpp"
+#include "io/local_file.hpp"
 
 namespace hyperslab {
 
@@ -23,13 +22,13 @@ struct Counters {
     std::atomic<std::uint64_t> tables_built{0};
 };
 
-class FileSource;
-
 /// What the arrays of one open file share: subfiles, decoded blocks and counters. Thread-safe.
 class Storage {
    public:
     /// `name` is the path as the user gave it, for messages.
-    explicit Storage(std::string name, std::size_t cache_bytes = BlockCache::default_bytes);
+    explicit Storage(std::string name,
+                     std::shared_ptr<const FileSystem> file_system = local_file_system(),
+                     std::size_t cache_bytes = BlockCache::default_bytes);
     Storage(const Storage&) = delete;
     Storage& operator=(const Storage&) = delete;
     ~Storage();
@@ -37,18 +36,24 @@ class Storage {
     [[nodiscard]] const std::string& name() const { return name_; }
     /// Unique in this process.
     [[nodiscard]] std::uint64_t id() const { return id_; }
+    [[nodiscard]] const FileSystem& file_system() const { return *file_system_; }
     Counters& counters() { return counters_; }
     BlockCache& cache() { return cache_; }
 
-    /// The file at an absolute path. It is opened at its first use, and may be closed and opened
-    /// again to bound the process's descriptors. One source serves all calls with that path.
-    std::shared_ptr<const Source> file(const std::string& path);
+    /// One source serves all calls with this path, until `close`.
+    std::shared_ptr<const FileSource> file(const std::string& path);
+    /// Reads and counts some of the many small structures of a file that does not change. Where
+    /// requests take long, it fetches those around them too, into the cache.
+    void read_metadata(const std::shared_ptr<const FileSource>& file, std::uint64_t offset,
+                       MutableBytesView out);
 
     /// Told the stamps before and after a change; says whether block tables are still right.
     using ChangeJudge = std::function<bool(const FileStamp& before, const FileStamp& now)>;
     /// Makes reads fail once `path` differs from `stamp` in a way that `harmless` rejects, rather
     /// than return a new file's bytes under old metadata. Replaces the previous watch.
     void watch(std::string path, const FileStamp& stamp, ChangeJudge harmless);
+    /// That of the watched file, as it was last seen.
+    [[nodiscard]] FileStamp watched_stamp() const;
     /// Throws CorruptFileError if the watched file changed. Cheap enough for every read.
     void check_unchanged();
     /// For a change that the file system does not show yet, since its writer still buffers it.
@@ -62,10 +67,11 @@ class Storage {
    private:
     struct Watch;
     std::string name_;
+    std::shared_ptr<const FileSystem> file_system_;
     std::uint64_t id_;
     Counters counters_;
     BlockCache cache_;
-    std::map<std::string, std::shared_ptr<FileSource>> files_;
+    std::map<std::string, std::shared_ptr<const FileSource>> files_;
     std::shared_ptr<Watch> watch_;
     std::atomic<std::int64_t> next_check_ns_{0};
     std::atomic<bool> marked_changed_{false};

@@ -70,7 +70,7 @@ void Fetcher::gather(std::size_t block, BoxView picks, const PickView& target) {
                                 picks);
     }
     pick<Origin::file>(
-        cells, picks, target, record.offset, static_cast<Index>(source.skip_threshold_bytes()),
+        cells, picks, target, record.offset, static_cast<Index>(source.limits().skip_bytes),
         [&](std::uint64_t offset, MutableBytesView out) { request(source, offset, out); });
 }
 

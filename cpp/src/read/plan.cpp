@@ -49,6 +49,11 @@ Plan::Plan(Coverage coverage, OnOverlap on_overlap)
     if (!state().overlapping.empty()) find_won_boxes(limit);
 }
 
+RequestLimits Plan::limits() const {
+    if (state().blocks.empty()) return {};
+    return table().sources[table().blocks[state().blocks.front()].source]->limits();
+}
+
 void Plan::find_won_boxes(std::size_t limit) {
     WinnerFinder finder(selection().ndim(), limit);
     partition(selection().space().view(), state().overlapping_boxes(), finder);

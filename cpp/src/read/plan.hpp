@@ -25,6 +25,9 @@ class Plan {
     [[nodiscard]] const Selection& selection() const { return state().selection; }
     [[nodiscard]] std::uint64_t result_bytes() const;
 
+    /// Those of the first block's source, which the others are taken to share.
+    [[nodiscard]] RequestLimits limits() const;
+
     /// The boxes to fill, unless `fills_first`.
     [[nodiscard]] const BoxList& gaps() const { return gaps_; }
     /// The gaps are too many to list, so the whole result is filled before any block is read.

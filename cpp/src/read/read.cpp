@@ -6,6 +6,7 @@
 #include "index/report.hpp"
 #include "read/block_cells.hpp"
 #include "read/decode_block.hpp"
+#include "read/section_reader.hpp"
 #include "system/threads.hpp"
 
 namespace hyperslab {
@@ -38,15 +39,18 @@ void require_block(const Plan& plan, std::size_t place) {
 void require_blocks(const Plan& plan) {
     const BlockTable& table = plan.table();
     const Coverage::State& state = plan.state();
-    std::size_t overlap = 0;
-    for (std::size_t place = 0; place < state.blocks.size(); ++place) {
-        if (overlap < state.overlapping.size() && state.overlapping[overlap] == place) {
-            const bool hidden = !plan.uses(overlap++);
-            if (hidden) continue;
-        }
+    // Looking into a block takes a request, so a source that waits long gets many at once.
+    const int threads = table.codecs.empty() ? 1 : std::max(plan.limits().concurrency, 1);
+    const auto require = [&](std::size_t place) {
+        const auto overlap = std::ranges::lower_bound(state.overlapping, place);
+        const bool overlaps = overlap != state.overlapping.end() && *overlap == place;
+        if (overlaps && !plan.uses(overlap - state.overlapping.begin())) return;
         with_context([&] { return table.label(state.blocks[place]); },
                      [&] { require_block(plan, place); });
-    }
+        if (threads > 1) sections_of(table, state.blocks[place]);
+    };
+    if (threads > 1) return parallel_for(state.blocks.size(), threads, require);
+    for (std::size_t place = 0; place < state.blocks.size(); ++place) require(place);
 }
 
 Coverage checked_coverage(TablePtr table, Selection selection, OnGap on_gap) {
@@ -133,6 +137,7 @@ Warnings read(TablePtr table, Selection selection, const ArrayView& out,
 Warnings read_all(std::span<const Read> reads, std::span<const ArrayView> outs, int threads) {
     if (reads.size() == 1) return reads[0].into(outs[0], threads);
     if (threads <= 0) threads = default_threads();
+    int concurrency = 0;
     // Large reads take all threads in turn, within their memory bound. Small ones take one each.
     constexpr std::uint64_t large_bytes = std::uint64_t{4} << 20;
     constexpr std::uint64_t batch_bytes = std::uint64_t{256} << 10;
@@ -142,6 +147,7 @@ Warnings read_all(std::span<const Read> reads, std::span<const ArrayView> outs, 
     std::uint64_t batched = batch_bytes;
     for (std::size_t i = 0; i < reads.size(); ++i) {
         const Plan& plan = reads[i].plan();
+        concurrency = std::max(concurrency, plan.limits().concurrency);
         std::uint64_t bytes = std::min(plan.result_bytes(), large_bytes) + overhead_bytes;
         for (const std::uint32_t block : plan.state().blocks) {
             if (plan.table().blocks[block].codec != BlockRecord::plain) {
@@ -153,14 +159,14 @@ Warnings read_all(std::span<const Read> reads, std::span<const ArrayView> outs, 
             warned[i] = reads[i].into(outs[i], threads);
             continue;
         }
-        if (batched >= batch_bytes) {
+        if (batched >= batch_bytes || concurrency > 0) {
             batches.emplace_back();
             batched = 0;
         }
         batches.back().push_back(i);
         batched += bytes;
     }
-    parallel_for(batches.size(), threads, [&](std::size_t batch) {
+    parallel_for(batches.size(), std::max(threads, concurrency), [&](std::size_t batch) {
         for (const std::size_t i : batches[batch]) warned[i] = reads[i].into(outs[i], 1);
     });
 

@@ -22,8 +22,8 @@ constexpr double max_task_work = 8 * mib;
 constexpr double max_staged_bytes = 512 * kib;
 /// Cells of the result's fastest axis that a transposed fragment keeps together.
 constexpr Index transposed_run = 32;
-constexpr std::uint64_t max_batched_block_bytes = 32 << 10;
-constexpr std::uint64_t max_batch_bytes = 256 << 10;
+/// A block shares a request only if so many of its size would fit.
+constexpr std::uint64_t min_blocks_per_batch = 8;
 /// The stored and the decoded section, and Blosc's own four.
 constexpr double buffers_per_section = 6;
 /// What all threads together may hold in blocks, beside a tenth of the result.
@@ -47,16 +47,22 @@ std::size_t count_touched(const BlockCells& cells, const Sections& sections, Box
 class Scheduler {
    public:
     Scheduler(const Plan& plan, Schedule& schedule)
-        : plan_(plan), state_(plan.state()), table_(plan.table()), schedule_(schedule) {}
+        : plan_(plan),
+          state_(plan.state()),
+          table_(plan.table()),
+          schedule_(schedule),
+          limits_(plan.limits()) {}
 
     void run(int max_threads) {
         const double work = survey();
-        if (work >= min_shared_work) {
-            const double budget = scratch_budget_bytes +
+        if (work >= min_shared_work || limits_.concurrency > 0) {
+            const auto request_bytes = static_cast<double>(limits_.request_bytes);
+            const double budget = scratch_budget_bytes + limits_.concurrency * request_bytes +
                                   static_cast<double>(plan_.result_bytes()) / 10 - cached_bytes_;
-            const int wanted = max_threads > 0 ? max_threads : default_threads();
-            schedule_.threads =
-                static_cast<int>(std::clamp<double>(budget / max_scratch_bytes_, 1, wanted));
+            const int wanted =
+                std::max(max_threads > 0 ? max_threads : default_threads(), limits_.concurrency);
+            schedule_.threads = static_cast<int>(std::clamp<double>(
+                budget / std::max(max_scratch_bytes_, request_bytes), 1, wanted));
         }
         task_work_ = schedule_.threads == 1 ? max_task_work
                                             : std::clamp(work / (4 * schedule_.threads),
@@ -156,7 +162,8 @@ class Scheduler {
             fragment.use_cache =
                 schedule_.use_cache && partly_used(table_, fragment.block, state_.boxes[place]);
         } else if (record.codec != BlockRecord::plain) {
-            const bool small = table_.decoded_bytes(fragment.block) <= max_batched_block_bytes;
+            const bool small = table_.decoded_bytes(fragment.block) <=
+                               limits_.request_bytes / min_blocks_per_batch;
             add_fragment(fragment, state_.boxes[place], record.offset,
                          small ? record.stored_bytes : 0);
             return;
@@ -171,7 +178,10 @@ class Scheduler {
             return std::cmp_greater(cells.span_bytes(box),
                                     portion_bytes(*sections_of(table_, fragment.block)));
         }
-        return plain_work(cells, box) > task_work_ ||
+        // Where requests take long, no task waits for one after another.
+        return (limits_.concurrency > 0
+                    ? std::cmp_greater(cells.span_bytes(box), limits_.request_bytes)
+                    : plain_work(cells, box) > task_work_) ||
                (is_staged(table_, fragment) && cell_bytes_of(table_, box) > max_staged_bytes);
     }
 
@@ -203,7 +213,8 @@ class Scheduler {
     /// apart.
     void add_fragment(const Fragment& fragment, BoxView picks, std::uint64_t offset,
                       std::uint64_t size_bytes) {
-        if (size_bytes > max_batched_block_bytes || fragment.overlap != Fragment::none)
+        if (size_bytes > limits_.request_bytes / min_blocks_per_batch ||
+            fragment.overlap != Fragment::none)
             size_bytes = 0;
         const std::size_t place = schedule_.fragments.size();
         schedule_.fragments.push_back(fragment);
@@ -214,8 +225,8 @@ class Scheduler {
             const std::uint32_t source = table_.blocks[fragment.block].source;
             const std::uint64_t end = batch.offset + batch.size_bytes;
             if (source == table_.blocks[schedule_.fragments[place - 1].block].source &&
-                offset >= end && offset + size_bytes - batch.offset <= max_batch_bytes &&
-                offset - end <= table_.sources[source]->skip_threshold_bytes()) {
+                offset >= end && offset + size_bytes - batch.offset <= limits_.request_bytes &&
+                offset - end <= table_.sources[source]->limits().skip_bytes) {
                 batch.size_bytes = offset + size_bytes - batch.offset;
                 ++batch.end_fragment;
                 return;
@@ -253,6 +264,7 @@ class Scheduler {
     const Coverage::State& state_;
     const BlockTable& table_;
     Schedule& schedule_;
+    const RequestLimits limits_;
     double task_work_ = max_task_work;
     double max_scratch_bytes_ = max_staged_bytes;
     double cached_bytes_ = 0;

@@ -7,17 +7,17 @@
 namespace hyperslab {
 namespace {
 
-/// Smaller blocks are cheap to hold, and not worth the extra requests for their headers.
-constexpr std::uint64_t max_whole_bytes = std::uint64_t{4} << 20;
-constexpr std::size_t section_bytes = std::size_t{256} << 10;
+/// A section is a request. Blocks of fewer are cheap to hold, and not worth the extra requests for
+/// their headers.
+constexpr std::uint64_t min_sections = 16;
 
 }  // namespace
 
 const Sections* sections_of(const BlockTable& table, std::size_t block) {
     const BlockRecord& record = table.blocks[block];
-    if (record.codec == BlockRecord::plain || table.decoded_bytes(block) <= max_whole_bytes) {
-        return nullptr;
-    }
+    if (record.codec == BlockRecord::plain) return nullptr;
+    const std::uint64_t section_bytes = table.sources[record.source]->limits().request_bytes;
+    if (table.decoded_bytes(block) <= min_sections * section_bytes) return nullptr;
     const ReadStored read = [&](std::uint64_t offset, MutableBytesView out) {
         table.sources[record.source]->read(record.offset + offset, out);
     };

@@ -111,8 +111,10 @@ class Stream {
             largest_bytes = std::max(largest_bytes, bytes);
             done_bytes_ += bytes;
         }
-        const auto lanes = static_cast<int>(
-            std::clamp<double>(tile_budget_bytes / largest_bytes, 1, lenient_.threads));
+        const auto& sources = share.table->sources;
+        const int concurrency = sources.empty() ? 0 : sources.front()->limits().concurrency;
+        const auto lanes = static_cast<int>(std::clamp<double>(
+            tile_budget_bytes / largest_bytes, 1, std::max(lenient_.threads, concurrency)));
         std::vector<Warnings> warned(count);
         parallel_for(count, lanes, [&](std::size_t slot) {
             const Read read(share.table, share.selection.part(share.tiles[first + slot]), lenient_);

@@ -38,6 +38,8 @@ Scratch::Scratch(std::size_t size_bytes) : size_(size_bytes) {
     buffer_ = best != nullptr ? std::exchange(*best, Buffer()) : Buffer((size_bytes | 0xFFFF) + 1);
 }
 
+void Scratch::drop_spares() { spares = {}; }
+
 Scratch::~Scratch() {
     if (buffer_.size() > max_spare_bytes) return;
     Buffer* smallest = spares.data();

@@ -34,6 +34,9 @@ class Scratch {
     Scratch& operator=(const Scratch&) = delete;
     ~Scratch();
 
+    /// Frees this thread's.
+    static void drop_spares();
+
     [[nodiscard]] std::byte* data() const { return buffer_.data(); }
     [[nodiscard]] MutableBytesView view() const { return {data(), size_}; }
 

@@ -11,7 +11,7 @@
 namespace hyperslab {
 
 void fail_system(int code, const std::string& path) {
-    throw SystemError(code, path, std::generic_category().message(code));
+    throw SystemError(code, path, concat(path, ": ", std::generic_category().message(code)));
 }
 
 bool read_fully(int descriptor, std::uint64_t offset, MutableBytesView out,

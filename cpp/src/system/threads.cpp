@@ -13,6 +13,8 @@
 #include <thread>
 #include <vector>
 
+#include "system/buffer.hpp"
+
 namespace hyperslab {
 namespace {
 
@@ -111,13 +113,15 @@ class Pool {
     void grow(std::size_t wanted) {
         try {
             while (!stopped_ && workers_.size() < wanted)
-                workers_.emplace_back([this] { serve(); });
+                workers_.emplace_back([this, number = workers_.size()] { serve(number); });
         } catch (const std::system_error&) {
             return;  // At the limit of threads: those that exist do the work.
         }
     }
 
-    void serve() {
+    void serve(std::size_t number) {
+        // More workers than CPUs are there to wait for requests, and would hoard memory.
+        const bool keeps_memory = number < std::thread::hardware_concurrency();
         on_worker = true;
         sigset_t interrupts;
         sigemptyset(&interrupts);
@@ -133,6 +137,7 @@ class Pool {
             ++job.helpers;
             lock.unlock();
             job.work();
+            if (!keeps_memory) Scratch::drop_spares();
             lock.lock();
             if (--job.helpers == 0) helper_left_.notify_all();  // the job may be gone from here on
             if (!open_jobs_.empty()) continue;

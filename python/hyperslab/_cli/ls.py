@@ -51,7 +51,7 @@ def run(options: Namespace) -> int:
 
 def _heading(file: File, step: int | None) -> str:
     words, count = [file.format], len(file.steps)
-    if file.format.startswith("bp"):
+    if file._format.has_steps:
         words.append(counted(count, "step") if step is None else f"step {step % count} of {count}")
     if count > 1 and step is None:
         words.append("each name as in its first step")

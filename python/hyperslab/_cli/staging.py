@@ -12,8 +12,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from hyperslab._formats.bp.write.folder import BpFolder
-from hyperslab._formats.detect import is_bp_folder
+from hyperslab._formats.registry import format_of_folder
 from hyperslab._ranks import on_root
 from hyperslab._writing.claim import Claim
 
@@ -27,15 +26,16 @@ def staged(
     parent, base = os.path.split(final)
     claims = contextlib.ExitStack()
 
-    def claim() -> BpFolder | None:
+    def claim() -> Any:
         """Keep writers from what is there now."""
         claims.close()
         _check_free(name, final, source, replace)
         if os.path.isfile(final):
             claims.enter_context(Claim(name, final))
-        if not os.path.isdir(final):
+        format = format_of_folder(final)
+        if format is None or format.claim_folder is None:
             return None
-        old = BpFolder(name, final)
+        old = format.claim_folder(name, final)
         claims.callback(old.release)
         others = set(os.listdir(final)) - {part.name for part in old.parts()}
         if others and not is_folder:
@@ -70,13 +70,13 @@ def staged(
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _put_in_place(path: str, final: str, old_dataset: BpFolder | None) -> None:
+def _put_in_place(path: str, final: str, old_dataset: Any) -> None:
     old = f"{path}.old"
-    if old_dataset is not None and os.path.isdir(path):
+    if old_dataset is not None and (format := format_of_folder(path)):
         # The folder stays, with whatever else is in it. The index goes first and comes last.
         os.mkdir(old)
         moves = [(str(part), os.path.join(old, part.name)) for part in old_dataset.parts()]
-        names = sorted(os.listdir(path), key="md.idx".__eq__)
+        names = sorted(os.listdir(path), key=lambda name: name == format.index_name)
         moves += [(os.path.join(path, name), os.path.join(final, name)) for name in names]
     elif os.path.lexists(final) and (os.path.isdir(final) or os.path.isdir(path)):
         moves = [(final, old), (path, final)]
@@ -98,7 +98,7 @@ def _check_free(name: str, final: str, source: str, replace: bool) -> None:
         raise ValueError(f"{name} is the input, a part of it or its folder: choose another name")
     if not os.path.lexists(final):
         return
-    if not (os.path.isfile(final) or is_bp_folder(final)):
+    if not (os.path.isfile(final) or format_of_folder(final)):
         raise FileExistsError(f"{name} exists, and is neither a file nor a BP dataset")
     if not replace:
         raise FileExistsError(f"{name} exists: add --force to replace it")

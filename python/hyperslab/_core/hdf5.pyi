@@ -8,21 +8,6 @@ from hyperslab._core import Storage, Table
 
 FALLBACK_CHUNK: int
 
-class Walker:
-    def __init__(self, storage: Storage, path: str, pages: dict[int, bytes], /) -> None: ...
-    def superblock(self) -> tuple[int | None, bool, bool]:
-        """The root's address if it can be walked, and the flags for writing and for SWMR."""
-    def read_ahead(self, page_limit: int, /) -> dict[int, bytes]: ...
-    def find(self, start: int, path: str, /) -> tuple[Any, ...] | None:
-        """None if absent, and empty if declined. A group is (address, has attributes); a dataset
-        adds (shape, dtype, chunk shape, has storage, declares a fill value). For all but
-        integers and floats, the datatype's message stands in place of the dtype."""
-    def names(self, group: int, /) -> list[str]: ...
-    def chunk_index(self, dataset: int, /) -> NDArray[np.uint64]: ...
-    def table(
-        self, dataset: int, name: str, dtype: np.dtype[Any], index: NDArray[np.uint64] | None, /
-    ) -> Table: ...
-
 def new_table(
     storage: Storage, name: str, dtype: np.dtype[Any], shape: Sequence[int], fill: bytes, /
 ) -> Table: ...

@@ -1,9 +1,8 @@
 """What a format provides to `File`, `Group` and `Dataset`.
 
 A `Store` is one open file, and its nodes are the groups and datasets in it. Paths here are
-normalised: relative ones look like ``a/b``, absolute ones like ``/a/b``. Only `Store.root`,
-`GroupNode.names`, `GroupNode.find` and `DatasetNode.table` are required; the rest has the defaults
-of a read-only format without steps.
+normalised: relative ones look like ``a/b``, absolute ones like ``/a/b``. The defaults are those of
+a file that is only read. `catalog` has the nodes of every format that the core reads.
 """
 
 from __future__ import annotations
@@ -12,14 +11,19 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import IO, TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from hyperslab import _core
+from hyperslab._engine import fallback
+from hyperslab._engine.table_cache import TableCache
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
+
+    from hyperslab._engine.format import Format
+    from hyperslab._sources.files import Files
 
 
 @dataclass(frozen=True)
@@ -27,27 +31,32 @@ class OpenRequest:
     """The arguments of `File`, checked."""
 
     name: str  # as the user gave it, for messages
-    path: str  # absolute, and the dataset itself where the user named one of its parts
+    path: (
+        str  # absolute if it is local, and the dataset itself where the user named one of its parts
+    )
     mode: str  # "r", "r+", "w", "x" or "a"
-    format: str  # a value of `File.format`, or "bp" for any version; "" if a writer gave none
+    format: Format
+    format_name: str  # may add a version to the format's own
     storage: _core.Storage
+    files: Files | None = None  # where `path` is, unless it is local
     comm: Any = None  # an mpi4py communicator: opening is then collective
     on_gap: str | None = None
     on_overlap: str = "warn"
     h5py_options: Mapping[str, Any] = field(default_factory=dict)
-    file_object: Any = None  # a Python file object that stands in for `path`
     threads: int = 0  # 0 leaves it to the core
 
+    @property
+    def file_object(self) -> Any:
+        return self.files and self.files.file_object
 
-def _read_only(store: Store) -> NoReturn:
+
+def read_only(store: Store) -> NoReturn:
     raise io.UnsupportedOperation(f"{store.name} is open read-only (no write intent on file)")
 
 
 class Store(ABC):
-    format: str
     #: Finished steps. A format without steps has one.
     step_count = 1
-    has_steps = False
     writable = False
     #: The file is marked as unfinished: its writer is still running, was killed or failed.
     writer_active = False
@@ -62,15 +71,22 @@ class Store(ABC):
     #: `close` could not store everything, and may be called again.
     stays_open = False
     is_closed = False
-    #: The copy of a file object that `path` leads to.
-    spool: IO[bytes] | None = None
 
     def __init__(self, request: OpenRequest) -> None:
         self.name = request.name
         self.path = request.path
         #: `path` opens the same file again.
         self.has_path = request.file_object is None
+        self.files = request.files
+        #: fsspec's, if `path` is in one.
+        self.filesystem = request.files and request.files.filesystem
         self.storage = request.storage
+        self.format = request.format
+        #: `File.format`.
+        self.format_name = request.format_name
+        # A walk through many steps uses each table once, and must not pile them up.
+        self.tables = TableCache(200_000 if self.format.has_steps else 2_000_000)
+        fallback.register(self)
 
     @abstractmethod
     def root(self, step: int | None) -> GroupNode:
@@ -86,14 +102,18 @@ class Store(ABC):
     def flush(self) -> None:  # noqa: B027
         """Hand what was written to the operating system."""
 
+    def release_memory(self) -> None:  # noqa: B027
+        """Move the cells that this rank holds back, if any, to a scratch file. Not collective."""
+
     def end_step(self) -> None:
-        _read_only(self)
+        read_only(self)
 
     def close(self) -> None:
         self.is_closed = True
         self.storage.close()
-        if self.spool is not None:
-            self.spool.close()
+        self.tables.clear()
+        if self.files is not None:
+            self.files.close()
 
 
 class Node(ABC):
@@ -119,10 +139,10 @@ class Node(ABC):
     def set_attribute(
         self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
     ) -> None:
-        _read_only(self.store)
+        read_only(self.store)
 
     def delete_attribute(self, name: str) -> None:
-        _read_only(self.store)
+        read_only(self.store)
 
 
 class GroupNode(Node):
@@ -149,19 +169,19 @@ class GroupNode(Node):
         raise TypeError(f"a name must be str or bytes, not {type(reference).__name__}")
 
     def create_group(self, path: str, **options: Any) -> GroupNode:
-        _read_only(self.store)
+        read_only(self.store)
 
     def create_dataset(
         self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
     ) -> DatasetNode:
-        _read_only(self.store)
+        read_only(self.store)
 
     def assign(self, path: str, value: Any) -> None:
         """``group[path] = value``, where the value is data, a link or another `Node`."""
-        _read_only(self.store)
+        read_only(self.store)
 
     def delete(self, path: str) -> None:
-        _read_only(self.store)
+        read_only(self.store)
 
 
 class DatasetNode(Node):
@@ -174,6 +194,8 @@ class DatasetNode(Node):
     core_reads = True
     #: The shape and the table never change, so a `Dataset` may keep them.
     immutable = True
+    #: It has no shape since its blocks stand alone, and not since it has no cells.
+    is_local = False
     #: The step that this node shows, where the format has steps.
     step: int | None = None
 
@@ -196,6 +218,10 @@ class DatasetNode(Node):
     def default_on_gap(self) -> str:
         """It is "fill" if the file says that gaps are meant."""
         return "raise"
+
+    def text_encoding(self) -> str | None:
+        """None unless its cells are strings."""
+        return "utf-8" if self.dtype.kind in "SOU" else None
 
     def plain_index(self, key: Any) -> Any:
         """NumPy's index for the same cells, where the format has indices of its own.
@@ -235,7 +261,7 @@ class DatasetNode(Node):
         return [self.at_step(step).table() for step in steps]
 
     def write(self, key: Any, values: Any) -> None:
-        _read_only(self.store)
+        read_only(self.store)
 
     def resize(self, shape: tuple[int, ...]) -> None:
-        _read_only(self.store)
+        read_only(self.store)

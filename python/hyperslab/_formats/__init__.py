@@ -1,28 +1,25 @@
-"""Opening a path as the `Store` of its format."""
+"""Opening a file as the `Store` of its format."""
 
 from __future__ import annotations
 
 import os
 import sys
 from collections.abc import Mapping
-from importlib import import_module
-from typing import IO, Any
+from typing import Any
 
-from hyperslab import _core, _ranks
+from hyperslab import _core
 from hyperslab._base.errors import CorruptFileError, UnsupportedError
-from hyperslab._engine import fallback as fallback
 from hyperslab._engine.nodes import OpenRequest, Store
-from hyperslab._formats.detect import detect, detect_file_object
+from hyperslab._formats.registry import (
+    DEFAULT,
+    NAMES,
+    format_named,
+    format_of_folder,
+    name_by_suffix,
+)
+from hyperslab._ranks import on_root
+from hyperslab._sources.files import Files
 
-_READERS = {
-    "bp": "bp",
-    "bp3": "bp",
-    "bp4": "bp",
-    "bp5": "bp",
-    "hdf5": "hdf5",
-    "npy": "npy",
-    "npz": "npy",
-}
 _H5PY_OPTIONS = {
     *("driver", "libver", "userblock_size", "swmr", "locking", "track_order", "track_times"),
     *("rdcc_nslots", "rdcc_nbytes", "rdcc_w0", "page_buf_size", "min_meta_keep", "min_raw_keep"),
@@ -31,79 +28,85 @@ _H5PY_OPTIONS = {
 }
 
 
-def _is_file_object(name: Any) -> bool:
-    return hasattr(name, "read") and hasattr(name, "seek")
-
-
 def _has_own_driver(h5py_options: Mapping[str, Any]) -> bool:
-    return h5py_options.get("driver") not in (None, "sec2", "stdio")
-
-
-def name_of(name: Any) -> str:
-    return repr(name) if _is_file_object(name) else os.fsdecode(name)
+    return h5py_options.get("driver") not in (None, "sec2", "stdio", "fileobj")
 
 
 def check_options(format: str | None, h5py_options: Mapping[str, Any]) -> None:
-    if format is not None and format not in _READERS:
-        raise ValueError(f"format must be one of {', '.join(_READERS)}, not {format!r}")
-    if not _has_own_driver(h5py_options) and (unknown := h5py_options.keys() - _H5PY_OPTIONS):
+    if format is not None and format not in NAMES:
+        raise ValueError(f"format must be one of {', '.join(NAMES)}, not {format!r}")
+    takes_any = _has_own_driver(h5py_options) or h5py_options.get("driver") == "fileobj"
+    if not takes_any and (unknown := h5py_options.keys() - _H5PY_OPTIONS):
         raise TypeError(f"File() got an unexpected keyword argument {min(unknown)!r}")
 
 
-def _spool(file_object: Any) -> IO[bytes]:
-    """A copy that the core can read, in a file without a name."""
-    import shutil
-    import tempfile
-
-    copy, position = tempfile.TemporaryFile(), file_object.tell()  # noqa: SIM115
-    file_object.seek(0)
-    shutil.copyfileobj(file_object, copy)
-    file_object.seek(position)
-    copy.flush()
-    return copy
-
-
 def open_store(
-    name: Any,
+    name: str,
+    path: str,
+    files: Files | None,
     mode: str,
-    format: str | None,
-    comm: Any,
-    on_gap: str | None,
-    on_overlap: str,
-    h5py_options: Mapping[str, Any],
-    threads: int = 0,
+    wanted: str | None,
+    **choices: Any,
 ) -> Store:
-    file_object = name if _is_file_object(name) else None
-    text = name_of(name)
-    path = "" if file_object is not None else os.path.expanduser(text)
-    if file_object is None and not os.path.isabs(path):
-        path = os.path.join(os.getcwd(), path)
-    wanted, spool = format, None
-    if path and (closing := sys.modules.get("hyperslab._writing.closing")):
+    """`choices` are the other fields of `OpenRequest`. Collective with a communicator."""
+    comm, storage = choices["comm"], _core.Storage(name, files)
+    has_driver = _has_own_driver(choices["h5py_options"])
+    if files is None and (closing := sys.modules.get("hyperslab._writing.closing")):
         closing.finish_put_aside(path, to_write=mode != "r")
-    if file_object is not None:
-        format = detect_file_object(text, file_object, mode, wanted)
-    if format != "hdf5" and file_object is not None:
-        spool = _spool(file_object)
-        path, module = f"/proc/self/fd/{spool.fileno()}", "hyperslab._formats.npy"
-    elif file_object is not None or _has_own_driver(h5py_options):
-        if format not in (None, "hdf5"):
-            raise UnsupportedError(f"{text}: HDF5's drivers are of no use for format={format!r}")
-        # The bytes are not a file that the core could read, so h5py does everything.
-        module, format = "hyperslab._writing", "hdf5"
-    elif mode == "r":
-        path, format = _ranks.on_root(comm, lambda: detect(text, path, wanted))
-        module = f"hyperslab._formats.{_READERS[format]}"
-    else:
-        module, path = "hyperslab._writing", path.rstrip("/")
+    if mode == "r" and not has_driver:
+        found, path = on_root(comm, lambda: _core.detect(storage, path, wanted or ""))
+        _check_format(name, found, wanted and format_named(wanted).name)
+        format = format_named(found)
+        store = format.open_reader(
+            OpenRequest(name, path, mode, format, found, storage, files, **choices)
+        )
+        try:
+            _check_format(name, store.format_name, wanted)
+        except CorruptFileError:
+            store.close()
+            raise
+        return store
 
-    choices = comm, on_gap, on_overlap, h5py_options, file_object, threads
-    request = OpenRequest(text, path, mode, format or "", _core.Storage(text), *choices)
-    store: Store = import_module(module).open_store(request)
-    if spool is not None:
-        store.spool = spool
-    if mode == "r" and wanted is not None and not store.format.startswith(wanted):
-        store.close()
-        raise CorruptFileError(f"{text} is a {store.format} file, not {wanted}")
-    fallback.register(store)
-    return store
+    if files is not None and files.filesystem is not None:
+        raise UnsupportedError(f"{name}: filesystem= is only for reading, and takes no driver")
+    if files is None and mode != "r":
+        path = path.rstrip("/")
+        chosen, path = on_root(
+            comm, lambda: _choose_for_writing(name, path, mode, wanted, has_driver)
+        )
+    elif files is not None and mode in ("a", "r+"):
+        chosen = _core.detect(storage, path, wanted or DEFAULT)[0]
+        _check_format(name, chosen, wanted and format_named(wanted).name)
+    else:
+        chosen = wanted or DEFAULT
+    format = format_named(chosen)
+    if format.open_writer is None or chosen not in format.written_as:
+        raise UnsupportedError(f"{name}: {chosen} is only read; bp5, bp4 and hdf5 can be written")
+    if (has_driver or files is not None) and not format.takes_drivers:
+        raise UnsupportedError(f"{name}: {chosen} is written by path, and takes no driver of HDF5")
+    if comm is not None and comm.Get_size() == 1:
+        choices["comm"] = None
+    return format.open_writer(
+        OpenRequest(name, path, mode, format, chosen, storage, files, **choices)
+    )
+
+
+def _check_format(name: str, found: str, wanted: str | None) -> None:
+    if wanted is not None and not found.startswith(wanted):
+        raise CorruptFileError(f"{name} is a {found} file, not {wanted}")
+
+
+def _choose_for_writing(
+    name: str, path: str, mode: str, wanted: str | None, has_driver: bool
+) -> tuple[str, str]:
+    """The name of the format, and the path: as given, or by content, or by suffix."""
+    if not name:
+        raise ValueError("the name of a file cannot be empty")
+    wanted = wanted or (DEFAULT if has_driver else None)
+    old = format_of_folder(path)
+    if mode in ("a", "r+") and (old or (os.path.isfile(path) and os.path.getsize(path) > 0)):
+        found, path = _core.detect(_core.Storage(name, None), path, wanted or "")
+        if wanted and not wanted.startswith(found):
+            raise ValueError(f"{name} is a {found} file, so {wanted} cannot be added to it")
+        return wanted or found, path
+    return wanted or name_by_suffix(path) or (old.name if old else DEFAULT), path

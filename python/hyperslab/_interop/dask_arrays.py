@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-import os
 import uuid
 from typing import TYPE_CHECKING, Any
 
@@ -25,14 +24,18 @@ def token(dataset: Dataset) -> tuple[Any, ...]:
     """Equal for two datasets only if their reads give the same values."""
     file = dataset.file
     file._check_open()
-    path = file._store.path
-    if file._store.writable or file._store.live or not file._store.has_path:
+    store = file._store
+    if store.writable or store.live or store.files is not None:
         return ("hyperslab", uuid.uuid4().hex)
-    index = os.path.join(path, "md.idx")
-    status = os.stat(index if os.path.isfile(index) else path)
-    version = status.st_ino, status.st_size, status.st_mtime_ns
     policy = file._on_gap, file._on_overlap
-    return "hyperslab", path, version, dataset.name, dataset._node.step, policy
+    return (
+        "hyperslab",
+        store.path,
+        store.storage.version(),
+        dataset.name,
+        dataset._node.step,
+        policy,
+    )
 
 
 class _Reader:

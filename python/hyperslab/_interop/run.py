@@ -13,6 +13,7 @@ from typing import Any
 
 import hyperslab
 from hyperslab._base.real_h5py import h5py
+from hyperslab._formats.registry import is_dataset_folder
 
 _REPLACED = ("File", "Group", "Dataset", "AttributeManager", "is_hdf5")
 
@@ -26,19 +27,18 @@ def _stand_in() -> ModuleType:
     return module
 
 
-def _count_bp_folders_as_files() -> None:
+def _count_dataset_folders_as_files() -> None:
     """Scripts check that their input is a file before they hand it to h5py."""
-    is_regular = os.path.isfile
 
     def extended(test: Callable[..., bool]) -> Any:
         def is_file(path: Any, **options: Any) -> bool:
             return test(path, **options) or (
-                not isinstance(path, int) and is_regular(os.path.join(os.fsdecode(path), "md.idx"))
+                not isinstance(path, int) and is_dataset_folder(os.fsdecode(path))
             )
 
         return is_file
 
-    os.path.isfile = extended(is_regular)
+    os.path.isfile = extended(os.path.isfile)
     Path.is_file = extended(Path.is_file)  # type: ignore[method-assign]
 
 
@@ -68,7 +68,7 @@ def run(target: str, args: Sequence[str], *, module: bool) -> int:
     The process is the script's from here on: h5py stays replaced for its threads and exit handlers.
     """
     sys.modules["h5py"] = _stand_in()
-    _count_bp_folders_as_files()
+    _count_dataset_folders_as_files()
     sys.argv = [target, *args]
     sys.path.insert(0, os.getcwd() if module else os.path.dirname(os.path.realpath(target)))
     if not (_module_exists(target) if module else os.path.exists(target)):

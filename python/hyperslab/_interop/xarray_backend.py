@@ -56,7 +56,7 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
         on_gap: As in `Dataset.read`, except that ``"mask"`` gives NaN, and so floats. 64-bit
             integers without gaps keep their type.
         on_overlap, fill_value: As in `Dataset.read`.
-        threads: As in `File`.
+        threads, filesystem: As in `File`.
 
     >>> fields = xarray.open_dataset("sim.bp", engine="hyperslab", group="data/0/fields")
     >>> fields["E_y"].sel(z=0, method="nearest").plot()
@@ -82,6 +82,7 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
         on_overlap: OnOverlap = "warn",
         fill_value: Any = None,
         threads: int | None = None,
+        filesystem: Any = None,
         mask_and_scale: Any = True,
         decode_times: Any = True,
         decode_timedelta: Any = None,
@@ -99,6 +100,7 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
             on_overlap=on_overlap,
             fill_value=fill_value,
             threads=threads,
+            filesystem=filesystem,
             mask_and_scale=mask_and_scale,
             decode_times=decode_times,
             decode_timedelta=decode_timedelta,
@@ -110,7 +112,9 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
     def open_groups_as_dict(
         self, filename_or_obj: Any, *, group: str | None = None, **options: Any
     ) -> dict[str, Any]:
-        with File(filename_or_obj, step=options.get("step")) as file:
+        with File(
+            filename_or_obj, step=options.get("step"), filesystem=options.get("filesystem")
+        ) as file:
             top = member_at(file, group or "/")
             paths = {
                 "/" + member.path.removeprefix(top.path).lstrip("/"): member.path
@@ -144,11 +148,19 @@ def _open_group(
     on_overlap: OnOverlap = "warn",
     fill_value: Any = None,
     threads: int | None = None,
+    filesystem: Any = None,
     **decoders: Any,
 ) -> Any:
     """`dimensions` has the names that are given already, and gets the new ones."""
     dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
-    file = File(path, step=step, on_gap=on_gap, on_overlap=on_overlap, threads=threads)
+    file = File(
+        path,
+        step=step,
+        on_gap=on_gap,
+        on_overlap=on_overlap,
+        threads=threads,
+        filesystem=filesystem,
+    )
     try:
         top, top_name = file[group or "/"], posixpath.basename(relative(group or ""))
         if not isinstance(top, Group):
@@ -382,7 +394,7 @@ def _obstacle(dataset: Dataset, steps: tuple[int, ...]) -> str | None:
 
 def _scale_name(item: Dataset | Group, place: int) -> str | None:
     """What HDF5's dimension scales or labels call an axis."""
-    if item.file.format != "hdf5" or not isinstance(item, Dataset):
+    if not item._format.has_dimension_scales or not isinstance(item, Dataset):
         return None
     if place == 0 and decoded(item.attrs.get("CLASS")) == "DIMENSION_SCALE":
         return item.name.rpartition("/")[2]

@@ -49,7 +49,7 @@ class AttributeManager(MutableMapping[str, Any]):
             if (node := base.find(path)) is not None:
                 return node, last
             # HDF5 allows slashes in an attribute's own name, and h5py scripts rely on that.
-            if create and (text.startswith("/") or owner.file.format != "hdf5"):
+            if create and (text.startswith("/") or owner._format.has_attribute_paths):
                 return base.create_group(path), last
         return owner._node, text
 

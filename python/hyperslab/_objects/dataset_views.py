@@ -10,7 +10,6 @@ import numpy as np
 
 from hyperslab._base.casts import cast_clipped
 from hyperslab._base.masks import keeping_mask, plain_array
-from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.reading import copy_out
 
 if TYPE_CHECKING:
@@ -84,11 +83,7 @@ class StringView(_View):
 
     def __init__(self, dataset: Dataset, encoding: str | None, errors: str) -> None:
         super().__init__(dataset)
-        if dataset.file.format == "hdf5":
-            declared = h5py().check_string_dtype(dataset.dtype)
-            default = declared and declared.encoding
-        else:
-            default = dataset.dtype.kind in "SOU" and "utf-8"
+        default = dataset._node.text_encoding()
         if not default:
             raise TypeError(f"{dataset._label} holds {dataset.dtype}, not strings")
         self._encoding = encoding or default

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Self, overload
 from weakref import WeakValueDictionary
 
-from hyperslab import _core, _formats, _ranks
+from hyperslab import _core, _formats, _ranks, _sources
 from hyperslab._base.errors import CorruptFileError, Error, warn
 from hyperslab._base.policy import OnGap, OnOverlap, check_choices
 from hyperslab._engine.nodes import Store
@@ -22,7 +22,8 @@ class File(Group):
     """A BP, HDF5, .npy or .npz file, told apart by content, and its root group.
 
     Args:
-        name: The path. For BP, the dataset's folder or any file in it.
+        name: The path. For BP, the dataset's folder or any file in it. A binary file object can
+            stand for a single file.
         mode: ``"r"`` reads. ``"w"`` replaces, ``"x"`` makes a new file, ``"a"`` appends, and
             ``"r+"`` changes an HDF5 file.
         step: Show this step alone. By default each name is shown at the first step that holds it.
@@ -34,6 +35,8 @@ class File(Group):
             among the ranks of its node.
         format: ``"bp3"``, ``"bp4"``, ``"bp5"``, ``"hdf5"``, ``"npy"`` or ``"npz"``. A new file's
             format follows its suffix by default.
+        filesystem: An fsspec file system in which to read `name`, such as an archive or an object
+            store. Needs the extra ``fsspec``.
         h5py_options: Passed to h5py for HDF5 files, such as ``libver``.
 
     >>> with hs.File("sim.bp", step=3) as f:
@@ -62,6 +65,7 @@ class File(Group):
         on_overlap: OnOverlap = "warn",
         threads: int | None = None,
         format: str | None = None,
+        filesystem: Any = None,
         **h5py_options: Any,
     ) -> None:
         if h5py_options.get("driver") == "mpio":
@@ -73,8 +77,9 @@ class File(Group):
             _check_arguments(mode, step, threads)
             check_choices(on_gap, on_overlap)
             _formats.check_options(format, h5py_options)
-            same.update(call="File", name=_formats.name_of(name), mode=mode, step=step)
-            same.update(format=format)
+            text = _sources.name_of(name)
+            path, files = _sources.locate(name, filesystem, one_thread=threads == 1)
+            same.update(call="File", name=text, mode=mode, step=step, format=format)
 
         self._comm = comm
         self._given_on_gap = on_gap
@@ -83,7 +88,16 @@ class File(Group):
         self._given_threads = threads
         self._threads = min(threads or shared_threads, 1 << 16)
         self._store = _formats.open_store(
-            name, _MODES[mode], format, comm, on_gap, self._on_overlap, h5py_options, self._threads
+            text,
+            path,
+            files,
+            _MODES[mode],
+            format,
+            comm=comm,
+            on_gap=on_gap,
+            on_overlap=self._on_overlap,
+            h5py_options=h5py_options,
+            threads=self._threads,
         )
         try:
             with _ranks.together(comm):
@@ -117,7 +131,7 @@ class File(Group):
     @property
     def format(self) -> str:
         """``"bp3"``, ``"bp4"``, ``"bp5"``, ``"hdf5"``, ``"npy"`` or ``"npz"``."""
-        return self._store.format
+        return self._store.format_name
 
     @property
     def comm(self) -> Any:
@@ -237,7 +251,9 @@ class File(Group):
         self._check_open()
         if self._store.writable or not self._store.has_path:
             raise TypeError(f"{self.filename}: only a file that is read by path can be pickled")
-        options = {"on_gap": self._on_gap, "on_overlap": self._on_overlap}
+        options: dict[str, Any] = {"on_gap": self._on_gap, "on_overlap": self._on_overlap}
+        if self._store.filesystem is not None:
+            options["filesystem"] = self._store.filesystem
         return _reopen, (self._store.path, self._step, self._given_threads, options)
 
     def __repr__(self) -> str:

@@ -22,7 +22,7 @@ from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.masks import warn_if_masked
 from hyperslab._base.policy import OnGap, OnOverlap
 from hyperslab._base.real_h5py import h5py
-from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, _read_only
+from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, read_only
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group_views import Items, Keys, Values
 from hyperslab._objects.missing import describe_missing
@@ -68,7 +68,7 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         """The same, with the group's node."""
         base, path = self._resolve(name)
         if not base._node.store.writable:
-            _read_only(base._node.store)
+            read_only(base._node.store)
         return base._node, path
 
     def _find(self, name: Any) -> Any:
@@ -270,7 +270,7 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         """
         from hyperslab._objects.copying import options_like
 
-        return self.create_dataset(name, **options_like(other, self.file.format) | options)
+        return self.create_dataset(name, **options_like(other, self._format) | options)
 
     def create_virtual_dataset(
         self, name: str | bytes, layout: Any, fillvalue: Any = None
@@ -365,7 +365,7 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
 
     def _describe_step(self) -> str:
         count = self.file._store.step_count
-        if self._step is not None and self.file._store.has_steps:
+        if self._step is not None and self._format.has_steps:
             return f", step {self._step} of {count}"
         return f", union of {count} steps" if count > 1 else ""
 

@@ -57,7 +57,7 @@ def chunk_slices(dataset: Dataset, sel: Any) -> Iterator[tuple[slice, ...]]:
                 for axis, ((lo, hi), length) in enumerate(zip(window, chunks, strict=True))
             )
         )
-    if not dataset.file.format.startswith("bp"):
+    if dataset._format.gap_unit != "cell":
         raise TypeError(f"{dataset._label} is not chunked")
     boxes = (block.box for block in dataset.blocks.touching(sel))
     return (tuple(map(clip, range(len(window)), box.start, box.stop)) for box in boxes)

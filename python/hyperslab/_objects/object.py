@@ -8,6 +8,7 @@ from hyperslab._engine.nodes import Node
 from hyperslab._objects.attrs import AttributeManager
 
 if TYPE_CHECKING:
+    from hyperslab._engine.format import Format
     from hyperslab._objects.file import File
     from hyperslab._objects.group import Group
 
@@ -69,6 +70,10 @@ class Object(Generic[NodeType]):
     @property
     def _label(self) -> str:
         return f"{self.file.filename}: {self._name}"
+
+    @property
+    def _format(self) -> Format:
+        return self._node.store.format
 
     def _root(self) -> Group:
         return self.file._root_at(self._step)

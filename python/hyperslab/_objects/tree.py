@@ -46,7 +46,7 @@ def names_in(group: Group) -> list[str]:
 
 
 def link_of(group: Group, name: str) -> Any:
-    link = group.get(name, getlink=True) if group.file.format == "hdf5" else None
+    link = group.get(name, getlink=True) if group._format.has_links else None
     return link if hasattr(link, "path") else None
 
 
@@ -107,15 +107,13 @@ def attribute_text(value: Any) -> str:
 
 def shape_text(dataset: Dataset) -> str:
     if dataset.shape is None:
-        return "no cells" if dataset.file.format == "hdf5" else "local array"
+        return "local array" if dataset._node.is_local else "no cells"
     return str(dataset.shape) if dataset.shape else "scalar"
 
 
 def codec_of(dataset: Dataset) -> str | None:
-    if dataset.file.format == "hdf5" and dataset.compression is None:
-        return None
-    # h5py's `compression` is "unknown" for plugins.
-    blocks = dataset.blocks if dataset.compression in (None, "unknown") else ()
+    """h5py's `compression` is "unknown" for plugins."""
+    blocks = dataset.blocks if dataset.compression == "unknown" else ()
     return blocks[0].codec if blocks else dataset.compression
 
 

@@ -41,8 +41,7 @@ class DraftStore(Store):
     ) -> None:
         super().__init__(request)
         self.draft = Draft(request, make_target)
-        self.format = self.draft.target.format
-        self.has_steps = self.draft.target.has_steps
+        self.format_name = self.draft.target.format
         self._closing = Closing(self.draft)
         self._finalizer = weakref.finalize(self, self._closing.drop)
         self._finalizer.atexit = False  # `closing` has an order of its own for that.
@@ -52,19 +51,22 @@ class DraftStore(Store):
         return self.draft.target.step_count
 
     def root(self, step: int | None) -> GroupNode:
-        if step is None or not self.has_steps:
+        if step is None or not self.format.has_steps:
             return DraftGroup(self, self.draft.tree.root)
         with self.draft.lock:
             return self.draft.target.reader().root(step)
 
     def flush(self) -> None:
-        if self.has_steps:
+        if self.format.has_steps:
             self.draft.release_memory()
         else:
             self.draft.commit("flush")
 
+    def release_memory(self) -> None:
+        self.draft.release_memory()
+
     def end_step(self) -> None:
-        if not self.has_steps:
+        if not self.format.has_steps:
             raise UnsupportedError(f"{self.name}: HDF5 has no steps; only BP has")
         self.draft.commit("end_step")
 
@@ -131,7 +133,7 @@ class _DraftNode(Node, Generic[EntryType]):
             self._check_changeable()
             if name not in self._tree.stored_attributes(self.entry):
                 del self.entry.new_attributes[name]
-            elif self.store.has_steps:
+            elif self.store.format.has_steps:
                 raise UnsupportedError(
                     f"{self._label}: the attribute {name!r} is part of a finished step. BP can "
                     "give it a new value, but cannot delete it"
@@ -249,6 +251,9 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         assert isinstance(node, DatasetNode)
         return node
 
+    def text_encoding(self) -> str | None:
+        return self._draft.target.text_encoding(self)
+
     def default_on_gap(self) -> str:
         if self.entry.spec.stored_shape is not None:
             return self._stored().default_on_gap()
@@ -259,18 +264,18 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         return properties[name] if name in properties else super().storage_property(name)
 
     def steps(self) -> tuple[int, ...]:
-        if not self.store.has_steps:
+        if not self.store.format.has_steps:
             return (0,)
         finished = self._stored().steps() if self.entry.stored else ()
         return finished if self.entry.patches is None else (*finished, self.store.step_count)
 
     def at_step(self, step: int) -> DatasetNode:
-        finished = self.store.has_steps and step < self.store.step_count
+        finished = self.store.format.has_steps and step < self.store.step_count
         return self._stored().at_step(step) if finished else self
 
     def table(self) -> _core.Table:
         """A BP step holds only what was written in it."""
-        return self._outline(with_earlier=not self.store.has_steps)
+        return self._outline(with_earlier=not self.store.format.has_steps)
 
     def readable_table(self) -> _core.Table:
         return self._outline(with_earlier=True)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab import _formats
+from hyperslab import _core
+from hyperslab._engine.nodes import DatasetNode
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -85,8 +87,6 @@ class Target(ABC):
     """A file to which drafts are committed. Making one, `commit` and `close` are collective."""
 
     format: str
-    #: Each commit is a step, in which datasets start anew and which never changes again.
-    has_steps: bool
     step_count = 1
     #: The file had content when it was opened.
     existed: bool
@@ -95,12 +95,19 @@ class Target(ABC):
     def __init__(self, request: OpenRequest, ranks: Ranks) -> None:
         self.request = request
         self.ranks = ranks
+        #: Each commit is a step, in which datasets start anew and which never changes again.
+        self.has_steps = request.format.has_steps
         self._reader: Store | None = None
 
     def reader(self) -> Store:
         """The committed part of the file. Not collective."""
         if self._reader is None:
-            self._reader = _formats.open_store(self.request.path, "r", None, None, None, "last", {})
+            request = self.request
+            path, storage = os.path.realpath(request.path), _core.Storage(request.name, None)
+            alone = replace(
+                request, path=path, mode="r", storage=storage, comm=None, h5py_options={}
+            )
+            self._reader = request.format.open_reader(alone)
         return self._reader
 
     def close_reader(self) -> None:
@@ -148,6 +155,9 @@ class Target(ABC):
         self, label: str, name: str, value: Any, shape: Any, dtype: DTypeLike | None, earlier: Any
     ) -> Any:
         """Check the arguments of `attrs.create`. Returns the value that `commit` is to get."""
+
+    def text_encoding(self, node: DatasetNode) -> str | None:
+        return DatasetNode.text_encoding(node)
 
     def shown_attribute(self, value: Any) -> Any:
         """What a result of `new_attribute` reads as."""

@@ -19,6 +19,7 @@ import numpy as np
 
 from hyperslab._base.extras import require
 from hyperslab._base.masks import without_mask
+from hyperslab._formats.registry import is_dataset_folder
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
 from hyperslab.openpmd._encodings import ANY_SUFFIX, IterationEncoding, open_encoding
@@ -87,7 +88,7 @@ class _DataReader:
 
 def _series_in(path: str) -> str:
     """For a folder of output, the one series in it. Any other path names a series itself."""
-    if not os.path.isdir(path) or os.path.exists(os.path.join(path, "md.idx")):
+    if not os.path.isdir(path) or is_dataset_folder(path):
         return path
     names = [name for name in os.listdir(path) if re.fullmatch(rf".*\.{ANY_SUFFIX}", name)]
     if not names:

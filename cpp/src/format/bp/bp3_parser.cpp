@@ -14,8 +14,8 @@ using Members = std::map<std::pair<std::string_view, std::uint32_t>, Id>;
 class Bp3Parser final : public RunParser {
    public:
     /// A writer replaces the indices at each step, so every scan starts anew.
-    void scan(const Header& header, const Metadata& metadata, Catalog& catalog) override {
-        forget_from(0, catalog);
+    void scan(const Header& header, const Metadata& metadata, Contents& contents) override {
+        forget_from(0, contents);
         writer_maps_.clear();
         const IndexOffsets offsets =
             parse_footer(metadata.records.bytes(), metadata.records.end()).offsets;
@@ -27,8 +27,8 @@ class Bp3Parser final : public RunParser {
         }
         Members members;
         std::uint64_t last_subfile = 0;
-        indices.for_each_variable([&](const Entry& entry) {
-            const Id variable = catalog.variable_id(entry.name);
+        indices.for_each_variable([&](const IndexEntry& entry) {
+            const Id variable = contents.variable_id(entry.name);
             members[{entry.group, entry.member_id}] = variable;
             last_subfile =
                 std::max(last_subfile, split_into_runs(header, entry, offsets.variables,
@@ -44,21 +44,21 @@ class Bp3Parser final : public RunParser {
             writer_maps_.emplace_back(std::move(groups), last_subfile + 1);
             step_count = step + 1;
         }
-        for (Id variable = 0; variable < catalog.variables().size(); ++variable) {
+        for (Id variable = 0; variable < contents.variables().size(); ++variable) {
             std::ranges::stable_sort(runs_of(variable), {}, &Run::step);
             for (Run& run : runs_of(variable)) {
                 run.writers = map_of_step[run.step];
-                catalog.add_step(variable, run.step);
+                contents.add_step(variable, run.step);
                 step_count = std::max(step_count, run.step + 1);
             }
         }
-        add_attributes(header, metadata, indices, members, catalog);
-        catalog.extend_to(step_count);
+        add_attributes(header, metadata, indices, members, contents);
+        contents.extend_to(step_count);
     }
 
    private:
     /// Returns the highest subfile number of the entry's blocks.
-    std::uint64_t split_into_runs(const Header& header, const Entry& entry,
+    std::uint64_t split_into_runs(const Header& header, const IndexEntry& entry,
                                   std::uint64_t index_offset, bool column_major, Id variable) {
         std::vector<Run>& runs = runs_of(variable);
         BlockDecoder decoder(header, entry.type_code, column_major);
@@ -77,21 +77,21 @@ class Bp3Parser final : public RunParser {
     }
 
     void add_attributes(const Header& header, const Metadata& metadata, const Indices& indices,
-                        const Members& members, Catalog& catalog) const {
+                        const Members& members, Contents& contents) const {
         // ADIOS 1 repeats each attribute every time the file is opened.
         std::map<std::string, Id> references;
-        indices.for_each_attribute([&](const Entry& entry, AttributeSet set) {
+        indices.for_each_attribute([&](const IndexEntry& entry, AttributeSet set) {
             const auto member =
                 set.variable ? members.find({entry.group, *set.variable}) : members.end();
             if (member != members.end()) {
                 references[entry.name] = member->second;
             } else if (set.value) {
-                catalog.set_attribute(entry.name, to_step(set.step_number), std::move(*set.value));
+                contents.set_attribute(entry.name, to_step(set.step_number), std::move(*set.value));
             }
         });
         std::uint64_t copied_bytes = 0;
         for (const auto& [name, variable] : references) {
-            copied_bytes += copy_values(header, metadata, variable, name, catalog);
+            copied_bytes += copy_values(header, metadata, variable, name, contents);
             if (copied_bytes > max_reference_growth * metadata.records.bytes().size()) {
                 throw UnsupportedError("too many attributes stand for variables");
             }
@@ -101,9 +101,9 @@ class Bp3Parser final : public RunParser {
     /// Gives an attribute that stands for a variable that variable's value in each step.
     /// Returns the memory that this takes.
     std::uint64_t copy_values(const Header& header, const Metadata& metadata, Id variable,
-                              std::string_view name, Catalog& catalog) const {
+                              std::string_view name, Contents& contents) const {
         std::uint64_t copied_bytes = 0;
-        for (const Step step : catalog.variables()[variable].steps) {
+        for (const Step step : contents.variables()[variable].steps) {
             visit(header, metadata, variable, step, [&](const StoredBlock& block) {
                 copied_bytes += sizeof(AttributeValue) + block.value.size();
                 if (!block.is_value()) return false;
@@ -114,7 +114,7 @@ class Bp3Parser final : public RunParser {
                     value.numbers.assign(block.value.begin(), block.value.end());
                     to_native_order(value.numbers, block.type, header.order);
                 }
-                catalog.set_attribute(name, step, std::move(value));
+                contents.set_attribute(name, step, std::move(value));
                 return false;
             });
         }

@@ -64,7 +64,7 @@ Filter adios2_filter(const Header& header, std::string_view name, Cursor details
 
 }  // namespace
 
-Entry read_entry(Cursor& index, const Header& header) {
+IndexEntry read_entry(Cursor& index, const Header& header) {
     Cursor entry = index.part(index.u32());
     const std::uint32_t member_id = entry.u32();
     const std::string_view group = str16(entry);

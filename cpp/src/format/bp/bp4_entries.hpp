@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "format/bp/catalog.hpp"
+#include "format/bp/contents.hpp"
 #include "format/bp/header.hpp"
 #include "format/bp/stored_block.hpp"
 #include "system/cursor.hpp"
@@ -13,7 +13,7 @@
 namespace hyperslab::bp {
 
 /// One name in an index. Each of its sets is a block, or one definition of an attribute.
-struct Entry {
+struct IndexEntry {
     std::uint32_t member_id;
     std::string_view group;
     std::string name;
@@ -23,7 +23,7 @@ struct Entry {
     std::size_t sets_position;
 };
 
-Entry read_entry(Cursor& index, const Header& header);
+IndexEntry read_entry(Cursor& index, const Header& header);
 /// The items of the next set.
 Cursor read_set(Cursor& sets);
 

@@ -16,7 +16,7 @@ Cursor last_set(Cursor sets) {
 
 class Bp4Parser final : public RunParser {
    public:
-    void scan(const Header& header, const Metadata& metadata, Catalog& catalog) override {
+    void scan(const Header& header, const Metadata& metadata, Contents& contents) override {
         Cursor index(metadata.index.bytes(), "md.idx", header.order);
         index.seek(next_.index_position);
         while (index.remaining() >= index_record_bytes) {
@@ -24,21 +24,21 @@ class Bp4Parser final : public RunParser {
             const std::uint64_t step_number = record.u64();
             record.skip(8);
             const IndexOffsets offsets{record.u64(), record.u64(), record.u64(), record.u64()};
-            if (step_number == 0 || step_number < catalog.step_count() || !offsets.in_order() ||
+            if (step_number == 0 || step_number < contents.step_count() || !offsets.in_order() ||
                 offsets.groups < next_.records_end) {
                 throw CorruptFileError("md.idx is damaged: the record of a step is out of order");
             }
             // A flush within a step gives it several records, which stand or fall together.
             const Step step = to_step(step_number);
-            if (step >= catalog.step_count()) step_start_ = next_;
+            if (step >= contents.step_count()) step_start_ = next_;
             try {
-                add_indices(header, metadata, offsets, step, catalog);
+                add_indices(header, metadata, offsets, step, contents);
             } catch (const Error&) {
-                forget_from(std::min(step, catalog.step_count()), catalog);
+                forget_from(std::min(step, contents.step_count()), contents);
                 next_ = step_start_;
                 throw;
             }
-            catalog.extend_to(step + 1);
+            contents.extend_to(step + 1);
             next_ = {index.position(), offsets.end};
         }
         check_index_complete(header, metadata, next_.index_position, next_.records_end);
@@ -46,24 +46,24 @@ class Bp4Parser final : public RunParser {
 
    private:
     void add_indices(const Header& header, const Metadata& metadata, const IndexOffsets& offsets,
-                     Step step, Catalog& catalog) {
+                     Step step, Contents& contents) {
         const Indices indices(header, metadata, offsets);
         const bool serial = indices.groups().size() == 1 && indices.groups().front().rank == 0;
         std::uint64_t last_subfile = 0;
-        indices.for_each_variable([&](const Entry& entry) {
-            const Id variable = catalog.variable_id(entry.name);
+        indices.for_each_variable([&](const IndexEntry& entry) {
+            const Id variable = contents.variable_id(entry.name);
             runs_of(variable).push_back({offsets.variables + entry.sets_position,
                                          static_cast<std::uint32_t>(entry.sets.remaining()), step,
                                          static_cast<std::uint32_t>(writer_maps_.size()),
                                          entry.type_code, indices.column_major()});
-            catalog.add_step(variable, step);
+            contents.add_step(variable, step);
             if (serial) return;
             BlockDecoder decoder(header, entry.type_code, indices.column_major());
             last_subfile = std::max(last_subfile, decoder.decode(last_set(entry.sets)).subfile);
         });
         writer_maps_.emplace_back(indices.groups(), last_subfile + 1);
-        indices.for_each_attribute([&](const Entry& entry, AttributeSet set) {
-            if (set.value) catalog.set_attribute(entry.name, step, std::move(*set.value));
+        indices.for_each_attribute([&](const IndexEntry& entry, AttributeSet set) {
+            if (set.value) contents.set_attribute(entry.name, step, std::move(*set.value));
         });
     }
 

@@ -11,7 +11,7 @@ std::string_view records_name(const Header& header) {
     return header.version == 3 ? "the BP3 index" : "md.0";
 }
 
-bool is_internal(const Header& header, const Entry& entry) {
+bool is_internal(const Header& header, const IndexEntry& entry) {
     return header.from_adios1() && entry.name.starts_with("/__adios__");
 }
 
@@ -36,23 +36,23 @@ Indices::Indices(const Header& header, const Metadata& metadata, const IndexOffs
     attributes_ = cursor.take(cursor.remaining());
 }
 
-void Indices::for_each_variable(const std::function<void(const Entry&)>& visitor) const {
+void Indices::for_each_variable(const std::function<void(const IndexEntry&)>& visitor) const {
     Cursor index(variables_, records_name(header_), header_.order);
     index.skip(12);  // A count, and a length that ADIOS 1 understates.
     while (index.remaining() > 0) {
-        const Entry entry = read_entry(index, header_);
+        const IndexEntry entry = read_entry(index, header_);
         if (entry.sets.remaining() > 0 && !is_internal(header_, entry)) visitor(entry);
     }
 }
 
 void Indices::for_each_attribute(
-    const std::function<void(const Entry&, AttributeSet)>& visitor) const {
+    const std::function<void(const IndexEntry&, AttributeSet)>& visitor) const {
     Cursor index(attributes_, records_name(header_), header_.order);
     std::uint32_t count = index.u32();
     index.skip(8);
     // In BP3 the start of the footer follows the last entry.
     while (header_.version == 3 ? count-- > 0 : index.remaining() > 0) {
-        Entry entry = read_entry(index, header_);
+        IndexEntry entry = read_entry(index, header_);
         while (!is_internal(header_, entry) && entry.sets.remaining() > 0) {
             visitor(entry, read_attribute_set(read_set(entry.sets), entry.type_code));
         }
@@ -113,8 +113,8 @@ std::vector<Run>& RunParser::runs_of(Id variable) {
     return variables_[variable].runs;
 }
 
-void RunParser::forget_from(Step step, Catalog& catalog) {
-    catalog.cut_to(step);
+void RunParser::forget_from(Step step, Contents& contents) {
+    contents.cut_to(step);
     for (VariableRuns& variable : variables_) {
         std::erase_if(variable.runs, [&](const Run& run) { return run.step >= step; });
     }

@@ -36,8 +36,9 @@ class Indices {
         return !groups_.empty() && groups_.front().column_major;
     }
     /// Both leave out the names that ADIOS 1 has for its own timers and time stamps.
-    void for_each_variable(const std::function<void(const Entry&)>& visitor) const;
-    void for_each_attribute(const std::function<void(const Entry&, AttributeSet)>& visitor) const;
+    void for_each_variable(const std::function<void(const IndexEntry&)>& visitor) const;
+    void for_each_attribute(
+        const std::function<void(const IndexEntry&, AttributeSet)>& visitor) const;
 
    private:
     const Header& header_;
@@ -55,7 +56,7 @@ class RunParser : public Parser {
    protected:
     /// For adding to. They must end up in the order of their steps.
     std::vector<Run>& runs_of(Id variable);
-    void forget_from(Step step, Catalog& catalog);
+    void forget_from(Step step, Contents& contents);
 
     std::vector<WriterMap> writer_maps_;
 

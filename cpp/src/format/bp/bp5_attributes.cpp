@@ -9,12 +9,12 @@ namespace {
 class AttributeReader {
    public:
     AttributeReader(const ffs::Descriptor& descriptor, const ffs::Record& record, Step step,
-                    Catalog& catalog)
+                    Contents& contents)
         : descriptor_(descriptor),
           top_(descriptor.top()),
           record_(record),
           step_(step),
-          catalog_(catalog),
+          contents_(contents),
           budget_bytes_(4 * record.size()) {}
 
     /// `GenericAttributes`: an array of numeric attributes and one of strings.
@@ -28,13 +28,13 @@ class AttributeReader {
         for (std::size_t number = 0; number < top_.field_count(); ++number) {
             const ffs::Field field = top_.field(number);
             if (kind_of_field(field.name) == Kind::global_value) {
-                catalog_.set_attribute(
+                contents_.set_attribute(
                     parse_typed_name(field.name).name, step_,
                     value(top_.element_type(field), false, field.place.offset, 1));
                 continue;
             }
             const ffs::Field elements = top_.field(++number);
-            catalog_.set_attribute(
+            contents_.set_attribute(
                 without_prefix(elements.name), step_,
                 pointed_value(top_.element_type(elements), true, record_.pointer(0, elements.place),
                               record_.number(0, field.place)));
@@ -64,7 +64,7 @@ class AttributeReader {
             const DataType type =
                 bp5_type(static_cast<std::uint8_t>(name[0] - (is_array ? 'B' : '0')), top_.order());
             const std::uint64_t length = record_.number(base, length_place);
-            catalog_.set_attribute(
+            contents_.set_attribute(
                 name.substr(1), step_,
                 numbers_or_strings(type, is_array, record_.pointer(base, values_place), length));
         }
@@ -123,15 +123,15 @@ class AttributeReader {
     const ffs::Structure& top_;
     const ffs::Record& record_;
     Step step_;
-    Catalog& catalog_;
+    Contents& contents_;
     std::uint64_t budget_bytes_;
 };
 
 }  // namespace
 
 void read_bp5_attributes(const ffs::Descriptor& descriptor, const ffs::Record& record, Step step,
-                         Catalog& catalog) {
-    AttributeReader reader(descriptor, record, step, catalog);
+                         Contents& contents) {
+    AttributeReader reader(descriptor, record, step, contents);
     const std::string_view layout = descriptor.top().name();
     if (layout == "GenericAttributes") {
         reader.read_generic();

@@ -38,7 +38,7 @@ std::vector<std::uint64_t> read_numbers(Cursor& cursor, std::uint64_t count) {
 
 class Bp5Parser final : public Parser {
    public:
-    void scan(const Header& header, const Metadata& metadata, Catalog& catalog) override {
+    void scan(const Header& header, const Metadata& metadata, Contents& contents) override {
         descriptors_.scan(metadata.descriptors.bytes(), header.order);
         Cursor index(metadata.index.bytes(), "md.idx", header.order);
         index.seek(index_position_);
@@ -56,7 +56,7 @@ class Bp5Parser final : public Parser {
                 body.skip(16);
                 subfiles_ = read_numbers(body, writers);
             } else {
-                add_step(body, header, metadata, catalog);
+                add_step(body, header, metadata, contents);
             }
             index_position_ = index.position();
         }
@@ -73,7 +73,8 @@ class Bp5Parser final : public Parser {
     }
 
    private:
-    void add_step(Cursor& body, const Header& header, const Metadata& metadata, Catalog& catalog) {
+    void add_step(Cursor& body, const Header& header, const Metadata& metadata,
+                  Contents& contents) {
         const std::uint64_t offset = body.u64();
         const std::uint64_t size_bytes = body.u64();
         const std::uint64_t flushes = body.u64();
@@ -117,7 +118,7 @@ class Bp5Parser final : public Parser {
                 continue;
             }
             for (const std::uint32_t bit : *last_bits_) {
-                catalog.add_step(layout.variable(bit, header, descriptors_, catalog), step);
+                contents.add_step(layout.variable(bit, header, descriptors_, contents), step);
             }
         }
         BytesView previous;
@@ -128,11 +129,11 @@ class Bp5Parser final : public Parser {
             if (size == 0 || std::ranges::equal(bytes, std::exchange(previous, bytes))) continue;
             const ffs::Descriptor& descriptor = descriptors_.of_record(section, at);
             read_bp5_attributes(descriptor, ffs::Record(descriptor, section, at, size), step,
-                                catalog);
+                                contents);
         }
         steps_.push_back(std::move(stored));
         records_end_ = offset + size_bytes;
-        catalog.extend_to(step + 1);
+        contents.extend_to(step + 1);
     }
 
     static bool visit_step(const StoredStep& stored, const Header& header, const Metadata& metadata,

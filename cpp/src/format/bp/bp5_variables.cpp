@@ -28,11 +28,11 @@ std::vector<std::size_t> find_first_fields(const ffs::Structure& top) {
 }
 
 /// Empty, which leaves the struct opaque, unless every member is a number that lies within it.
-std::vector<Member> struct_members(const ffs::Structure& structure, std::size_t struct_bytes) {
-    std::vector<Member> members;
+std::vector<Field> struct_members(const ffs::Structure& structure, std::size_t struct_bytes) {
+    std::vector<Field> members;
     for (std::size_t number = 0; number < structure.field_count(); ++number) {
         const ffs::Field field = structure.field(number);
-        Member member{std::string(field.name), structure.element_type(field), field.place.offset};
+        Field member{std::string(field.name), structure.element_type(field), field.place.offset};
         member.type.swapped = swap_unit_bytes(member.type, structure.order()) != 0;
         if (const auto bracket = field.type.find('['); bracket != std::string_view::npos) {
             const std::string_view digits = field.type.substr(bracket + 1);
@@ -194,7 +194,7 @@ std::string_view VariableLayout::place_flat_array(std::size_t bit, Slot& slot) c
 }
 
 Id VariableLayout::variable(std::size_t bit, const Header& header,
-                            const ffs::Descriptors& descriptors, Catalog& catalog) {
+                            const ffs::Descriptors& descriptors, Contents& contents) {
     if (variables_[bit]) return *variables_[bit];
     const ffs::Structure& top = descriptor_.top();
     const bool flat = !first_fields_.empty();
@@ -222,7 +222,7 @@ Id VariableLayout::variable(std::size_t bit, const Header& header,
         name = without_prefix(field.name);
         slot.type = top.element_type(field);
     }
-    const Id id = catalog.variable_id(name);
+    const Id id = contents.variable_id(name);
     slots_.emplace(id, std::move(slot));
     variables_[bit] = id;
     return id;

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "format/bp/catalog.hpp"
+#include "format/bp/contents.hpp"
 #include "format/bp/ffs.hpp"
 #include "format/bp/header.hpp"
 #include "format/bp/stored_block.hpp"
@@ -18,7 +18,7 @@ struct Slot {
     std::size_t bit = 0;
     Kind kind = Kind::global_value;
     DataType type;
-    std::vector<Member> members;
+    std::vector<Field> members;
     bool derived = false;
     std::optional<Filter> filter;
 
@@ -37,9 +37,9 @@ class VariableLayout {
     [[nodiscard]] const ffs::Descriptor& descriptor() const { return descriptor_; }
     /// The numbers of the bits that the record has set, rising.
     [[nodiscard]] std::vector<std::uint32_t> written_bits(const ffs::Record& record) const;
-    /// The variable that a bit stands for, which is added to the catalog if it is new.
+    /// The variable that a bit stands for, which is added to the contents if it is new.
     Id variable(std::size_t bit, const Header& header, const ffs::Descriptors& descriptors,
-                Catalog& catalog);
+                Contents& contents);
     /// Null unless the variable is among the bits of a record. A writer that defines a name anew
     /// gets a second slot for it.
     [[nodiscard]] const Slot* slot(Id variable, std::span<const std::uint32_t> bits) const;

@@ -12,7 +12,7 @@ namespace {
                                   "; the limit is ", max_extent));
 }
 
-void check_agreement(const Description& description, const StoredBlock& block) {
+void check_agreement(const Summary& description, const StoredBlock& block) {
     const bool same_type = block.type == string_type ? description.type.kind == block.type.kind
                                                      : description.type == block.type;
     if (!same_type || block.kind != description.kind ||
@@ -69,7 +69,7 @@ void Describer::add_joined(const StoredBlock& block) {
     joined_cells_ += static_cast<Index>(count);
 }
 
-Description Describer::finish() && {
+Summary Describer::finish() && {
     if (blocks_ == 0) throw CorruptFileError("the variable is listed, but has no block");
     if (result_.kind == Kind::local_value) result_.shape = {blocks_};
     if (result_.kind == Kind::joined_array) result_.shape[result_.joined_axis] = joined_cells_;

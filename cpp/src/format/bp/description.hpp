@@ -8,12 +8,12 @@
 
 namespace hyperslab::bp {
 
-struct Description {
+struct Summary {
     Kind kind = Kind::global_array;
     /// Strings are text of the length of the longest.
     DataType type;
     /// Of a struct, if the dataset describes it.
-    std::vector<Member> members;
+    std::vector<Field> members;
     /// In C order. Zeros for a local array.
     Extents shape;
     /// Of a joined array.
@@ -29,14 +29,14 @@ class Describer {
     /// of another kind, type or number of axes than the first.
     bool add(const StoredBlock& block);
     /// All but the extents and the length of strings is final after the first block.
-    [[nodiscard]] const Description& so_far() const { return result_; }
+    [[nodiscard]] const Summary& so_far() const { return result_; }
     /// Throws CorruptFileError if there was no block.
-    Description finish() &&;
+    Summary finish() &&;
 
    private:
     void add_joined(const StoredBlock& block);
 
-    Description result_;
+    Summary result_;
     Index blocks_ = 0;
     Index joined_cells_ = 0;
 };

@@ -16,14 +16,6 @@ inline constexpr DataType string_type{DataType::Kind::text, 1};
 inline constexpr std::uint8_t bp4_string_array_code = 12;
 inline constexpr std::uint64_t bp5_struct_code = 16;
 
-/// One member of a struct: `count` elements in a row.
-struct Member {
-    std::string name;
-    DataType type;
-    std::size_t offset = 0;
-    std::size_t count = 1;
-};
-
 /// A floating-point number of this size. A long double that is not laid out like this machine's
 /// is opaque, since it would be read as another number.
 DataType real_type(std::size_t size_bytes, std::endian order);

@@ -7,6 +7,7 @@
 #include "format/bp/bp4_runs.hpp"
 #include "format/bp/header.hpp"
 #include "system/cursor.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab::bp {
 namespace {
@@ -16,22 +17,23 @@ constexpr std::uint64_t small_records_bytes = std::uint64_t{16} << 20;
 /// How much of the end of md.0 is compared to tell a rerun from an append.
 constexpr std::uint64_t fingerprint_bytes = 16384;
 
-Buffer read_all(const DiskFile& file, int threads = 1) {
+Buffer read_all(const MetadataSource& file, int threads = 1) {
     return file.read(0, file.stamp().size_bytes, threads);
 }
 
-Footer read_footer(const DiskFile& file) {
+Footer read_footer(const MetadataSource& file) {
     const std::uint64_t size = file.stamp().size_bytes;
     const std::uint64_t tail = std::min<std::uint64_t>(size, footer_bytes);
     return parse_footer(file.read(size - tail, tail).view(), size);
 }
 
-bool holds(const DiskFile& file, std::uint64_t offset, BytesView expected) {
+bool holds(const MetadataSource& file, std::uint64_t offset, BytesView expected) {
     return std::ranges::equal(file.read(offset, expected.size()).view(), expected);
 }
 
 /// Whether the files of a BP4 or BP5 dataset were only appended to.
 struct FolderContinues {
+    const FileSystem* files;
     std::string path;
     MetadataFile index;
     std::uint64_t fingerprint_offset = 0;
@@ -40,18 +42,18 @@ struct FolderContinues {
     bool operator()(const FileStamp& now) const {
         if (index.end() == 0) return true;
         const Header header = parse_index_header(index.bytes());
-        const Buffer current = DiskFile(path + "/md.idx", nullptr).read(0, index.end());
+        const Buffer current = MetadataSource(*files, path + "/md.idx").read(0, index.end());
         const std::size_t flag = active_flag_offset(header.version);
         // A rerun can give the very same metadata. Nothing else rewrites a closed index.
         const bool closed = !header.writer_active && current.view()[flag] == std::byte{0};
         if (closed && now.size_bytes == index.end()) return false;
         current.view()[flag] = index.bytes()[flag];
         return std::ranges::equal(current.view(), index.bytes()) &&
-               holds(DiskFile(path + "/md.0", nullptr), fingerprint_offset, fingerprint);
+               holds(MetadataSource(*files, path + "/md.0"), fingerprint_offset, fingerprint);
     }
 };
 
-Metadata read_bp3(const DiskFile& file) {
+Metadata read_bp3(const MetadataSource& file) {
     const std::uint64_t first = read_footer(file).offsets.groups;
     return {3, {}, MetadataFile(file.read(first, file.stamp().size_bytes - first), first), {}};
 }
@@ -63,15 +65,15 @@ Sets sets_of(const Metadata& bp3) {
     const Footer footer = parse_footer(bp3.records.bytes(), bp3.records.end());
     Sets sets;
     std::map<std::string, std::uint32_t> seen;
-    Indices(footer.header, bp3, footer.offsets).for_each_variable([&](const Entry& entry) {
+    Indices(footer.header, bp3, footer.offsets).for_each_variable([&](const IndexEntry& entry) {
         sets[{entry.name, seen[entry.name]++}] = Cursor(entry.sets).take(entry.sets.remaining());
     });
     return sets;
 }
 
 /// Whether a BP3 file, which is written anew for each step, still lists the blocks that it had.
-bool file_continues(const std::string& path, const Metadata& loaded) {
-    const Metadata current = read_bp3(DiskFile(path, nullptr));
+bool file_continues(const FileSystem& files, const std::string& path, const Metadata& loaded) {
+    const Metadata current = read_bp3(MetadataSource(files, path));
     Sets now = sets_of(current);
     return std::ranges::all_of(sets_of(loaded), [&](const auto& entry) {
         const BytesView sets = now[entry.first];
@@ -82,22 +84,17 @@ bool file_continues(const std::string& path, const Metadata& loaded) {
 
 }  // namespace
 
-MetadataLoader::MetadataLoader(std::shared_ptr<Storage> storage, std::string path,
-                               Residence residence, int threads)
-    : storage_(std::move(storage)),
-      path_(std::move(path)),
-      residence_(residence),
-      threads_(threads) {}
-
-Metadata MetadataLoader::load() {
-    const bool folder = FileStamp::of(path_).value_or(FileStamp{}).directory;
+Metadata MetadataLoader::load(bool in_memory) {
+    const FileSystem& files = storage_->file_system();
+    if (continues_) files.forget_stamps();
+    const bool folder = files.stamp(path_).value_or(FileStamp{}).directory;
     const std::string watched = folder ? path_ + "/md.idx" : path_;
-    if (continues_ && !continues_(FileStamp::of(watched).value_or(FileStamp{}))) {
+    if (continues_ && !continues_(files.stamp(watched).value_or(FileStamp{}))) {
         throw CorruptFileError(
             concat(storage_->name(), " was replaced or cut back while it was open; open it again"));
     }
     Metadata metadata = with_context([&] { return storage_->name(); },
-                                     [&] { return folder ? load_folder() : load_file(); });
+                                     [&] { return folder ? load_folder(in_memory) : load_file(); });
     continues_ = [loaded = stamp_, check = std::move(continues_)](const FileStamp& now) {
         try {
             return now == loaded || (now.same_file(loaded) && check(now));
@@ -111,25 +108,33 @@ Metadata MetadataLoader::load() {
     return metadata;
 }
 
-Metadata MetadataLoader::load_folder() {
+Metadata MetadataLoader::load_folder(bool in_memory) {
+    const FileSystem& files = storage_->file_system();
     // The index first: a writer extends it last, so the other files then hold all that it lists.
-    const DiskFile index(path_ + "/md.idx", storage_);
+    const MetadataSource index(files, path_ + "/md.idx", storage_);
     Metadata metadata;
     metadata.index = MetadataFile(read_all(index));
-    FolderContinues continues{path_, metadata.index, 0, {}};
+    FolderContinues continues{&files, path_, metadata.index, 0, {}};
     if (metadata.index.end() == 0) {
-        metadata.version = FileStamp::of(path_ + "/mmd.0") ? 5 : 4;
+        metadata.version = files.stamp(path_ + "/mmd.0") ? 5 : 4;
     } else {
         const Header header = parse_index_header(metadata.index.bytes());
         metadata.version = header.version;
-        if (header.version == 5) {
-            metadata.descriptors = MetadataFile(read_all(DiskFile(path_ + "/mmd.0", storage_)));
-        }
-        const auto records = std::make_shared<const DiskFile>(path_ + "/md.0", storage_);
+        const auto records =
+            std::make_shared<const MetadataSource>(files, path_ + "/md.0", storage_);
         const std::uint64_t size = records->stamp().size_bytes;
-        metadata.records = residence_ == Residence::memory || size <= small_records_bytes
-                               ? MetadataFile(read_all(*records, threads_))
-                               : MetadataFile(records);
+        in_memory |= size <= small_records_bytes || records->concurrency() > 0;
+        parallel_for(header.version == 5 ? 2 : 1, std::max(records->concurrency(), 1),
+                     [&](std::size_t part) {
+                         if (part == 0) {
+                             metadata.records = in_memory
+                                                    ? MetadataFile(read_all(*records, threads_))
+                                                    : MetadataFile(records);
+                         } else {
+                             metadata.descriptors =
+                                 MetadataFile(read_all({files, path_ + "/mmd.0", storage_}));
+                         }
+                     });
         continues.fingerprint_offset = size - std::min(size, fingerprint_bytes);
         Excerpt tail(metadata.records, "md.0", continues.fingerprint_offset,
                      size - continues.fingerprint_offset);
@@ -142,11 +147,11 @@ Metadata MetadataLoader::load_folder() {
 }
 
 Metadata MetadataLoader::load_file() {
-    const DiskFile file(path_, storage_);
+    const MetadataSource file(storage_->file_system(), path_, storage_);
     Metadata metadata = read_bp3(file);
     stamp_ = file.stamp();
-    continues_ = [path = path_, metadata](const FileStamp&) {
-        return file_continues(path, metadata);
+    continues_ = [files = &storage_->file_system(), path = path_, metadata](const FileStamp&) {
+        return file_continues(*files, path, metadata);
     };
     return metadata;
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "format/bp/metadata_file.hpp"
+#include "format/format.hpp"
 
 namespace hyperslab::bp {
 
@@ -20,31 +21,26 @@ struct Metadata {
     MetadataFile descriptors;
 };
 
-enum class Residence : std::uint8_t {
-    /// All of it is in memory, so it can be serialised.
-    memory,
-    /// A large md.0 stays on disk, and only the parts that are used are read.
-    automatic,
-};
-
 /// Loads the metadata of one dataset, and makes `storage` watch it for being replaced.
 class MetadataLoader {
    public:
-    /// `path` is absolute: a BP4 or BP5 folder, or a BP3 file. `threads` is as in `ReadOptions`.
-    MetadataLoader(std::shared_ptr<Storage> storage, std::string path, Residence residence,
-                   int threads = 0);
+    /// The path is that of a BP4 or BP5 folder, or of a BP3 file.
+    explicit MetadataLoader(CatalogOptions options)
+        : storage_(std::move(options.storage)),
+          path_(std::move(options.path)),
+          threads_(options.threads) {}
 
-    /// The metadata as it is now. Throws CorruptFileError if a file is missing, or if the dataset
-    /// is no longer the one that an earlier call loaded.
-    Metadata load();
+    /// The metadata as it is now. Unless it is wanted `in_memory`, a large md.0 on a disk stays
+    /// there. Throws CorruptFileError if a file is missing, or if the dataset is no longer the one
+    /// that an earlier call loaded.
+    Metadata load(bool in_memory);
 
    private:
-    Metadata load_folder();
+    Metadata load_folder(bool in_memory);
     Metadata load_file();
 
     std::shared_ptr<Storage> storage_;
     std::string path_;
-    Residence residence_;
     int threads_;
     /// Whether the watched file, now with this stamp, still holds all that was last loaded.
     std::function<bool(const FileStamp&)> continues_;

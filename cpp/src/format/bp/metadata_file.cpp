@@ -1,64 +1,33 @@
 #include "format/bp/metadata_file.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "format/bp/limits.hpp"
-#include "system/calls.hpp"
 #include "system/threads.hpp"
 
 namespace hyperslab::bp {
 namespace {
 
 constexpr std::uint64_t read_ahead_bytes = 2048;
-constexpr std::uint64_t piece_bytes = std::uint64_t{2} << 20;
-
-std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+constexpr std::uint64_t stretch_bytes = std::uint64_t{2} << 20;
 
 }  // namespace
 
-DiskFile::DiskFile(const std::string& path, std::shared_ptr<Storage> storage)
-    : path_(path),
-      storage_(std::move(storage)),
-      // Without O_NONBLOCK, a named pipe in a file's place would hang the call.
-      descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (descriptor_ < 0) {
-        if (errno != ENOENT) fail_system(errno, path);
-        throw CorruptFileError(concat("the metadata file ", base_name(path), " is missing"));
-    }
-    stamp_ = FileStamp::of(descriptor_).value_or(FileStamp{});
-    if (!stamp_.regular) {
-        ::close(descriptor_);
-        throw CorruptFileError(concat(base_name(path), " is not a regular file"));
-    }
-}
-
-DiskFile::~DiskFile() { ::close(descriptor_); }
-
-Buffer DiskFile::read(std::uint64_t offset, std::uint64_t size_bytes, int threads) const {
+Buffer MetadataSource::read(std::uint64_t offset, std::uint64_t size_bytes, int threads) const {
     if (size_bytes > max_resident_bytes) {
-        throw UnsupportedError(concat(base_name(path_), " needs ", size_bytes,
+        throw UnsupportedError(concat(file_->path(), " needs ", size_bytes,
                                       " bytes in memory at once; the limit is ",
                                       max_resident_bytes));
     }
     Buffer buffer(size_bytes);
-    const auto read_piece = [&](std::size_t piece) {
-        const std::uint64_t first = piece * piece_bytes;
-        const auto room = buffer.view().subspan(first, std::min(piece_bytes, size_bytes - first));
-        if (!read_fully(descriptor_, offset + first, room, path_)) {
-            throw CorruptFileError(concat(base_name(path_), " shrank while it was being read"));
-        }
-    };
-    const std::size_t pieces = (size_bytes + piece_bytes - 1) / piece_bytes;
-    if (threads != 1 && pieces > 1) {
-        parallel_for(pieces, threads, read_piece);
-    } else {
-        for (std::size_t piece = 0; piece < pieces; ++piece) read_piece(piece);
-    }
-    if (storage_) storage_->counters().metadata_bytes += size_bytes;
+    parallel_for((size_bytes + stretch_bytes - 1) / stretch_bytes,
+                 concurrency() > 0 ? concurrency() : threads, [&](std::size_t stretch) {
+                     const std::uint64_t first = stretch * stretch_bytes;
+                     file_->read(
+                         offset + first,
+                         buffer.view().subspan(first, std::min(stretch_bytes, size_bytes - first)));
+                 });
+    if (counted_) counted_->counters().metadata_bytes += size_bytes;
     return buffer;
 }
 
@@ -67,7 +36,7 @@ MetadataFile::MetadataFile(Buffer bytes, std::uint64_t first)
       first_(first),
       end_(first + bytes_->size()) {}
 
-MetadataFile::MetadataFile(std::shared_ptr<const DiskFile> file)
+MetadataFile::MetadataFile(std::shared_ptr<const MetadataSource> file)
     : disk_(std::move(file)), end_(disk_->stamp().size_bytes) {}
 
 Excerpt::Excerpt(const MetadataFile& file, std::string_view name, std::uint64_t offset,

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "hyperslab/error.hpp"
-#include "io/file_stamp.hpp"
 #include "io/storage.hpp"
 #include "system/buffer.hpp"
 
@@ -19,26 +18,25 @@ class CutShortError : public CorruptFileError {
     using CorruptFileError::CorruptFileError;
 };
 
-/// An open file of a dataset. Its reads count as metadata. Thread-safe.
-class DiskFile {
+/// An open file of a dataset. Thread-safe.
+class MetadataSource {
    public:
-    /// Throws CorruptFileError if the file is missing, and SystemError if it cannot be opened.
-    /// `storage` may be null.
-    DiskFile(const std::string& path, std::shared_ptr<Storage> storage);
-    DiskFile(const DiskFile&) = delete;
-    DiskFile& operator=(const DiskFile&) = delete;
-    ~DiskFile();
+    /// Its reads are added to `counted`, which may be null. Throws CorruptFileError if the file is
+    /// missing, and SystemError if it cannot be opened.
+    MetadataSource(const FileSystem& files, const std::string& path,
+                   std::shared_ptr<Storage> counted = nullptr)
+        : file_(files.open(path)), counted_(std::move(counted)), stamp_(file_->stamp()) {}
 
     /// As of opening.
     [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
+    [[nodiscard]] int concurrency() const { return file_->limits().concurrency; }
     /// A large read is shared among `threads` (0 for the default).
     [[nodiscard]] Buffer read(std::uint64_t offset, std::uint64_t size_bytes,
                               int threads = 1) const;
 
    private:
-    std::string path_;
-    std::shared_ptr<Storage> storage_;
-    int descriptor_;
+    std::shared_ptr<const FileSource> file_;
+    std::shared_ptr<Storage> counted_;
     FileStamp stamp_;
 };
 
@@ -49,7 +47,7 @@ class MetadataFile {
     /// In memory: the file from offset `first` to its end.
     explicit MetadataFile(Buffer bytes, std::uint64_t first = 0);
     /// Read as needed.
-    explicit MetadataFile(std::shared_ptr<const DiskFile> file);
+    explicit MetadataFile(std::shared_ptr<const MetadataSource> file);
 
     /// The size of the whole file.
     [[nodiscard]] std::uint64_t end() const { return end_; }
@@ -61,7 +59,7 @@ class MetadataFile {
    private:
     friend class Excerpt;
     std::shared_ptr<const Buffer> bytes_;
-    std::shared_ptr<const DiskFile> disk_;
+    std::shared_ptr<const MetadataSource> disk_;
     std::uint64_t first_ = 0;
     std::uint64_t end_ = 0;
 };
@@ -87,7 +85,7 @@ class Excerpt {
    private:
     BytesView fetch(std::uint64_t offset, std::uint64_t size_bytes);
 
-    const DiskFile* disk_;
+    const MetadataSource* disk_;
     std::string_view name_;
     std::uint64_t offset_;
     std::uint64_t size_;

@@ -3,26 +3,13 @@
 #include <algorithm>
 
 #include "format/bp/limits.hpp"
-#include "hyperslab/error.hpp"
+#include "format/catalog.hpp"
 
 namespace hyperslab::bp {
-namespace {
-
-/// Takes the first part off the path; empty if there is none.
-std::string_view next_part(std::string_view& path) {
-    while (!path.empty()) {
-        const std::string_view part = path.substr(0, path.find('/'));
-        path.remove_prefix(std::min(part.size() + 1, path.size()));
-        if (!part.empty() && part != ".") return part;
-    }
-    return {};
-}
-
-}  // namespace
 
 const NameTree::Node* NameTree::find(std::string_view path) const {
     const Node* node = &nodes_.front();
-    for (auto part = next_part(path); !part.empty(); part = next_part(path)) {
+    for (auto part = take_part(path); !part.empty(); part = take_part(path)) {
         const auto found = node->children.find(part);
         if (found == node->children.end()) return nullptr;
         node = found->second;
@@ -41,7 +28,7 @@ std::string NameTree::add_variable(std::string_view name, Id variable) {
     node->variable = variable;
 
     std::string path = "/";
-    for (auto above = next_part(name); above.data() != part.data(); above = next_part(name)) {
+    for (auto above = take_part(name); above.data() != part.data(); above = take_part(name)) {
         path.append(above).push_back('/');
     }
     return path + last;
@@ -69,9 +56,9 @@ std::pair<NameTree::Node*, std::string_view> NameTree::parent_of(std::string_vie
             concat("a name has ", name.size(), " bytes; the limit is ", max_name_bytes));
     }
     Node* parent = &nodes_.front();
-    std::string_view last = next_part(name);
+    std::string_view last = take_part(name);
     std::size_t depth = 1;
-    for (auto part = next_part(name); !part.empty(); part = next_part(name)) {
+    for (auto part = take_part(name); !part.empty(); part = take_part(name)) {
         if (++depth > max_name_depth) {
             throw UnsupportedError(concat("a name is nested more than ", max_name_depth, " deep"));
         }

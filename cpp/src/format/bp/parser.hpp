@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "format/bp/catalog.hpp"
+#include "format/bp/contents.hpp"
 #include "format/bp/header.hpp"
 #include "format/bp/metadata.hpp"
 #include "format/bp/stored_block.hpp"
@@ -18,9 +18,9 @@ class Parser {
     Parser& operator=(const Parser&) = delete;
     virtual ~Parser() = default;
 
-    /// Enters the steps that `catalog` lacks, and notes where their blocks are described. Where
+    /// Enters the steps that `contents` lacks, and notes where their blocks are described. Where
     /// it throws for a damaged step, the earlier ones stand, and a later call tries that one again.
-    virtual void scan(const Header& header, const Metadata& metadata, Catalog& catalog) = 0;
+    virtual void scan(const Header& header, const Metadata& metadata, Contents& contents) = 0;
 
     /// Shows the blocks of a variable in one of its steps, in the file's order. Thread-safe.
     virtual void visit(const Header& header, const Metadata& metadata, Id variable, Step step,

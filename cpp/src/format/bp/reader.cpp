@@ -23,15 +23,61 @@ auto with_label(const Label& label, const Work& work) {
 
 }  // namespace
 
-Reader::Reader(std::shared_ptr<Storage> storage, std::string path, Metadata metadata)
-    : storage_(std::move(storage)), path_(std::move(path)) {
-    extend(std::move(metadata));
+Bytes Reader::load(bool for_others) {
+    const Metadata& metadata = loaded_.emplace(loader_.load(for_others));
+    return for_others ? serialize(metadata) : Bytes();
 }
 
-void Reader::extend(Metadata metadata) {
+void Reader::refresh(BytesView loaded) {
     storage_->check_open();
-    metadata_ = std::move(metadata);
+    if (!loaded_) storage_->file_system().forget_stamps();
+    metadata_ = loaded_ ? std::move(*loaded_) : deserialize(loaded);
+    loaded_.reset();
     with_context([&] { return storage_->name(); }, [&] { scan(); });
+}
+
+Status Reader::status() const {
+    return {concat("bp", header_.version), contents_.step_count(), header_.writer_active, false,
+            damage_};
+}
+
+const NameTree::Node& Reader::node_at(std::string_view path) const {
+    static const NameTree::Node nothing;
+    const NameTree::Node* node = contents_.names().find(path);
+    return node != nullptr ? *node : nothing;
+}
+
+std::optional<Entry> Reader::find(std::string_view path, StepView view) {
+    const NameTree::Node& node = node_at(path);
+    if (node.variable) {
+        if (const StepView step = contents_.variables()[*node.variable].step_in(view)) {
+            return {{Entry::Kind::dataset, *node.variable, step}};
+        }
+    }
+    if (path.empty() || contents_.is_group(node, view)) return Entry{};
+    return std::nullopt;
+}
+
+std::vector<std::string> Reader::members(std::string_view path, StepView view) {
+    return contents_.members(node_at(path), view);
+}
+
+Catalog::Attributes Reader::attributes(std::string_view path, StepView view) {
+    Attributes found;
+    for (const auto& [name, id] : node_at(path).attributes) {
+        if (const auto* value = contents_.attributes()[id].value_in(view))
+            found.emplace_back(name, *value);
+    }
+    return found;
+}
+
+std::optional<AttributeValue> Reader::attribute(std::string_view path, std::string_view name,
+                                                StepView view) {
+    const auto& known = node_at(path).attributes;
+    const auto found = known.find(name);
+    const auto* value =
+        found == known.end() ? nullptr : contents_.attributes()[found->second].value_in(view);
+    return value != nullptr ? std::optional(*value) : std::nullopt;
 }
 
 void Reader::close() {
@@ -54,44 +100,46 @@ void Reader::scan() {
     if (!parser_) parser_ = make_parser(header_.version);
 
     try {
-        parser_->scan(header_, metadata_, catalog_);
+        parser_->scan(header_, metadata_, contents_);
     } catch (const Error& error) {
         // Flattened steps are one step, which stands or falls as a whole.
-        catalog_.cut_to(header_.flattened && !header_.writer_active ? 0 : catalog_.step_count());
+        contents_.cut_to(header_.flattened && !header_.writer_active ? 0 : contents_.step_count());
         // A shared file system may show a running writer's files out of order.
         if (header_.writer_active && dynamic_cast<const CutShortError*>(&error) != nullptr) return;
-        if (catalog_.step_count() == 0) throw;
+        if (contents_.step_count() == 0) throw;
         damage_ =
-            concat("steps from ", catalog_.step_count(), " on cannot be read: ", error.what());
+            concat("steps from ", contents_.step_count(), " on cannot be read: ", error.what());
     }
 }
 
-void Reader::visit(Id variable, Step step, const BlockVisitor& visitor) const {
+void Reader::visit(std::uint64_t variable, Step step, const BlockVisitor& visitor) const {
     if (!parser_) throw std::invalid_argument(concat(storage_->name(), " is closed"));
-    if (!catalog_.variables().at(variable).step_in(step)) {
+    if (!contents_.variables().at(variable).step_in(step)) {
         throw std::out_of_range(concat(label(variable, step), " was not written"));
     }
     // What is still on disk must be what was scanned.
     if (!metadata_.records.in_memory()) storage_->check_unchanged();
-    parser_->visit(header_, metadata_, variable, step, visitor);
+    parser_->visit(header_, metadata_, static_cast<Id>(variable), step, visitor);
 }
 
-Description Reader::describe(Id variable, Step step) const {
+Description Reader::describe(std::uint64_t id, Step step) {
     const auto work = [&] {
         Describer describer;
-        visit(variable, step, [&](const StoredBlock& block) { return describer.add(block); });
+        visit(id, step, [&](const StoredBlock& block) { return describer.add(block); });
         return std::move(describer).finish();
     };
-    return with_label([&] { return label(variable, step); }, work);
+    Summary summary = with_label([&] { return label(id, step); }, work);
+    return {.type = summary.type,
+            .strings = summary.type.kind == DataType::Kind::text,
+            .fields = std::move(summary.members),
+            .shape = std::move(summary.shape),
+            .local = summary.kind == Kind::local_array};
 }
 
-TablePtr Reader::table(Id variable, Step step) const { return build(variable, step, false); }
-
-TablePtr Reader::all_blocks(Id variable, Step step) const { return build(variable, step, true); }
-
-std::vector<std::size_t> Reader::blocks_per_stored_step(Id variable) const {
+std::vector<std::size_t> Reader::blocks_per_stored_step(std::uint64_t id) {
     std::vector<std::size_t> counts;
-    visit(variable, 0, [&](const StoredBlock& block) {
+    if (!header_.flattened) return counts;
+    visit(id, 0, [&](const StoredBlock& block) {
         // In BP5, the first block of a step has this flag.
         if (block.sets_shape || counts.empty()) counts.push_back(0);
         ++counts.back();
@@ -100,12 +148,12 @@ std::vector<std::size_t> Reader::blocks_per_stored_step(Id variable) const {
     return counts;
 }
 
-TablePtr Reader::build(Id variable, Step step, bool every_value) const {
+TablePtr Reader::build(std::uint64_t variable, Step step, bool every_value) const {
     const TableBuilder::SubfileSource subfile_source = [this](std::uint64_t subfile) {
         return storage_->file(subfile_path(subfile));
     };
     const auto work = [&] {
-        TableBuilder builder(storage_, catalog_.variables().at(variable).path, step, header_.order,
+        TableBuilder builder(storage_, contents_.variables().at(variable).path, step, header_.order,
                              subfile_source);
         visit(variable, step, [&](const StoredBlock& block) {
             builder.add(block);
@@ -118,8 +166,8 @@ TablePtr Reader::build(Id variable, Step step, bool every_value) const {
     return table;
 }
 
-std::string Reader::label(Id variable, Step step) const {
-    return concat(storage_->name(), ": ", catalog_.variables()[variable].path, " at step ", step);
+std::string Reader::label(std::uint64_t variable, Step step) const {
+    return concat(storage_->name(), ": ", contents_.variables()[variable].path, " at step ", step);
 }
 
 std::string Reader::subfile_path(std::uint64_t subfile) const {

@@ -5,54 +5,62 @@
 #include <string>
 #include <vector>
 
-#include "format/bp/catalog.hpp"
+#include "format/bp/contents.hpp"
 #include "format/bp/description.hpp"
 #include "format/bp/parser.hpp"
 #include "index/block_table.hpp"
 
 namespace hyperslab::bp {
 
-/// The const methods are thread-safe. All throw CorruptFileError or UnsupportedError with the
-/// dataset's name, and std::out_of_range for a step that does not hold the variable.
-class Reader {
+/// An id is a place in the list of variables. Damage after the first step does not throw: see
+/// `Status::damage`. A step that does not hold the variable throws std::out_of_range.
+class Reader final : public Catalog {
    public:
-    /// `path` is absolute, and only locates the subfiles. Damage after the first step does not
-    /// throw: see `damage`.
-    Reader(std::shared_ptr<Storage> storage, std::string path, Metadata metadata);
+    explicit Reader(const CatalogOptions& options)
+        : storage_(options.storage), path_(options.path), loader_(options) {}
 
-    /// Takes up the steps that newer metadata of the same dataset adds. No other call may run
-    /// meanwhile. Ids and tables stay valid.
-    void extend(Metadata metadata);
-    /// Frees the metadata, after which only the catalog can be used. No other call may run
-    /// meanwhile.
-    void close();
+    Bytes load(bool for_others) override;
+    void refresh(BytesView loaded) override;
+    void close() override;
+    [[nodiscard]] Status status() const override;
 
-    [[nodiscard]] const Header& header() const { return header_; }
-    [[nodiscard]] const Catalog& catalog() const { return catalog_; }
-    /// Why the steps after the last cannot be read; empty if nothing is wrong.
-    [[nodiscard]] const std::string& damage() const { return damage_; }
+    std::optional<Entry> find(std::string_view path, StepView view) override;
+    std::vector<std::string> members(std::string_view path, StepView view) override;
+    Attributes attributes(std::string_view path, StepView view) override;
+    std::optional<AttributeValue> attribute(std::string_view path, std::string_view name,
+                                            StepView view) override;
 
-    /// Builds no table.
-    [[nodiscard]] Description describe(Id variable, Step step) const;
-    /// Built at each call. A global value has only the block of its first writer.
-    [[nodiscard]] TablePtr table(Id variable, Step step) const;
-    /// The same, but a global value has the block of every writer, each standing alone.
-    [[nodiscard]] TablePtr all_blocks(Id variable, Step step) const;
-    /// For flattened steps: how many of an array's blocks came from each step that has any.
-    [[nodiscard]] std::vector<std::size_t> blocks_per_stored_step(Id variable) const;
+    std::vector<Step> steps(std::uint64_t id) override {
+        return contents_.variables().at(id).steps;
+    }
+    Description describe(std::uint64_t id, Step step) override;
+    TablePtr table(std::uint64_t id, Step step, std::string_view /*path*/,
+                   BytesView /*index*/) override {
+        return build(id, step, false);
+    }
+    TablePtr all_blocks(std::uint64_t id, Step step, std::string_view /*path*/) override {
+        return build(id, step, true);
+    }
+    std::string stored_name(std::uint64_t id) override { return contents_.variables().at(id).name; }
+    std::vector<std::size_t> blocks_per_stored_step(std::uint64_t id) override;
 
    private:
     void scan();
-    void visit(Id variable, Step step, const BlockVisitor& visitor) const;
-    [[nodiscard]] TablePtr build(Id variable, Step step, bool every_value) const;
-    [[nodiscard]] std::string label(Id variable, Step step) const;
+    /// An empty one if no name starts with this path.
+    [[nodiscard]] const NameTree::Node& node_at(std::string_view path) const;
+    void visit(std::uint64_t variable, Step step, const BlockVisitor& visitor) const;
+    [[nodiscard]] TablePtr build(std::uint64_t variable, Step step, bool every_value) const;
+    [[nodiscard]] std::string label(std::uint64_t variable, Step step) const;
     [[nodiscard]] std::string subfile_path(std::uint64_t subfile) const;
 
     std::shared_ptr<Storage> storage_;
     std::string path_;
+    MetadataLoader loader_;
+    /// Between `load` and `refresh`.
+    std::optional<Metadata> loaded_;
     Metadata metadata_;
     Header header_;
-    Catalog catalog_;
+    Contents contents_;
     std::unique_ptr<Parser> parser_;
     std::string damage_;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "format/bp/element_type.hpp"
+#include "format/catalog.hpp"
 #include "hyperslab/error.hpp"
 #include "index/block_table.hpp"
 
@@ -33,7 +34,7 @@ struct StoredBlock {
     Kind kind = Kind::global_array;
     DataType type;
     /// Of a struct; may be null.
-    const std::vector<Member>* members = nullptr;
+    const std::vector<Field>* members = nullptr;
 
     std::size_t ndim = 0;
     Axes shape;

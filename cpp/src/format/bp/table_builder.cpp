@@ -24,7 +24,7 @@ void TableBuilder::add(const StoredBlock& block) {
     }
 }
 
-void TableBuilder::start_table(const Description& description) {
+void TableBuilder::start_table(const Summary& description) {
     table_ = std::make_shared<BlockTable>(storage_, path_, description.type, description.shape);
     table_->step = step_;
     table_->local = description.kind == Kind::local_array ||
@@ -117,7 +117,7 @@ std::uint32_t TableBuilder::codec_of(const Filter& filter) {
 }
 
 TablePtr TableBuilder::finish() && {
-    Description description = std::move(describer_).finish();
+    Summary description = std::move(describer_).finish();
     if (!table_) {
         start_table(description);
         add_values();

@@ -27,7 +27,7 @@ class TableBuilder {
         std::int32_t writer;
     };
 
-    void start_table(const Description& description);
+    void start_table(const Summary& description);
     void add_array(const StoredBlock& block);
     void add_extremes(const StoredBlock& block);
     void add_values();

@@ -30,9 +30,11 @@ class JoinedSource final : public Source {
         return total;
     }
     [[nodiscard]] const std::string& path() const override { return segments_[0].file->path(); }
-    [[nodiscard]] std::uint64_t skip_threshold_bytes() const override {
+    [[nodiscard]] RequestLimits limits() const override {
+        RequestLimits limits = segments_[0].file->limits();
         // What lies between two selected cells may belong to a file that is missing.
-        return segments_.size() == 1 ? segments_[0].file->skip_threshold_bytes() : 0;
+        if (segments_.size() > 1) limits.skip_bytes = 0;
+        return limits;
     }
 
    private:
@@ -63,7 +65,6 @@ class LostSource final : public Source {
     }
     [[nodiscard]] std::uint64_t size_bytes() const override { return 0; }
     [[nodiscard]] const std::string& path() const override { return no_path_; }
-    [[nodiscard]] std::uint64_t skip_threshold_bytes() const override { return 0; }
 
    private:
     std::string message_;

@@ -3,14 +3,12 @@
 namespace hyperslab::hdf5 {
 namespace {
 
-constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
-
 /// The signature is at byte 0, 512, 1024, 2048 and so on.
 std::uint64_t find_signature(Pages& pages) {
-    for (std::uint64_t offset = 0; offset + signature.size() <= pages.file_bytes();
+    for (std::uint64_t offset = 0; offset + file_signature.size() <= pages.file_bytes();
          offset = std::max<std::uint64_t>(512, 2 * offset)) {
-        Cursor cursor(pages.view(offset, signature.size()), "the signature");
-        if (cursor.text(signature.size()) == signature) return offset;
+        Cursor cursor(pages.view(offset, file_signature.size()), "the signature");
+        if (cursor.text(file_signature.size()) == file_signature) return offset;
     }
     throw CorruptFileError("the file is not HDF5, or is truncated: it has no HDF5 signature");
 }
@@ -22,7 +20,7 @@ Superblock read_superblock(Pages& pages) {
     const std::uint64_t present_bytes = pages.file_bytes() - superblock.offset;
     Cursor cursor(pages.view(superblock.offset, std::min(longest_bytes, present_bytes)),
                   "the superblock");
-    cursor.skip(signature.size());
+    cursor.skip(file_signature.size());
     const unsigned version = cursor.u8();
     if (version > 3) return superblock;
 

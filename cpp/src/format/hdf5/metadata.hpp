@@ -14,6 +14,8 @@ namespace hyperslab::hdf5 {
 using Address = std::uint64_t;
 inline constexpr Address no_address = UINT64_MAX;
 
+inline constexpr std::string_view file_signature = "\x89HDF\r\n\x1a\n";
+
 struct Superblock {
     std::uint64_t offset = 0;
     /// The root group's object header, if the superblock is of the kind that the walker reads.

@@ -7,20 +7,10 @@
 
 namespace hyperslab::hdf5 {
 
-Pages::Pages(std::shared_ptr<Storage> storage, std::shared_ptr<const Source> file,
-             std::uint64_t file_bytes, const Snapshot& known)
-    : storage_(std::move(storage)),
-      file_(std::move(file)),
-      file_bytes_(file_bytes),
-      sets_(std::min(max_sets, std::bit_ceil(file_bytes / page_bytes / Set().size() + 1))) {
-    for (const auto& [number, bytes] : known) {
-        if (bytes.size() != length_of(number))
-            throw std::invalid_argument("a page of another file");
-        Slot& slot = slot_for(number);
-        std::ranges::copy(bytes, slot.bytes.data());
-        slot.number = number;
-    }
-}
+Pages::Pages(const Source& file)
+    : file_(&file),
+      file_bytes_(file.size_bytes()),
+      sets_(std::min(max_sets, std::bit_ceil(file_bytes_ / page_bytes / Set().size() + 1))) {}
 
 std::uint64_t Pages::length_of(std::uint64_t number) const {
     return std::min(page_bytes, file_bytes_ - number * page_bytes);
@@ -41,10 +31,7 @@ Pages::Slot& Pages::slot_for(std::uint64_t number) {
 const std::byte* Pages::page(std::uint64_t number) {
     Slot& slot = slot_for(number);
     if (slot.number == no_page) {
-        const std::uint64_t length = length_of(number);
-        storage_->check_unchanged();
-        file_->read(number * page_bytes, slot.bytes.view().first(length));
-        storage_->counters().metadata_bytes += length;
+        file_->read(number * page_bytes, slot.bytes.view().first(length_of(number)));
         ++pages_read_;
         slot.number = number;
     }
@@ -69,17 +56,6 @@ BytesView Pages::view(std::uint64_t offset, std::uint64_t size_bytes) {
         offset += length;
     }
     return joined_;
-}
-
-Pages::Snapshot Pages::snapshot() const {
-    Snapshot held;
-    for (const Set& set : sets_) {
-        for (const Slot& slot : set) {
-            if (slot.number == no_page) continue;
-            held[slot.number].assign(slot.bytes.data(), slot.bytes.data() + length_of(slot.number));
-        }
-    }
-    return held;
 }
 
 }  // namespace hyperslab::hdf5

@@ -2,12 +2,9 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
-#include <memory>
 #include <vector>
 
 #include "io/source.hpp"
-#include "io/storage.hpp"
 #include "system/buffer.hpp"
 
 namespace hyperslab::hdf5 {
@@ -17,21 +14,15 @@ namespace hyperslab::hdf5 {
 class Pages {
    public:
     static constexpr std::uint64_t page_bytes = 4096;
-    /// Pages by their number.
-    using Snapshot = std::map<std::uint64_t, Bytes>;
 
-    /// `known` is what another process has read of the same file.
-    Pages(std::shared_ptr<Storage> storage, std::shared_ptr<const Source> file,
-          std::uint64_t file_bytes, const Snapshot& known = {});
+    /// `file` must outlive it.
+    explicit Pages(const Source& file);
 
     /// Valid until the next call. Throws CorruptFileError past the end of the file.
     BytesView view(std::uint64_t offset, std::uint64_t size_bytes);
 
-    [[nodiscard]] const std::shared_ptr<Storage>& storage() const { return storage_; }
-    [[nodiscard]] const std::shared_ptr<const Source>& file() const { return file_; }
     [[nodiscard]] std::uint64_t file_bytes() const { return file_bytes_; }
     [[nodiscard]] std::uint64_t pages_read() const { return pages_read_; }
-    [[nodiscard]] Snapshot snapshot() const;
 
    private:
     static constexpr std::uint64_t no_page = UINT64_MAX;
@@ -48,8 +39,7 @@ class Pages {
     Slot& slot_for(std::uint64_t number);
     const std::byte* page(std::uint64_t number);
 
-    std::shared_ptr<Storage> storage_;
-    std::shared_ptr<const Source> file_;
+    const Source* file_;
     std::uint64_t file_bytes_;
     std::vector<Set> sets_;
     std::uint64_t clock_ = 0;

@@ -3,35 +3,21 @@
 #include <deque>
 #include <set>
 
+#include "format/catalog.hpp"
 #include "system/threads.hpp"
 
 namespace hyperslab::hdf5 {
-namespace {
 
-/// Removes the first name from `path`. Empty if there is none; as in HDF5, "." is none.
-std::string_view take_name(std::string_view& path) {
-    while (!path.empty()) {
-        const std::string_view name = path.substr(0, path.find('/'));
-        path.remove_prefix(std::min(path.size(), name.size() + 1));
-        if (!name.empty() && name != ".") return name;
+std::optional<Object> Walker::find(std::string_view path) {
+    std::string_view name = take_part(path);
+    if (name.empty() || trail_.empty()) {
+        Object root = read_object(metadata_, metadata_.superblock().root.value_or(no_address));
+        if (!root.group) return Object{};
+        if (name.empty()) return root;
+        trail_.push_back({"", *root.group});
     }
-    return {};
-}
-
-}  // namespace
-
-std::optional<Object> Walker::find(Address start, std::string_view path) {
-    std::string_view name = take_name(path);
-    if (name.empty()) return read_object(metadata_, start);
-    if (trail_.empty() || start != trail_start_) {
-        const Object origin = read_object(metadata_, start);
-        if (!origin.group) return Object{};
-        trail_.assign(1, {"", *origin.group});
-        trail_start_ = start;
-    }
-
     for (std::size_t depth = 1;; ++depth) {
-        const std::string_view next = take_name(path);
+        const std::string_view next = take_part(path);
         if (next.empty() || depth == trail_.size() || trail_[depth].name != name) {
             const std::optional<Address> target = listings_.find(trail_[depth - 1].group, name);
             if (!target) return std::nullopt;
@@ -44,12 +30,6 @@ std::optional<Object> Walker::find(Address start, std::string_view path) {
         }
         name = next;
     }
-}
-
-Listings::Links Walker::links(Address group) {
-    const Object object = read_object(metadata_, group);
-    if (!object.group) metadata_.damaged(group, "the object", "is no longer a group");
-    return listings_.links(*object.group);
 }
 
 DatasetHeader Walker::dataset(Address address) {
@@ -96,19 +76,6 @@ void Walker::list_chunks(Address address, int parent_level, std::size_t ndim, Ch
     }
 }
 
-TablePtr Walker::table(DatasetHeader dataset, std::string name,
-                       std::span<const std::uint64_t> index) {
-    const Pages& pages = metadata_.pages();
-    const auto table = new_table(pages.storage(), std::move(name), dataset.type,
-                                 std::move(dataset.shape), std::move(dataset.fill_value));
-    if (!dataset.chunk_shape.empty()) {
-        add_chunks(*table, pages.file(), dataset.chunk_shape, dataset.filters, index);
-    } else if (dataset.data != no_address) {
-        add_contiguous(*table, pages.file(), metadata_.offset_of(dataset.data));
-    }
-    return table;
-}
-
 void Walker::read_ahead(std::uint64_t page_limit) {
     // A page holds at most this many ordinary headers.
     const std::size_t object_limit = page_limit * 16;
@@ -127,19 +94,6 @@ void Walker::read_ahead(std::uint64_t page_limit) {
             continue;
         }
     }
-}
-
-std::unique_ptr<Walker> open_walker(const std::shared_ptr<Storage>& storage,
-                                    const std::string& path, const Pages::Snapshot& known) {
-    const FileStamp stamp = FileStamp::require(path);
-    auto walker =
-        std::make_unique<Walker>(Pages(storage, storage->file(path), stamp.size_bytes, known));
-    // Any other writer may move chunks and reuse their space.
-    const bool only_grows = walker->metadata().superblock().open_for_swmr;
-    storage->watch(path, stamp, [only_grows](const FileStamp& before, const FileStamp& now) {
-        return only_grows && before.same_file(now);
-    });
-    return walker;
 }
 
 }  // namespace hyperslab::hdf5

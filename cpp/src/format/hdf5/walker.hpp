@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,28 +16,26 @@ namespace hyperslab::hdf5 {
 /// Not thread-safe. Damage throws CorruptFileError, whose message does not name the file.
 class Walker {
    public:
-    explicit Walker(Pages pages) : metadata_(std::move(pages)) {}
+    /// `file` must outlive it.
+    explicit Walker(const Source& file) : metadata_(Pages(file)) {}
     Walker(const Walker&) = delete;
     Walker& operator=(const Walker&) = delete;
 
     [[nodiscard]] const Metadata& metadata() const { return metadata_; }
 
-    /// What a relative path leads to from the object at `start`: empty if nothing, and an unknown
-    /// object if the walker cannot tell.
-    std::optional<Object> find(Address start, std::string_view path);
-    Listings::Links links(Address group);
+    /// What a path from the root leads to: empty if nothing, and an unknown object if the walker
+    /// cannot tell.
+    std::optional<Object> find(std::string_view path);
+    Listings::Links links(const SymbolTable& group) { return listings_.links(group); }
     DatasetHeader dataset(Address address);
     ChunkIndex chunk_index(const DatasetHeader& dataset);
-    /// `index` is the dataset's `chunk_index`.
-    TablePtr table(DatasetHeader dataset, std::string name, std::span<const std::uint64_t> index);
-
     /// Reads groups and headers, nearest to the root first, until about `page_limit` pages are
     /// held. Damage is passed over: it is reported to whoever asks for the damaged object.
     void read_ahead(std::uint64_t page_limit);
 
    private:
     /// A group on the last path, and the name that led to it. Paths in a loop mostly start alike.
-    struct Step {
+    struct Passed {
         std::string name;
         SymbolTable group;
     };
@@ -47,12 +44,7 @@ class Walker {
 
     Metadata metadata_;
     Listings listings_;
-    Address trail_start_ = no_address;
-    std::vector<Step> trail_;
+    std::vector<Passed> trail_;
 };
-
-/// Opens the file at an absolute path, and makes `storage` refuse reads once that file changes.
-std::unique_ptr<Walker> open_walker(const std::shared_ptr<Storage>& storage,
-                                    const std::string& path, const Pages::Snapshot& known = {});
 
 }  // namespace hyperslab::hdf5

@@ -1,9 +1,6 @@
 #include "format/npy/npy.hpp"
 
-#include <array>
-
 #include "codec/deflate.hpp"
-#include "system/cursor.hpp"
 
 namespace hyperslab::npy {
 namespace {
@@ -41,17 +38,6 @@ std::optional<Filter> zip_filter(const Header& header, const Location& location)
 }
 
 }  // namespace
-
-std::uint64_t zip_member_offset(const Source& source, std::uint64_t header_offset) {
-    std::array<std::byte, 30> header{};
-    source.read(header_offset, header);
-    Cursor cursor(header, "the zip member's header");
-    if (cursor.text(4) != "PK\3\4") throw CorruptFileError("the zip member's header is damaged");
-    cursor.seek(26);
-    const std::uint64_t name_bytes = cursor.u16();
-    const std::uint64_t extra_bytes = cursor.u16();
-    return header_offset + header.size() + name_bytes + extra_bytes;
-}
 
 Bytes read_start(const Source& source, const Location& location, std::size_t count) {
     Bytes start(std::min<std::uint64_t>(count, location.file_bytes));

@@ -30,9 +30,6 @@ struct Location {
 /// A checksum can be verified only by reading all that it covers. Up to this size that is done.
 inline constexpr std::uint64_t max_verified_stored_bytes = std::uint64_t{8} << 20;
 
-/// Where a zip member's bytes start, given the offset of its local header.
-std::uint64_t zip_member_offset(const Source& source, std::uint64_t header_offset);
-
 /// The first `count` bytes of the file, or all if it has fewer. Throws CorruptFileError.
 Bytes read_start(const Source& source, const Location& location, std::size_t count);
 

@@ -1,8 +1,5 @@
 #include "pipeline/readers/npy_reader.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -25,12 +22,7 @@ class NpyReader {
         : root_(root.ends_with('/') ? root : root + '/'),
           names_(std::move(names)),
           region_(std::move(region)),
-          directory_(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)) {}
-    NpyReader(const NpyReader&) = delete;
-    NpyReader& operator=(const NpyReader&) = delete;
-    ~NpyReader() {
-        if (directory_ >= 0) close(directory_);
-    }
+          folder_(root) {}
 
     void run(Inputs inputs, Task& task) {
         const std::string& name = names_.at(static_cast<std::size_t>(Draw::of(*inputs[0]).id));
@@ -50,13 +42,8 @@ class NpyReader {
    private:
     /// False for a file that is not small, or has any fault, which `read_planned` then names.
     bool load_small(const std::string& name, MutableBytesView memory, npy::Header& header) const {
-        // O_NONBLOCK, since opening a pipe would otherwise wait for a writer.
-        const int file = openat(directory_, name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        if (file < 0) return false;
-        const ssize_t got = pread(file, memory.data(), memory.size(), 0);
-        close(file);
-        if (got <= 0) return false;
-        const BytesView bytes = memory.first(static_cast<std::size_t>(got));
+        const BytesView bytes = folder_.read_start(name, memory);
+        if (bytes.empty()) return false;
         try {
             npy::parse_header(bytes, header);
         } catch (const Error&) {
@@ -82,8 +69,9 @@ class NpyReader {
     }
 
     void read_planned(const std::string& path, Inputs inputs, Task& task) {
-        last_file_bytes_.store(FileStamp::require(path).size_bytes, std::memory_order_relaxed);
-        const auto storage = std::make_shared<Storage>(path, 0);
+        const auto storage = std::make_shared<Storage>(path, local_file_system(), 0);
+        const std::uint64_t file_bytes = storage->file_system().require(path, path).size_bytes;
+        last_file_bytes_.store(file_bytes, std::memory_order_relaxed);
         const std::shared_ptr<const Source> source = storage->file(path);
         const auto location = npy::Location::whole_file(source->size_bytes());
         const npy::Header header = with_context([&path] { return path; },
@@ -116,8 +104,7 @@ class NpyReader {
     std::string root_;
     std::vector<std::string> names_;
     Region region_;
-    /// Saves looking up the root's path for each file. -1 if there is no such directory.
-    int directory_;
+    LocalFolder folder_;
     /// Of the last planned read: a guess at whether the next file is small. No result depends on
     /// it.
     std::atomic<std::uint64_t> last_file_bytes_{0};

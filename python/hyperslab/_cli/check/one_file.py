@@ -100,7 +100,7 @@ class _FileCheck:
         steps = counted(len(file.steps), "step")
         if file.writer_active:
             message = "it is unfinished: its writer is still running, was killed or failed"
-            stored = f"; {steps} stored" if file.format.startswith("bp") else ""
+            stored = f"; {steps} stored" if file._format.has_steps else ""
             yield Finding("fault", "unfinished", message + stored)
         if file.damage:
             yield Finding(
@@ -121,7 +121,7 @@ class _FileCheck:
             if member.error is not None:
                 sightings.append(Sighting(-1, member.path, None, _finding_of(member, member.error)))
             elif isinstance(member.item, Dataset) and member.item not in seen:
-                if file.format == "hdf5":  # Links give a dataset several names.
+                if file._format.has_links:
                     seen.add(member.item)
                 only = None if options.step is None else [options.step % len(file.steps)]
                 for step in only or member.item.steps:

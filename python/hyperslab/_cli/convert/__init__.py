@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from argparse import Namespace
 from collections import defaultdict
 from functools import partial
-from typing import Any
 
 from hyperslab._base.text import counted, listed
 from hyperslab._cli import choice
@@ -15,21 +13,22 @@ from hyperslab._cli.convert.source import Source
 from hyperslab._cli.job import Job
 from hyperslab._cli.output import remark
 from hyperslab._cli.staging import staged
-from hyperslab._formats.detect import SUFFIXES
-from hyperslab._formats.npy.write.sink import NpySink, NpzSink
+from hyperslab._engine.format import Format
+from hyperslab._formats.registry import format_named, name_by_suffix
 from hyperslab._objects.copying.copier import Copier
 from hyperslab._objects.copying.entries import Entry
 from hyperslab._objects.copying.gaps import GapRule
-from hyperslab._objects.copying.sinks import Sink, TreeSink
+from hyperslab._objects.copying.tree_sink import TreeSink
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
 from hyperslab._ranks import together
+from hyperslab._writing.sink import Sink, SinkRequest
 
 
 def run(options: Namespace) -> int:
-    format, job = _output_format(options), Job()
-    rule, is_bp = _gap_rule(options, format), format.startswith("bp")
-    staging = {"source": options.file, "replace": options.force, "is_folder": is_bp}
+    (name, format), job = _output_format(options), Job()
+    rule, is_folder = _gap_rule(options, format), format.index_name is not None
+    staging = {"source": options.file, "replace": options.force, "is_folder": is_folder}
     with (
         File(options.file, comm=job.comm) as file,
         staged(options.output, comm=job.comm, **staging) as path,
@@ -40,7 +39,7 @@ def run(options: Namespace) -> int:
         if file.writer_active:
             remark(f"warning: {file.filename} was not closed; only its finished steps are copied")
         with (
-            contextlib.closing(_open_sink(path, survey, rule, options, job)) as sink,
+            contextlib.closing(_open_sink(path, name, survey, rule, options, job)) as sink,
             job.progress(options.output, survey.size_bytes, forced=options.progress) as advance,
         ):
             copier = Copier(
@@ -58,32 +57,31 @@ def run(options: Namespace) -> int:
                 copier.copy(entries, f"step{step}" if source.in_groups else "")
                 sink.end_step()
     _report(job.from_all(copier.left_out))
-    if len(survey.steps) > 1 and not is_bp:
+    if len(survey.steps) > 1 and not format.has_steps:
         groups = f"the groups step0 to step{survey.steps[-1]}"
         layout = groups if source.in_groups else "along the first axis"
         remark(f"the {len(survey.steps)} steps are {layout}; --step picks one")
     return 0
 
 
-def _output_format(options: Namespace) -> str:
-    suffix = os.path.splitext(options.output.rstrip("/"))[1].lower()
-    format: str | None = options.format or SUFFIXES.get(suffix)
-    if format in (None, "bp3"):
+def _output_format(options: Namespace) -> tuple[str, Format]:
+    name = options.format or name_by_suffix(options.output)
+    format = format_named(name) if name else None
+    if format is None or not (format.open_sink or name in format.written_as):
         raise ValueError(
             f"{options.output} must end in .bp, .bp5, .bp4, .h5, .npy or .npz, or needs --format"
         )
-    assert format is not None
-    if options.on_gap == "keep" and not format.startswith("bp"):
+    if options.on_gap == "keep" and format.gap_unit != "cell":
         raise ValueError("only BP can record every gap, so --on-gap keep needs BP output")
-    if options.compression and format == "npy":
-        raise ValueError(".npy cannot be compressed, but .npz can")
-    if options.compression not in (None, "gzip", "deflate") and format == "npz":
-        raise ValueError("the only compression of .npz is gzip")
-    return format
+    if format.open_sink and options.compression not in (None, *format.compressions):
+        if not format.compressions:
+            raise ValueError(f".{name} cannot be compressed, but .npz can")
+        raise ValueError(f"the only compression of .{name} is {format.compressions[0]}")
+    return str(name), format
 
 
-def _gap_rule(options: Namespace, format: str) -> GapRule:
-    keep = " or --on-gap keep" if format.startswith("bp") else ""
+def _gap_rule(options: Namespace, format: Format) -> GapRule:
+    keep = " or --on-gap keep" if format.gap_unit == "cell" else ""
     return GapRule(
         format,
         choice.gap_policy(options, None),
@@ -99,16 +97,18 @@ class _Survey:
         self._rule = rule
         self._unmatched = set(options.dataset)
         self.size_bytes = 0
-        #: For .npy: by path, a dataset in each of its steps.
+        #: For a format that holds one array: by path, a dataset in each of its steps.
         self.arrays: dict[str, list[Dataset]] = defaultdict(list)
         self.root_entries = source.root_entries() if source.in_groups else []
         self._add(self.root_entries)
         held = [self._add(source.entries(step)) for step in range(source.step_count)]
         #: Those to copy.
-        self.steps = [step for step, count in enumerate(held) if count or rule.format != "npy"]
+        self.steps = [
+            step for step, count in enumerate(held) if count or not rule.format.holds_one_array
+        ]
         if self._unmatched:
             raise KeyError(f"{options.file} has nothing that matches {min(self._unmatched)!r}")
-        if rule.format == "npy":
+        if rule.format.holds_one_array:
             self._check_one_array(options.file)
 
     def _add(self, entries: list[Entry]) -> int:
@@ -121,7 +121,9 @@ class _Survey:
         for path, dataset in datasets:
             self._rule.judge(dataset)
             self.size_bytes += dataset.nbytes
-            if self._rule.format == "npy" and (len(self.arrays) < 2 or path not in self.arrays):
+            if self._rule.format.holds_one_array and (
+                len(self.arrays) < 2 or path not in self.arrays
+            ):
                 self.arrays[path].append(dataset)
         return len(datasets)
 
@@ -138,14 +140,15 @@ class _Survey:
             raise ValueError(f"{name}: {path} changes its shape or type: pick one step with --step")
 
 
-def _open_sink(path: str, survey: _Survey, rule: GapRule, options: Namespace, job: Job) -> Sink:
-    if rule.format == "npy":
-        return NpySink(path, next(iter(survey.arrays.values())), rule, job.comm)
-    if rule.format == "npz":
-        return NpzSink(path, options.compression, rule, job.comm)
-    # The oldest layout of HDF5 has no room for attributes over 64 KiB.
-    layout: dict[str, Any] = {"libver": ("v108", "v110")} if rule.format == "hdf5" else {}
-    file = File(path, "x", format=rule.format, comm=job.comm, on_gap="fill", **layout)
+def _open_sink(
+    path: str, name: str, survey: _Survey, rule: GapRule, options: Namespace, job: Job
+) -> Sink:
+    if rule.format.open_sink is not None:
+        steps = next(iter(survey.arrays.values()), [])
+        return rule.format.open_sink(
+            SinkRequest(path, job.comm, options.compression, rule.fill_value, steps)
+        )
+    file = File(path, "x", format=name, comm=job.comm, on_gap="fill", **rule.format.copy_options)
     return TreeSink(file, job.comm, options.compression, spills=True)
 
 

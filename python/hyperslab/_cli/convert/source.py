@@ -10,7 +10,7 @@ import numpy as np
 
 from hyperslab._base.text import decoded
 from hyperslab._cli.choice import is_named
-from hyperslab._formats.npz import attributes as npz_attributes
+from hyperslab._engine.format import Format
 from hyperslab._objects.copying.entries import Entry, Walk
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
@@ -23,13 +23,13 @@ _STEP_GROUP = re.compile(r"step(0|[1-9][0-9]*)")
 
 
 class Source:
-    def __init__(self, file: File, options: Namespace, format: str) -> None:
+    def __init__(self, file: File, options: Namespace, format: Format) -> None:
         if not file.steps:
             raise ValueError(f"{file.filename} has no finished step")
         self._file = file
         self._wanted: list[str] = options.dataset
         self._unwanted: list[str] = options.exclude
-        self._saved = npz_attributes.load(file) if file.format == "npz" else {}
+        self._saved = file._format.load_saved_attributes(file._store)
         self._step_groups = self._find_step_groups()
         #: The root group of each step, or the name of its group.
         self._steps: list[Group | str] = [*self._step_groups] or [*self._roots(format)]
@@ -41,12 +41,12 @@ class Source:
             self._steps = [self._steps[options.step]]
         self.step_count = len(self._steps)
         #: The copy has a group for each step.
-        self.in_groups = self.step_count > 1 and format in ("hdf5", "npz")
+        self.in_groups = self.step_count > 1 and not (format.has_steps or format.holds_one_array)
         keeps_paths = self.in_groups == bool(self._step_groups)
         self._walk = Walk(
-            keeps_links=format == "hdf5" and keeps_paths and not (self._wanted or self._unwanted),
+            keeps_links=format.has_links and keeps_paths and not (self._wanted or self._unwanted),
             is_chosen=self._is_chosen,
-            skipped={npz_attributes.MEMBER} if file.format == "npz" else set(),
+            skipped=file._format.saving_members,
             is_quiet=file.comm is not None and file.comm.rank > 0,
         )
 
@@ -64,10 +64,10 @@ class Source:
             raise KeyError(f"{file.filename} has groups for later steps, but no {missing[0]}")
         return expected
 
-    def _roots(self, format: str) -> list[Group]:
+    def _roots(self, format: Format) -> list[Group]:
         file = self._file
         is_group_based = decoded(file.attrs.get("iterationEncoding")) == "groupBased"
-        if is_group_based and not format.startswith("bp"):
+        if is_group_based and not format.has_steps:
             members = (member.item for _, member in walk(file))
             if all(len(item.steps) == 1 for item in members if isinstance(item, Dataset)):
                 return [file]  # openPMD has given each iteration a group of its own.

@@ -22,11 +22,12 @@ import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.paths import join
+from hyperslab._engine.catalog import GROUP
 from hyperslab._formats.bp.conventions import Conventions
 from hyperslab._formats.bp.openpmd import openpmd_conventions
 
 if TYPE_CHECKING:
-    from hyperslab._core.bp import Reader
+    from hyperslab._core import Catalog
 
 ROOT = "__hyperslab__"
 VERSION = 1
@@ -63,41 +64,42 @@ def _restore(value: Any, fields: dict[str, Any]) -> Any:
 class WrittenConventions(Conventions):
     """The notes, on top of openPMD's conventions if the file follows those too."""
 
-    def __init__(self, reader: Reader) -> None:
-        super().__init__(reader)
-        self._steps = range(reader.status()[1])
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(catalog)
+        self._steps = range(catalog.status()[1])
         version = self.attribute(f"{ROOT}/version", self._steps[-1] if self._steps else None)
         if version is not None and not np.array_equal(version, VERSION):
             raise UnsupportedError(
                 f"the file's {ROOT} attributes have version {version}, but this release of "
                 f"hyperslab knows only version {VERSION}: upgrade it"
             )
-        self._base = openpmd_conventions(reader) or Conventions(reader)
+        self._base = openpmd_conventions(catalog) or Conventions(catalog)
         self.hidden = self._base.hidden | {ROOT}
 
-    def variable(self, path: str, step: int | None) -> int | None:
-        return self._base.variable(path, step)
-
     def has_group(self, path: str, step: int | None) -> bool:
-        return self._base.has_group(path, step) or self.reader.is_group(join(GROUPS, path), step)
+        return (
+            self._base.has_group(path, step) or self.catalog.kind(join(GROUPS, path), step) == GROUP
+        )
 
     def members(self, path: str, step: int | None) -> list[str]:
         names = self._base.members(path, step)
-        noted = self.reader.members(join(GROUPS, path), step)
+        noted = self.catalog.members(join(GROUPS, path), step)
         return sorted({*names, *noted}) if noted else names
 
     def attributes(self, path: str, step: int | None) -> dict[str, Any]:
         values = self._base.attributes(path, step)
         notes = join(ATTRIBUTES, path)
-        for name in self.reader.attributes(notes, step).keys() & values.keys():
+        for name in self.catalog.attributes(notes, step).keys() & values.keys():
             # The union shows the first value, and a later note is about another.
             shown = self._first_step(path, name) if step is None else step
-            values[name] = _restore(values[name], _parse(self.reader.attribute(notes, name, shown)))
+            values[name] = _restore(
+                values[name], _parse(self.catalog.attribute(notes, name, shown))
+            )
         return values
 
     def _first_step(self, path: str, name: str) -> int:
         def is_set(step: int) -> bool:
-            return self.reader.attribute(path, name, step) is not None
+            return self.catalog.attribute(path, name, step) is not None
 
         return bisect_left(self._steps[:-1], True, key=is_set)
 

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.paths import join
+from hyperslab._engine.catalog import DATASET, GROUP
 from hyperslab._formats.bp.conventions import Conventions
 
 if TYPE_CHECKING:
-    from hyperslab._core.bp import Reader
+    from hyperslab._core import Catalog
 
 _INTERNAL = "__openPMD_internal"
 _GROUP_TABLE = "__openPMD_groups"
@@ -26,10 +27,10 @@ _ARRAYS = frozenset({"shape", "position", "gridSpacing", "gridGlobalOffset"})
 class OpenPmdConventions(Conventions):
     hidden = frozenset({_INTERNAL, _GROUP_TABLE, _BOOLEANS})
 
-    def __init__(self, reader: Reader) -> None:
-        super().__init__(reader)
-        self._has_group_table = reader.is_group(_GROUP_TABLE, None)
-        self._arrays_are_marked = reader.status()[0] == 5
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(catalog)
+        self._has_group_table = catalog.kind(_GROUP_TABLE, None) == GROUP
+        self._arrays_are_marked = catalog.status()[0] == "bp5"
         self._variable_based = self.attribute("iterationEncoding", None) == b"variableBased"
 
     def has_group(self, path: str, step: int | None) -> bool:
@@ -57,7 +58,7 @@ class OpenPmdConventions(Conventions):
         return [
             name
             for name in sorted({*names, *super().attributes(join(_GROUP_TABLE, path), step)})
-            if self.variable(join(path, name), step) is not None
+            if self.catalog.kind(join(path, name), step) == DATASET
             or self.has_group(join(path, name), step)
         ]
 
@@ -77,11 +78,13 @@ class OpenPmdConventions(Conventions):
         return values
 
 
-def openpmd_conventions(reader: Reader) -> Conventions | None:
+def openpmd_conventions(catalog: Catalog) -> Conventions | None:
     """The conventions of a dataset that openPMD-api wrote, else None."""
     # The retired layout keeps attributes in variables, and is shown as it is stored.
-    if np.array_equal(reader.attribute(_INTERNAL, "openPMD2_adios2_schema", None), _RETIRED_SCHEMA):
+    if np.array_equal(
+        catalog.attribute(_INTERNAL, "openPMD2_adios2_schema", None), _RETIRED_SCHEMA
+    ):
         return None
-    if reader.is_group(_INTERNAL, None) or reader.attribute("", "openPMD", None) is not None:
-        return OpenPmdConventions(reader)
+    if catalog.kind(_INTERNAL, None) == GROUP or catalog.attribute("", "openPMD", None) is not None:
+        return OpenPmdConventions(catalog)
     return None

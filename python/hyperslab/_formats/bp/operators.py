@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
-    from hyperslab._core import Table
-    from hyperslab._core.bp import Reader
+    from hyperslab._core import Catalog, Table
 
 
 #: Where to get an adios2 with an operator.
@@ -55,9 +54,9 @@ def _adios2_with(operator: str) -> Any:
 class Adios2Decoder:
     """Opens the dataset with adios2 when the first such block is read."""
 
-    def __init__(self, path: str, reader: Reader) -> None:
+    def __init__(self, path: str, catalog: Catalog) -> None:
         self._path = path
-        self._reader = reader
+        self._catalog = catalog
         self._lock = threading.Lock()
         self._stream: Any = None
         self._close_stream: Callable[[], object] = lambda: None
@@ -84,18 +83,18 @@ class Adios2Decoder:
             raise CorruptFileError(failure) from None
 
     def read_block(self, adios2: Any, table: Table, block: int) -> NDArray[Any]:
-        variable = self._reader.variable(table.name, table.step)
-        assert variable is not None
-        name = self._reader.variable_name(variable)
+        entry = self._catalog.find(table.name[1:], table.step)
+        assert entry is not None
+        variable = entry[1]
+        name = self._catalog.stored_name(variable)
         number = block if table.only_block < 0 else table.only_block
         if self._process != os.getpid():  # A fork shares the lock's state and the files' offsets.
             self._process, self._lock, self._stream = os.getpid(), threading.Lock(), None
         with self._lock:
             if self._stream is None:
                 self._open(adios2)
-            step = self._reader.steps(variable).index(table.step)
-            if self._reader.is_flattened():
-                step, number = self._stored_place(variable, number)
+            step = self._catalog.steps(variable).index(table.step)
+            step, number = self._stored_place(variable, number) or (step, number)
             cells = self._stream.read(name, block_id=number, step_selection=[step, 1])
         return np.asarray(cells)
 
@@ -108,13 +107,13 @@ class Adios2Decoder:
         # The process crashes if `adios` is freed while the stream is open.
         self._close_stream = weakref.finalize(self, lambda _: stream.close(), adios)
 
-    def _stored_place(self, variable: int, number: int) -> tuple[int, int]:
-        """Which of the variable's stored steps holds a block, and its number there."""
+    def _stored_place(self, variable: int, number: int) -> tuple[int, int] | None:
+        """If steps are flattened, which stored one holds a block, and its number there."""
         if variable not in self._block_ends:
-            counts = self._reader.blocks_per_stored_step(variable)
+            counts = self._catalog.blocks_per_stored_step(variable)
             self._block_ends[variable] = [0, *itertools.accumulate(counts)]
         step = bisect.bisect_right(ends := self._block_ends[variable], number) - 1
-        return step, number - ends[step]
+        return (step, number - ends[step]) if len(ends) > 1 else None
 
     def close(self) -> None:
         with self._lock:

@@ -1,9 +1,43 @@
 """HDF5, netCDF-4 included.
 
-The core's walker finds what h5py writes by default (`walked`); h5py finds everything else (the
+The core's catalogue has what h5py writes by default, and h5py finds what that declines (the
 `h5py_*` modules). Either way a dataset becomes a block table, which the core reads if it can.
 """
 
-from hyperslab._formats.hdf5.store import open_store
+from __future__ import annotations
 
-__all__ = ["open_store"]
+from hyperslab._engine.format import Format
+from hyperslab._engine.nodes import OpenRequest, Store
+
+
+def _open_reader(request: OpenRequest) -> Store:
+    from hyperslab._formats.hdf5.store import open_store
+
+    return open_store(request)
+
+
+def _open_writer(request: OpenRequest) -> Store:
+    """One process writes straight through h5py, and ranks through a draft."""
+    if request.comm is None:
+        from hyperslab._formats.hdf5.write.serial import SerialHdf5Store
+
+        return SerialHdf5Store(request)
+    from hyperslab._formats.hdf5.write.parallel import ParallelHdf5Target
+    from hyperslab._writing.draft_store import DraftStore
+
+    return DraftStore(request, ParallelHdf5Target)
+
+
+FORMAT = Format(
+    has_links=True,
+    has_dimension_scales=True,
+    has_storage_options=True,
+    has_attribute_paths=False,
+    gap_unit="chunk",
+    open_reader=_open_reader,
+    written_as=("hdf5",),
+    open_writer=_open_writer,
+    takes_drivers=True,
+    # The oldest layout has no room for attributes over 64 KiB.
+    copy_options={"libver": ("v108", "v110")},
+)

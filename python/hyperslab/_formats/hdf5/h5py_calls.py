@@ -38,7 +38,7 @@ class explained:
             raise CorruptFileError(f"{self._label}: HDF5 cannot read it: {error}") from error
 
 
-def open_file(path: str, **options: Any) -> Any:
+def open_file(path: Any, **options: Any) -> Any:
     """An h5py.File for reading, even beside a writer in another process."""
     _hold_lock_over_fork()
     try:

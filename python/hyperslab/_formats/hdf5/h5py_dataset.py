@@ -12,13 +12,13 @@ from hyperslab import _core
 from hyperslab._base.errors import CorruptFileError, UnsupportedError
 from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.nodes import DatasetNode
+from hyperslab._engine.table_cache import FEW_BLOCKS
 from hyperslab._formats.hdf5 import layouts
 from hyperslab._formats.hdf5.gaps import on_gap_default
 from hyperslab._formats.hdf5.h5py_calls import explained, load_plugins
 from hyperslab._formats.hdf5.h5py_indexing import read_with_numpy_key, region_index
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
-from hyperslab._formats.hdf5.h5py_types import CellType
-from hyperslab._formats.hdf5.kept import FEW_BLOCKS
+from hyperslab._formats.hdf5.h5py_types import CellType, declared_encoding
 from hyperslab._formats.hdf5.virtual import Virtual
 from hyperslab._ranks.agreement import on_root_if_needed
 
@@ -36,7 +36,7 @@ class H5pyDataset(H5pyNode, DatasetNode):
         self.immutable = not store.live
         self._known_shape: tuple[tuple[int, ...] | None] | None = None
         self._known_type: CellType | None = None
-        kept = store.kept.get(self.path)
+        kept = store.tables.get(self.path)
         self._table: _core.Table | None = kept[0] if kept else None
         self._known_layout: layouts.StorageLayout | None = kept[1] if kept else None
         self._core_reads: bool | None = None
@@ -84,6 +84,7 @@ class H5pyDataset(H5pyNode, DatasetNode):
                 self.shape,
                 direct=self.immutable and self.cell_type.unconverted,
                 live=self.store.live,
+                files=self.store.files,
             )
             if kind == h5d.CHUNKED:
                 layout: layouts.StorageLayout = layouts.Chunked(place)
@@ -122,7 +123,7 @@ class H5pyDataset(H5pyNode, DatasetNode):
                     self._layout().add_blocks(table, index)
             self._table = table
             if self.immutable and (len(table) > FEW_BLOCKS or isinstance(self._layout(), Virtual)):
-                self.store.kept.put(self.path, (table, self._layout()), len(table))
+                self.store.tables.put(self.path, (table, self._layout()), len(table))
         return self._table
 
     def _declares_fill(self) -> bool:
@@ -138,6 +139,9 @@ class H5pyDataset(H5pyNode, DatasetNode):
     def storage_property(self, name: str) -> Any:
         with self.reading():
             return getattr(self.h5py_object(), name)
+
+    def text_encoding(self) -> str | None:
+        return declared_encoding(self.dtype)
 
     def plain_index(self, key: Any) -> Any:
         return region_index(self, key)

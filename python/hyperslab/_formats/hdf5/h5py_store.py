@@ -16,9 +16,8 @@ from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_types import CellTypes
-from hyperslab._formats.hdf5.kept import Kept
-from hyperslab._formats.hdf5.layouts import StorageLayout
 from hyperslab._formats.hdf5.linked import LinkedFiles
+from hyperslab._sources import locate
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,15 +29,12 @@ _INHERITED_OPTIONS = ("libver", "locking", "swmr", "rdcc_nslots", "rdcc_nbytes",
 class H5pyStore(Store):
     """If it is `live`, nodes keep nothing, and h5py reads all cells."""
 
-    format = "hdf5"
     group_class = H5pyGroup
     dataset_class = H5pyDataset
 
     def __init__(self, request: OpenRequest) -> None:
         super().__init__(request)
         self.cell_types = CellTypes()
-        # Nodes refer to the store, so keeping them would leave closing to the garbage collector.
-        self.kept: Kept[tuple[_core.Table, StorageLayout | None]] = Kept()
         self._unnamed: dict[str, Any] = {}
         self._request = request
         self._file_number: object = None
@@ -75,12 +71,31 @@ class H5pyStore(Store):
         return H5pyNode(self, identifier, path)
 
     def _linked_node(self, identifier: Any) -> Node:
-        name = os.fsdecode(h5py().h5f.get_name(identifier))
-        root = self.linked.store_of(name, self._open_linked).root(None)
+        if self.filesystem is None:
+            name = os.fsdecode(h5py().h5f.get_name(identifier))
+            store = self.linked.store_of(name, self._open_linked)
+        else:
+            store = next(
+                s
+                for s in self.linked.stores(with_first=True)
+                if s.file.id.fileno == identifier.fileno
+            )
+        root = store.root(None)
         path = paths.relative(decode(_path_in_own_file(identifier)))
         node = root.find(path) if path else root
         assert node is not None
         return node
+
+    def linked_beside(self, name: str) -> H5pyStore | None:
+        """In a file system, the file that an external link names. It stays open with this one."""
+        relative = os.path.basename(name) if os.path.isabs(name) else name
+        beside = os.path.normpath(os.path.join(os.path.dirname(self.path), relative))
+        for path in (name, beside) if os.path.isabs(name) else (beside,):
+            with suppress(FileNotFoundError):
+                store = self.linked.store_of(path, self._open_linked)
+                store.keep_while_linked()
+                return store
+        return None
 
     def _open_linked(self, name: str) -> H5pyStore:
         """By this rank alone, and as HDF5 has opened it."""
@@ -89,8 +104,16 @@ class H5pyStore(Store):
         request = self._request
         options = {k: v for k, v in request.h5py_options.items() if k in _INHERITED_OPTIONS}
         mode = "r+" if self.writable else "r"
-        choices = request.on_gap, request.on_overlap, options, request.threads
-        store = open_store(name, mode, "hdf5", None, *choices)
+        choices = {key: getattr(request, key) for key in ("on_gap", "on_overlap", "threads")}
+        store = open_store(
+            name,
+            *locate(name, self.filesystem),
+            mode,
+            self.format.name,
+            comm=None,
+            h5py_options=options,
+            **choices,
+        )
         assert isinstance(store, H5pyStore)
         return store
 
@@ -122,7 +145,6 @@ class H5pyStore(Store):
 
     def close(self) -> None:
         super().close()
-        self.kept.clear()
         self._unnamed.clear()
         self.linked.close(self)
 

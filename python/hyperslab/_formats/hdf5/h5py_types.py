@@ -38,3 +38,9 @@ class CellTypes:
         found = CellType(dtype, True, stored.equal(h5py().h5t.py_create(dtype, logical=True)))
         self._last = stored.copy(), found
         return found
+
+
+def declared_encoding(dtype: np.dtype[Any]) -> str | None:
+    """None unless it is a type of strings."""
+    declared = h5py().check_string_dtype(dtype)
+    return str(declared.encoding) if declared else None

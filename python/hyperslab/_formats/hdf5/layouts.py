@@ -19,6 +19,8 @@ from hyperslab._formats.hdf5.h5py_chunks import chunk_index
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from hyperslab._sources.files import Files
+
 #: A filter's number, client data values and name.
 Filter = tuple[int, tuple[int, ...], str]
 
@@ -34,6 +36,8 @@ class Place(NamedTuple):
     direct: bool
     #: The file may change, and the stored bytes may lag behind HDF5's cache.
     live: bool
+    #: Where the file is, unless it is local.
+    files: Files | None
 
 
 class StorageLayout(ABC):
@@ -96,14 +100,19 @@ class Whole(StorageLayout):
 
 
 class External(StorageLayout):
-    """Contiguous, in stretches of other files."""
+    """Contiguous, in stretches of other files. HDF5 itself looks for those on the local disk."""
+
+    def __init__(self, place: Place) -> None:
+        is_file_object = place.files is not None and place.files.filesystem is None
+        super().__init__(place._replace(direct=False) if is_file_object else place)
+        self._is_remote = place.files is not None and not is_file_object
 
     def _locate(self, name: str) -> str:
         """Where HDF5 would look; and if nothing is there, beside the HDF5 file."""
         prefix = os.fsdecode(self.place.id.get_access_plist().get_efile_prefix())
         first = os.path.abspath(os.path.join(prefix, name))
         beside = os.path.join(os.path.dirname(self.place.file_path), name)
-        return first if prefix or os.path.exists(first) else beside
+        return first if not self._is_remote and (prefix or os.path.exists(first)) else beside
 
     def _segments(self) -> list[tuple[str, int, int]]:
         creation = self.place.creation
@@ -125,6 +134,11 @@ class External(StorageLayout):
             _core.hdf5.add_fallback(table, (0,) * len(self.shape), self.shape, "")
 
     def require_sources(self) -> None:
+        if self._is_remote:
+            raise UnsupportedError(
+                f"{self.place.file_path}: HDF5 must convert these cells, and reads external "
+                f"files only from the local disk"
+            )
         # In a file that is being written, external storage grows with the writes.
         if self.place.live:
             return

@@ -8,45 +8,32 @@ from weakref import WeakSet
 
 import numpy as np
 
-from hyperslab import _core
 from hyperslab._base.errors import CorruptFileError
-from hyperslab._engine.nodes import GroupNode, Node, OpenRequest, Store
+from hyperslab._engine.catalog import CatalogDataset, CatalogStore
+from hyperslab._engine.nodes import Node, OpenRequest, Store
+from hyperslab._formats.hdf5.gaps import on_gap_default
 from hyperslab._formats.hdf5.h5py_calls import explained, open_file
+from hyperslab._formats.hdf5.h5py_indexing import region_index
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_store import H5pyStore
 from hyperslab._formats.hdf5.live import LiveStore, find_writer
-from hyperslab._formats.hdf5.walked import WalkedGroup
-from hyperslab._ranks import on_root
+from hyperslab._sources.stream import SourceStream
 
-#: How much metadata rank 0 reads for the other ranks when they open a file together: 1 MiB.
-SHARED_PAGES = 256
 _readers: WeakSet[ReadStore] = WeakSet()
 
 
-class ReadStore(H5pyStore):
+class ReadStore(CatalogStore, H5pyStore):
     """Opens the file with h5py only once something needs it."""
 
     def __init__(self, request: OpenRequest) -> None:
         super().__init__(request)
-        self._options = dict(request.h5py_options)
+        self._options = {**request.h5py_options, **({"swmr": True} if self.live else {})}
         self._opened: dict[str, Any] = {}
         self._live_nodes: WeakSet[H5pyNode] = WeakSet()
         #: NumPy's types by the datatype messages that mean the same bytes.
-        self.unconverted_types: dict[bytes, np.dtype[Any]] = {}
-        self.walker = self._open_walker(request.comm)
-        root, self.writer_active, swmr = self.walker.superblock()
-        if swmr:
-            self.live = self._options["swmr"] = True
-        self._root = None if root is None else self.walker.find(root, "")
-        _readers.add(self)
-
-    def _open_walker(self, comm: Any) -> _core.hdf5.Walker:
-        def walker(pages: dict[int, bytes]) -> _core.hdf5.Walker:
-            return _core.hdf5.Walker(self.storage, self.path, pages)
-
-        if comm is None:
-            return walker({})
-        return walker(on_root(comm, lambda: walker({}).read_ahead(SHARED_PAGES)))
+        self._unconverted_types: dict[bytes, np.dtype[Any]] = {}
+        if self.files is None:
+            _readers.add(self)
 
     @property
     def file(self) -> Any:
@@ -59,7 +46,10 @@ class ReadStore(H5pyStore):
     def _open_file(self) -> Any:
         try:
             with explained(self.name):
-                return open_file(self.path, **self._options)
+                return open_file(
+                    self.path if self.files is None else SourceStream(self.storage, self.path),
+                    **self._options,
+                )
         except CorruptFileError as error:
             if not self.writer_active:
                 raise
@@ -69,10 +59,29 @@ class ReadStore(H5pyStore):
                 f"the mark. HDF5 says: {error.__cause__}"
             ) from error
 
-    def root(self, step: int | None) -> GroupNode:
-        if self._root and len(self._root) == 2:
-            return WalkedGroup(self, "", *self._root)
-        return super().root(step)
+    def fallback_node(self, path: str) -> Any:
+        return self.node_at(f"/{path}" if path else "")
+
+    def shown_dtype(self, node: CatalogDataset, stored: Any) -> np.dtype[Any] | None:
+        """h5py is asked once per file what a datatype message means."""
+        if type(stored) is not bytes:
+            return stored  # type: ignore[no-any-return]
+        if stored not in self._unconverted_types and node.fallback().cell_type.unconverted:
+            self._unconverted_types[stored] = node.fallback().dtype
+        return self._unconverted_types.get(stored)
+
+    def default_on_gap(self, node: CatalogDataset) -> str:
+        return on_gap_default(node, node.declares_fill, node.has_storage)
+
+    def plain_index(self, node: CatalogDataset, key: Any) -> Any:
+        return region_index(node, key)
+
+    def storage_property(self, node: CatalogDataset, name: str) -> Any:
+        """Only chunks can have filters or grow."""
+        may_differ = node.declares_fill if name == "fillvalue" else bool(node.chunks)
+        if may_differ and name not in ("chunks", "external", "is_virtual"):
+            return node.fallback().storage_property(name)
+        return super().storage_property(node, name)
 
     def wrap(self, identifier: Any, path: str) -> Node:
         node = super().wrap(identifier, path)
@@ -95,8 +104,10 @@ class ReadStore(H5pyStore):
             file.close()
 
     def close(self) -> None:
-        super().close()
-        self._close_file()
+        try:
+            self._close_file()
+        finally:
+            super().close()
 
 
 def outdate_readers(path: str) -> None:
@@ -111,6 +122,6 @@ def open_store(request: OpenRequest) -> Store:
     """Open for reading. Collective if the request has a communicator."""
     # Ranks read the same bytes, and cannot see into each other's caches.
     is_alone = request.comm is None or request.comm.Get_size() == 1
-    if is_alone and (writer := find_writer(request.path)) is not None:
+    if is_alone and request.files is None and (writer := find_writer(request.path)) is not None:
         return LiveStore(request, writer)
     return ReadStore(request)

@@ -86,7 +86,9 @@ class Virtual(StorageLayout):
             super().read_block(block, start, cells)
             return
         h5s = h5py().h5s
-        source = open_file(origin.file_path)[origin.dataset].id
+        is_own = origin.file_path == self.place.file_path
+        file = h5py().Dataset(self.place.id).file if is_own else open_file(origin.file_path)
+        source = file[origin.dataset].id
         places = patterns.places_in(origin.virtual, patterns.region_at(start, cells.shape))
         places = patterns.carry_over(places, origin.virtual, origin.source)
         stored = source.get_space()

@@ -167,10 +167,15 @@ class Survey:
         return next((os.path.abspath(path) for path in candidates if os.path.isfile(path)), None)
 
     def _open(self, file_name: str, name: str) -> tuple[str, Any]:
+        own = self._dataset.file
+        if file_name != "." and own.driver == "fileobj":  # HDF5 would read this file in its place.
+            raise UnsupportedError(
+                f"{self._file_path}: the virtual dataset {self._dataset.name} has a source in "
+                f"another file, {file_name}, so it is read only by a local path"
+            )
         path = self._file_path if file_name == "." else self._locate(file_name)
         if path is None:
             raise CorruptFileError(f"its virtual source file {file_name} is missing")
-        own = self._dataset.file
         try:
             source = (own if file_name == "." else open_file(path, swmr=own.swmr_mode)).get(name)
         except OSError as error:

@@ -1,11 +1,19 @@
-"""NumPy's .npy files and .npz archives."""
+"""NumPy's .npy files."""
 
 from __future__ import annotations
 
-from hyperslab._engine.nodes import OpenRequest, Store
-from hyperslab._formats.npy.store import NumpyStore
+from typing import TYPE_CHECKING
+
+from hyperslab._engine.format import Format
+
+if TYPE_CHECKING:
+    from hyperslab._writing.sink import Sink, SinkRequest
 
 
-def open_store(request: OpenRequest) -> Store:
-    """Open a file of the format "npy" or "npz". Collective if the request has a communicator."""
-    return NumpyStore(request)
+def _open_sink(request: SinkRequest) -> Sink:
+    from hyperslab._formats.npy.write.sink import NpySink
+
+    return NpySink(request)
+
+
+FORMAT = Format(holds_one_array=True, open_sink=_open_sink)

@@ -17,9 +17,13 @@ from typing import Any
 import numpy as np
 
 from hyperslab._base.errors import CorruptFileError, UnsupportedError
-from hyperslab._objects.file import File
+from hyperslab._base.policy import Policy
+from hyperslab._engine.nodes import DatasetNode, Store
+from hyperslab._engine.reading import read_node
+from hyperslab._formats.npz import ATTRIBUTES_MEMBER
+from hyperslab._sources.stream import SourceStream
 
-MEMBER = "__hyperslab_attributes__"
+_MEMBER = f"{ATTRIBUTES_MEMBER}.npy"
 _PREFIX = b"hyperslab attributes "
 _MAX_COMMENT_BYTES = 65535
 
@@ -46,22 +50,26 @@ def save(archive: zipfile.ZipFile, attributes: dict[str, dict[str, str]]) -> Non
     if len(packed) <= _MAX_COMMENT_BYTES:
         archive.comment = packed
         return
-    with archive.open(f"{MEMBER}.npy", "w") as member:
+    with archive.open(_MEMBER, "w") as member:
         np.save(member, np.frombuffer(packed, np.uint8))
 
 
-def load(file: File) -> dict[str, dict[str, Any]]:
-    with zipfile.ZipFile(file.filename) as archive:
-        packed = file[MEMBER][...].tobytes() if MEMBER in file else archive.comment
+def load(store: Store) -> dict[str, dict[str, Any]]:
+    member = store.root(None).find(ATTRIBUTES_MEMBER)
+    if isinstance(member, DatasetNode):
+        packed = read_node(member, ..., None, Policy("raise", "last", None, 1)).tobytes()
+    else:
+        with zipfile.ZipFile(SourceStream(store.storage, store.path)) as archive:
+            packed = archive.comment
     if not packed.startswith(_PREFIX):
         return {}
     try:
         document = json.loads(zlib.decompress(base64.b64decode(packed.removeprefix(_PREFIX))))
         if document["version"] != 1:
-            raise UnsupportedError(f"{file.filename}: its attributes need a later hyperslab")
+            raise UnsupportedError(f"{store.name}: its attributes need a later hyperslab")
         return {
             path: {name: _decode(text) for name, text in values.items()}
             for path, values in document["attributes"].items()
         }
     except (zlib.error, ValueError, LookupError, TypeError, AttributeError, EOFError) as error:
-        raise CorruptFileError(f"{file.filename}: its attributes are damaged ({error})") from error
+        raise CorruptFileError(f"{store.name}: its attributes are damaged ({error})") from error

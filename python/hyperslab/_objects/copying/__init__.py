@@ -11,10 +11,11 @@ from typing import Any
 
 from hyperslab._base import paths
 from hyperslab._base.errors import Error, UnsupportedError
+from hyperslab._engine.format import Format
 from hyperslab._objects.copying.copier import Copier
 from hyperslab._objects.copying.entries import Walk
 from hyperslab._objects.copying.gaps import GapRule
-from hyperslab._objects.copying.sinks import TreeSink
+from hyperslab._objects.copying.tree_sink import TreeSink
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
 from hyperslab._objects.object import Object
@@ -47,7 +48,7 @@ def copy_member(
 def _copy(source: Group | Dataset, group: Group, name: str, walk: Walk) -> None:
     """By this rank alone. If it fails, what it has made is removed again."""
     entries = list(walk.entries(source))
-    rule = GapRule(group.file.format, tries_to_keep=True)
+    rule = GapRule(group._format, tries_to_keep=True)
     for entry in entries:
         if entry.dataset is not None:
             rule.judge(entry.dataset)
@@ -63,10 +64,10 @@ def _copy(source: Group | Dataset, group: Group, name: str, walk: Walk) -> None:
         raise
 
 
-def options_like(dataset: Dataset, format: str) -> dict[str, Any]:
+def options_like(dataset: Dataset, format: Format) -> dict[str, Any]:
     """The arguments of `create_dataset` for a dataset like this one, in a file of some format."""
     options: dict[str, Any] = {"shape": dataset.shape, "dtype": dataset.dtype}
-    if format == dataset.file.format == "hdf5":
+    if format.has_storage_options and dataset._format.has_storage_options:
         options.update({name: getattr(dataset, name) for name in FILTER_PROPERTIES})
         if dataset.maxshape != dataset.shape:
             options["maxshape"] = dataset.maxshape

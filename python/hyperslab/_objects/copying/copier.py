@@ -16,14 +16,14 @@ from hyperslab._objects.collective import pieces
 from hyperslab._objects.collective.call import Call
 from hyperslab._objects.copying.entries import Entry
 from hyperslab._objects.copying.gaps import GapRule
-from hyperslab._objects.copying.sinks import Sink
 from hyperslab._objects.dataset import Dataset
 from hyperslab._ranks import together
 from hyperslab._writing.audit import coverage_of
 from hyperslab._writing.boxes import outline_rows
+from hyperslab._writing.sink import Sink
 
 if TYPE_CHECKING:
-    from hyperslab._objects.copying.sinks import Pieces
+    from hyperslab._writing.sink import Pieces
 
 #: Up to this size, one rank copies a dataset alone.
 _SMALL_BYTES = 1 << 20
@@ -111,7 +111,7 @@ class Copier:
             boxes = slabs_of(dataset.shape, max_cells)
             whole = ((box, dataset.read(box, **options)) for box in boxes)
             sink.put(path, dataset, dataset.shape, self._counted(whole))
-        elif dataset.file.format == "hdf5":
+        elif not dataset._node.is_local:
             sink.put_empty(path, dataset[()])
         else:
             sink.add_group(path)  # A local array becomes a group of its blocks.

@@ -12,6 +12,7 @@ import numpy as np
 from hyperslab._base.errors import CorruptFileError, CoverageError, warn
 
 if TYPE_CHECKING:
+    from hyperslab._engine.format import Format
     from hyperslab._objects.dataset import Dataset
 
 Treatment = Literal["none", "keep", "fill", "warn", "raise"]
@@ -20,7 +21,7 @@ Treatment = Literal["none", "keep", "fill", "warn", "raise"]
 @dataclass(frozen=True)
 class GapRule:
     #: Of the copy.
-    format: str
+    format: Format
     #: "keep", "fill", "warn" or "raise". By default as the source was opened.
     on_gap: str | None = None
     #: Gives a dataset's fill value, if the user chose one.
@@ -37,18 +38,17 @@ class GapRule:
             return "none"
         chosen = self.on_gap or dataset.file._given_on_gap
         if declares_fill(dataset) and chosen in (None, "fill") and self.fill_value is None:
-            # They are meant, and an HDF5 copy declares the same value for them.
-            return "keep" if self.format == "hdf5" and self._can_keep(dataset) else "fill"
+            # They are meant, and such a copy declares the same value for them.
+            return "keep" if self.format.has_storage_options and self._can_keep(dataset) else "fill"
         may_keep = chosen == "keep" or (self.tries_to_keep and dataset.on_gap != "raise")
         if may_keep and self._can_keep(dataset):
             return "keep"
         return "fill" if chosen == "fill" else "warn" if chosen == "warn" else "raise"
 
     def _can_keep(self, dataset: Dataset) -> bool:
-        """BP records any gap of an array, and HDF5 only chunks that were never touched."""
-        if self.format.startswith("bp"):
+        if self.format.gap_unit == "cell":
             return bool(dataset.shape)
-        if self.format != "hdf5" or dataset.dtype.hasobject:
+        if self.format.gap_unit is None or dataset.dtype.hasobject:
             return False
         starts, counts, _ = dataset.blocks.layout()
         if dataset.chunks is None:

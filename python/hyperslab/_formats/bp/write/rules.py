@@ -29,8 +29,6 @@ _USED = frozenset({"chunks", "maxshape", "fillvalue", "compression", "compressio
 
 
 class BpRules(Target):
-    has_steps = True
-
     def check_name(self, label: str, path: str) -> None:
         check_text(label, f"{notes.ATTRIBUTES}/{path}", self.format)
         if path.partition("/")[0] == notes.ROOT:

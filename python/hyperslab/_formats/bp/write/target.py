@@ -13,6 +13,7 @@ import numpy as np
 from hyperslab._base.errors import CorruptFileError, UnsupportedError
 from hyperslab._base.paths import join
 from hyperslab._base.slabs import slab_cells, slabs
+from hyperslab._engine.catalog import DATASET
 from hyperslab._engine.nodes import DatasetNode
 from hyperslab._formats.bp import notes
 from hyperslab._formats.bp.write.engine import Engine, Variable, bindings
@@ -24,6 +25,7 @@ from hyperslab._ranks.agreement import is_shared
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from hyperslab._core import Catalog
     from hyperslab._engine.nodes import Node, OpenRequest, Store
     from hyperslab._formats.bp.store import BpStore
     from hyperslab._ranks.meeting import Ranks
@@ -60,13 +62,15 @@ class BpTarget(BpRules):
 
     def _claim_folder(self) -> tuple[str, int, str | None]:
         request = self.request
-        if request.format == "bp4":
+        if request.format_name == "bp4":
             self._check_one_rank()
         folder = self._folder = BpFolder.for_writing(request.name, request.path, request.mode)
         stored = folder.stored_format()
-        format = stored or ("bp5" if request.format == "bp" else request.format)
-        if request.format not in ("bp", format):
-            raise ValueError(f"{request.name} is {format}, so {request.format} cannot be added")
+        format = stored or ("bp5" if request.format_name == "bp" else request.format_name)
+        if request.format_name not in ("bp", format):
+            raise ValueError(
+                f"{request.name} is {format}, so {request.format_name} cannot be added"
+            )
         if format == "bp4":
             self._check_one_rank()
 
@@ -87,12 +91,12 @@ class BpTarget(BpRules):
 
     def _stored_prefix(self, group: str) -> str | None:
         """Whether the names that are stored begin with a slash, judging by the first variable."""
-        reader = cast("BpStore", self.reader()).reader
-        if reader.attribute("", "openPMD", None) is not None:
+        catalog = cast("BpStore", self.reader()).catalog
+        if catalog.attribute("", "openPMD", None) is not None:
             return "/"
-        for path in (join(group, name) for name in reader.members(group, None)):
-            if (variable := reader.variable(path, None)) is not None:
-                return "/" if reader.variable_name(variable).startswith("/") else ""
+        for path in (join(group, name) for name in catalog.members(group, None)):
+            if (name := _stored_name(catalog, path)) is not None:
+                return "/" if name.startswith("/") else ""
             if (prefix := self._stored_prefix(path)) is not None:
                 return prefix
         return None if group else ""
@@ -174,9 +178,9 @@ class BpTarget(BpRules):
 
     def _spell(self, path: str) -> str:
         if self.existed:
-            reader = cast("BpStore", super().reader()).reader
-            if (variable := reader.variable(path, None)) is not None:
-                return reader.variable_name(variable)
+            catalog = cast("BpStore", super().reader()).catalog
+            if (name := _stored_name(catalog, path)) is not None:
+                return name
         return f"{self._prefix}{path}"
 
     def _blocks(
@@ -262,6 +266,11 @@ class BpTarget(BpRules):
                         folder.set_active(self.format, not finished)
             finally:
                 folder.release()
+
+
+def _stored_name(catalog: Catalog, path: str) -> str | None:
+    entry = catalog.find(path, None)
+    return catalog.stored_name(entry[1]) if entry is not None and entry[0] == DATASET else None
 
 
 def _flatten(array: NDArray[Any]) -> Any:

@@ -21,8 +21,9 @@ from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.leaking import abandon
 from hyperslab._base.real_h5py import h5py
 from hyperslab._base.slabs import slab_cells, slabs
-from hyperslab._engine.nodes import Node, OpenRequest
+from hyperslab._engine.nodes import DatasetNode, Node, OpenRequest
 from hyperslab._formats.hdf5.h5py_calls import encode
+from hyperslab._formats.hdf5.h5py_types import declared_encoding
 from hyperslab._formats.hdf5.write.output import Output, open_output
 from hyperslab._writing.boxes import slices
 from hyperslab._writing.scratch import write_box
@@ -46,7 +47,6 @@ _OBJECT_BYTES = 2048
 
 class ParallelHdf5Target(Target):
     format = "hdf5"
-    has_steps = False
 
     def __init__(self, request: OpenRequest, ranks: Ranks) -> None:
         super().__init__(request, ranks)
@@ -145,6 +145,9 @@ class ParallelHdf5Target(Target):
         if h5py().check_ref_dtype(stored_type):
             raise UnsupportedError(f"{label}: references need a single rank")
         return shown if isinstance(shown, h5py().Empty) else np.asarray(shown, stored_type.base)
+
+    def text_encoding(self, node: DatasetNode) -> str | None:
+        return declared_encoding(node.dtype)
 
     def shown_attribute(self, value: Any) -> Any:
         return value[()] if isinstance(value, np.ndarray) else value

@@ -1,4 +1,4 @@
-#include "format/bp/catalog.hpp"
+#include "format/bp/contents.hpp"
 
 #include <algorithm>
 
@@ -24,11 +24,11 @@ const AttributeValue* Attribute::value_in(StepView view) const {
     return later == values.begin() ? nullptr : &std::prev(later)->second;
 }
 
-bool Catalog::is_variable(const NameTree::Node& node, StepView view) const {
+bool Contents::is_variable(const NameTree::Node& node, StepView view) const {
     return node.variable && variables_[*node.variable].step_in(view);
 }
 
-bool Catalog::is_group(const NameTree::Node& node, StepView view) const {
+bool Contents::is_group(const NameTree::Node& node, StepView view) const {
     if (!is_variable(node, std::nullopt)) {
         for (const auto& [name, attribute] : node.attributes) {
             if (attributes_[attribute].value_in(view) != nullptr) return true;
@@ -39,7 +39,7 @@ bool Catalog::is_group(const NameTree::Node& node, StepView view) const {
     });
 }
 
-std::vector<std::string> Catalog::members(const NameTree::Node& node, StepView view) const {
+std::vector<std::string> Contents::members(const NameTree::Node& node, StepView view) const {
     std::vector<std::string> names;
     for (const auto& [name, child] : node.children) {
         if (is_variable(*child, view)) {
@@ -54,7 +54,7 @@ std::vector<std::string> Catalog::members(const NameTree::Node& node, StepView v
     return names;
 }
 
-Id Catalog::variable_id(std::string_view name) {
+Id Contents::variable_id(std::string_view name) {
     if (const auto known = variable_ids_.find(name); known != variable_ids_.end()) {
         return known->second;
     }
@@ -64,7 +64,7 @@ Id Catalog::variable_id(std::string_view name) {
     return id;
 }
 
-void Catalog::add_step(Id variable, Step step) {
+void Contents::add_step(Id variable, Step step) {
     std::vector<Step>& steps = variables_[variable].steps;
     if (steps.empty() || steps.back() < step) {
         steps.push_back(step);
@@ -74,7 +74,7 @@ void Catalog::add_step(Id variable, Step step) {
     }
 }
 
-void Catalog::set_attribute(std::string_view name, Step step, AttributeValue value) {
+void Contents::set_attribute(std::string_view name, Step step, AttributeValue value) {
     auto known = attribute_ids_.find(name);
     if (known == attribute_ids_.end()) {
         const auto id = static_cast<Id>(attributes_.size());
@@ -95,7 +95,7 @@ void Catalog::set_attribute(std::string_view name, Step step, AttributeValue val
     values.emplace(later, step, std::move(value));
 }
 
-void Catalog::cut_to(Step step_count) {
+void Contents::cut_to(Step step_count) {
     step_count_ = step_count;
     for (Variable& variable : variables_) {
         auto& steps = variable.steps;
@@ -107,6 +107,6 @@ void Catalog::cut_to(Step step_count) {
     }
 }
 
-void Catalog::extend_to(Step step_count) { step_count_ = std::max(step_count_, step_count); }
+void Contents::extend_to(Step step_count) { step_count_ = std::max(step_count_, step_count); }
 
 }  // namespace hyperslab::bp

@@ -8,14 +8,9 @@
 #include <vector>
 
 #include "format/bp/name_tree.hpp"
-#include "hyperslab/bytes.hpp"
-#include "hyperslab/data_type.hpp"
+#include "format/catalog.hpp"
 
 namespace hyperslab::bp {
-
-using Step = std::uint32_t;
-/// One step, or none for the union of all steps, where each name shows the first that holds it.
-using StepView = std::optional<Step>;
 
 struct Variable {
     /// As the writer spelled it.
@@ -29,17 +24,6 @@ struct Variable {
     [[nodiscard]] std::optional<Step> step_in(StepView view) const;
 };
 
-struct AttributeValue {
-    DataType type;
-    /// BP3 and BP4 cannot tell an array of one number from a single value.
-    bool is_array = false;
-    /// In this machine's byte order. Empty for strings.
-    Bytes numbers;
-    std::vector<std::string> strings;
-
-    bool operator==(const AttributeValue&) const = default;
-};
-
 struct Attribute {
     std::string name;
     /// Each value holds from its step until the next.
@@ -49,8 +33,8 @@ struct Attribute {
     [[nodiscard]] const AttributeValue* value_in(StepView view) const;
 };
 
-/// Ids, and references to variables, attributes and nodes, stay valid as the catalog grows.
-class Catalog {
+/// Ids, and references to variables, attributes and nodes, stay valid as the contents grow.
+class Contents {
    public:
     /// Finished steps, empty ones included.
     [[nodiscard]] Step step_count() const { return step_count_; }

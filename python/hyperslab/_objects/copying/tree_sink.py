@@ -1,68 +1,28 @@
-"""Where a copy is written to."""
+"""Copies into a file that is open for writing."""
 
 from __future__ import annotations
 
 import pickle
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperslab._base.box import Box
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.real_h5py import h5py
 from hyperslab._objects.copying.gaps import declares_fill
 from hyperslab._objects.dataset import Dataset
 from hyperslab._ranks import together
-from hyperslab._writing import release_memory
+from hyperslab._writing.sink import Sink
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from hyperslab._objects.group import Group
-
-    Pieces = Iterable[tuple[Box, NDArray[Any]]]
-
-
-class Sink(ABC):
-    #: Any rank may call `put` and `set_attribute`, and not only rank 0.
-    is_shared = False
-    #: It has no `put`.
-    only_streams = False
-
-    def add_group(self, path: str) -> None:  # noqa: B027
-        """On rank 0."""
-
-    def add_link(self, path: str, link: Any) -> None:
-        raise UnsupportedError("only HDF5 has links")
-
-    def put_empty(self, path: str, empty: Any) -> None:
-        raise UnsupportedError("only HDF5 has empty dataspaces")
-
-    @abstractmethod
-    def set_attribute(self, path: str, name: str, value: Any) -> None: ...
-
-    @abstractmethod
-    def put(self, path: str, source: Dataset, shape: tuple[int, ...], pieces: Pieces) -> None:
-        """A whole array from one rank, in row-major order."""
-
-    @abstractmethod
-    def stream(self, path: str, source: Dataset, pieces: Pieces, is_sparse: bool) -> None:
-        """An array of which each rank has some pieces. Collective.
-
-        If it `is_sparse`, the cells that no piece holds are to stay gaps.
-        """
-
-    def end_step(self) -> None:  # noqa: B027
-        """Collective."""
-
-    def close(self) -> None:  # noqa: B027
-        """Collective."""
+    from hyperslab._writing.sink import Pieces
 
 
 class TreeSink(Sink):
-    """A group of a BP or HDF5 file. If it `spills`, no piece waits in memory."""
+    """Into a group. If it `spills`, no piece waits in memory."""
 
     is_shared = True
 
@@ -71,6 +31,7 @@ class TreeSink(Sink):
     ) -> None:
         self._top = top
         self._file = top.file
+        self._format = top._format
         self._comm = comm
         self._compression = compression
         self._spills = spills
@@ -90,14 +51,14 @@ class TreeSink(Sink):
             raise UnsupportedError(f"the attribute {name!r}: it refers to objects in the old file")
         if self._is_news(path, name, value):
             owner = self._top[path] if path else self._top
-            if self._file.format == "hdf5":  # A name with a slash is not to be taken for a path.
-                owner._node.set_attribute(name, value)
-            else:
+            if self._format.has_attribute_paths:
                 owner.attrs[name] = value
+            else:
+                owner._node.set_attribute(name, value)
 
     def _is_news(self, path: str, name: str, value: Any) -> bool:
-        """BP keeps an attribute for all later steps."""
-        if self._file.format == "hdf5" or np.asarray(value).dtype.hasobject:
+        """An attribute holds for all later steps."""
+        if not self._format.has_steps or np.asarray(value).dtype.hasobject:
             return True
         pickled = pickle.dumps(value)
         is_news = self._attributes_set.get((path, name)) != pickled
@@ -115,34 +76,33 @@ class TreeSink(Sink):
         for box, values in pieces:
             made[box] = _storable(values)
             if self._spills:
-                release_memory(self._file)
+                self._file._store.release_memory()
 
     def _create(
         self, path: str, shape: tuple[int, ...], source: Dataset, is_sparse: bool
     ) -> Dataset:
-        dtype, options = source.dtype, {}
-        is_hdf5 = self._file.format == "hdf5"
+        dtype, options, has_options = source.dtype, {}, self._format.has_storage_options
         if _has_references(np.empty(0, dtype)):
             raise UnsupportedError("its cells refer to objects in the old file")
-        if dtype.kind == "U" or (dtype.kind == "O" and is_hdf5 and not dtype.metadata):
+        if dtype.kind == "U" or (dtype.kind == "O" and not dtype.metadata and has_options):
             dtype = h5py().string_dtype()
-        if is_hdf5:
-            options = _hdf5_storage(source, is_sparse)
+        if has_options:
+            options = _storage_options(source, is_sparse)
         if self._compression and shape and all(shape):
             options |= {"compression": self._compression, "compression_opts": None}
         return self._top.create_dataset(path, shape, dtype, **options)
 
     def end_step(self) -> None:
-        if self._file.format != "hdf5":
+        if self._format.has_steps:
             self._file.end_step()
 
     def close(self) -> None:
         self._file.close()
 
 
-def _hdf5_storage(source: Dataset, is_sparse: bool) -> dict[str, Any]:
+def _storage_options(source: Dataset, is_sparse: bool) -> dict[str, Any]:
     names = ["chunks"] if is_sparse else []
-    if source.file.format == "hdf5" and source.chunks:
+    if source._format.has_storage_options and source.chunks:
         names += ["chunks", "maxshape", "shuffle", "fletcher32"]
         if source.compression in ("gzip", "lzf"):
             names += ["compression", "compression_opts"]
