@@ -122,6 +122,35 @@ def members_h5(path):
             f[member_name(i)] = image
 
 
+@kept_as("log.h5")
+def log_h5(path):
+    import h5py
+
+    with h5py.File(path, "w", libver="latest") as f:
+        f.create_dataset("x", data=np.arange(8.0 * ROWS).reshape(-1, 8), chunks=(1, 8))
+
+
+@kept_as("attributes.h5")
+def attributes_h5(path):
+    import h5py
+
+    with h5py.File(path, "w") as f:
+        for i in range(2000):
+            f.create_group(f"g{i}").attrs.update(number=i, unit="m", spacing=[0.5, 0.25])
+
+
+@kept_as("virtual.h5")
+def virtual_h5(path):
+    import h5py
+
+    with h5py.File(path, "w") as f:
+        source = h5py.VirtualSource(f.create_dataset("raw", data=digits(500)[0]))
+        layout = h5py.VirtualLayout(source.shape, "f4")
+        for row in range(500):
+            layout[row] = source[499 - row]
+        f.create_virtual_dataset("v", layout)
+
+
 @kept_as("samples_small")
 def small_samples(path):
     os.makedirs(path)

@@ -55,7 +55,7 @@ def row(name, cache, best):
 
 
 def main():
-    listing = "\n".join(f"  {name:12}{workload.what}" for name, workload in WORKLOADS.items())
+    listing = "\n".join(f"  {name:16}{workload.what}" for name, workload in WORKLOADS.items())
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog=f"workloads:\n{listing}",

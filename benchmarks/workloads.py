@@ -13,6 +13,7 @@ EDGE = inputs.EDGE
 ROW_ORDER = np.random.default_rng(3).permutation(inputs.ROWS)
 MEMBER_NAMES = [inputs.member_name(i) for i in np.random.default_rng(4).permutation(inputs.MEMBERS)]
 CORNERS = np.random.default_rng(5).integers(0, EDGE - 16, (500, 3)).tolist()
+POINTS = tuple(np.random.default_rng(6).integers(0, EDGE, (3, 200_000)))
 EPOCHS = 2
 CROP_START, CROP_EDGE = 32, 64
 
@@ -73,6 +74,14 @@ def random_rows(f):
     return [rows[i] for i in ROW_ORDER]
 
 
+def from_file_object(library):
+    def run(path):
+        with open(path, "rb") as stream:
+            return with_file(library, random_rows)(stream)
+
+    return run
+
+
 def samples(what, path, batch_size, crop=False):
     def with_pipeline(library, **options):
         def run(folder):
@@ -129,6 +138,12 @@ WORKLOADS = {
         lambda f: f["g/v7"].history[:, 100:300],
         lambda f: f.read("g/v7", [100], [200], step_selection=[0, inputs.STEPS]).reshape(-1, 200),
     ),
+    "bp-points": bp(
+        "200,000 scattered cells",
+        inputs.cube_bp,
+        lambda f: f["E"][POINTS],
+        lambda f: f.read("E")[POINTS],
+    ),
     "bp-blosc": of_file(
         "the whole cube, Blosc with zstd",
         inputs.cube_blosc_bp,
@@ -148,6 +163,22 @@ WORKLOADS = {
         inputs.members_h5,
         lambda f: [f[name][()] for name in MEMBER_NAMES],
     ),
+    "h5-file-object": Workload(
+        "h5-rows, from a file object",
+        inputs.rows_h5,
+        {"h5py": from_file_object("h5py")},
+        from_file_object("hyperslab"),
+        random_rows,
+    ),
+    "h5-one-row": hdf5(
+        "one row of 70,000 chunks, libver='latest'", inputs.log_h5, lambda f: f["x"][7]
+    ),
+    "h5-attributes": hdf5(
+        "3 attributes of 2,000 groups",
+        inputs.attributes_h5,
+        lambda f: [dict(group.attrs)["number"] for group in f.values()],
+    ),
+    "h5-virtual": hdf5("500 virtual mappings", inputs.virtual_h5, lambda f: f["v"][...]),
     "npy-small": samples("2 epochs of 20,000 files of 3 KiB", inputs.small_samples, 100),
     "npy-large": samples("2 epochs of 64 files of 8 MiB", inputs.large_samples, 4),
     "npy-crop": samples("the same, cropped to 64³", inputs.large_samples, 4, crop=True),

@@ -191,8 +191,8 @@ def _reading_of(
             raise UnsupportedError(f"{dataset._label} {what}; read it in an fn.external_source")
     if dataset._policy(**options).on_gap == "mask":
         raise ValueError("a batch has no mask: use on_gap='fill', or written_only=True")
-    foreign = None if node.core_reads else functools.partial(_read_fallback, dataset, options)
-    return node.dtype, dataset._options(**options), foreign
+    fallback = None if node.core_reads else functools.partial(_read_fallback, dataset, options)
+    return node.dtype, dataset._options(**options), fallback
 
 
 @dataclass(frozen=True)

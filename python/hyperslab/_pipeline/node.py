@@ -133,7 +133,7 @@ class DataNode:
                     f"a DataNode takes integers, slices, None, ... and nodes as indices, "
                     f"not {bound!r}"
                 )
-        return native("indexing", lambda: core.subscript(items), self, *bounds)
+        return core_operator("indexing", lambda: core.subscript(items), self, *bounds)
 
     __add__, __radd__ = _binary("+"), _binary("+", reflected=True)
     __sub__, __rsub__ = _binary("-"), _binary("-", reflected=True)
@@ -167,7 +167,7 @@ class DataNode:
 def _arithmetic(symbol: str, *operands: Any) -> DataNode:
     weak = [type(operand) is float for operand in operands]
     nodes = [as_argument(x) if type(x) is float else as_data(x) for x in operands]
-    return native(
+    return core_operator(
         f"operator {symbol}",
         lambda: core.arithmetic(symbol, (weak[0], weak[-1])),
         nodes[0],
@@ -208,7 +208,7 @@ def as_arguments(*values: Any) -> list[DataNode | None]:
     return [None if value is None else as_argument(value) for value in values]
 
 
-def native(
+def core_operator(
     kind: str,
     make: Callable[[], core.Operator | core.BatchSummary],
     data: Any,

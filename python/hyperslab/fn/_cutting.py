@@ -14,7 +14,7 @@ from hyperslab._pipeline.arguments import (
     to_axes,
     to_policy,
 )
-from hyperslab._pipeline.node import DataNode, as_data, native
+from hyperslab._pipeline.node import DataNode, as_data, core_operator
 
 
 def slice(
@@ -65,7 +65,7 @@ def slice(
         by_type=["anchor"] * normalized_anchor + ["anchored_shape"] * normalized_shape,
     )
     arguments = (*region.inputs(), fill_values)
-    return native(
+    return core_operator(
         "fn.slice", lambda: core.slice(region.compile()), data, *arguments, name=name, device=device
     )
 
@@ -113,7 +113,7 @@ def crop(
         return core.crop(to_policy(out_of_bounds_policy), truncate)
 
     arguments = (crop, *extents, crop_pos_z, crop_pos_y, crop_pos_x, fill_values)
-    return native("fn.crop", make, data, *arguments, name=name, device=device)
+    return core_operator("fn.crop", make, data, *arguments, name=name, device=device)
 
 
 def pad(
@@ -141,8 +141,8 @@ def pad(
     """
     data = as_data(data)
     fixed = shape is not None and not isinstance(shape, DataNode) and _all_extents(shape)
-    largest = None if fixed else native("fn.pad", core.largest_shape, data)
-    return native(
+    largest = None if fixed else core_operator("fn.pad", core.largest_shape, data)
+    return core_operator(
         "fn.pad",
         lambda: core.pad(to_axes(axes, axis_names)),
         data,

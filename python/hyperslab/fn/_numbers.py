@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from hyperslab._core import pipeline as core
 from hyperslab._pipeline.arguments import Argument, AxisNumbers, to_axes, whole_number
-from hyperslab._pipeline.node import DataNode, as_data, native
+from hyperslab._pipeline.node import DataNode, as_data, core_operator
 
 
 def cast(
@@ -20,7 +20,9 @@ def cast(
 
     >>> fn.cast(x * 255, dtype="uint8")
     """
-    return native("fn.cast", lambda: core.cast(np.dtype(dtype)), data, name=name, device=device)
+    return core_operator(
+        "fn.cast", lambda: core.cast(np.dtype(dtype)), data, name=name, device=device
+    )
 
 
 def normalize(
@@ -64,7 +66,11 @@ def normalize(
         return core.normalize(chosen(), epsilon, whole_number("ddof", ddof, 0), np.dtype(dtype))
 
     if batch and mean is None:
-        mean = native("fn.normalize", lambda: core.batch_mean(chosen()), data, stddev)
+        mean = core_operator("fn.normalize", lambda: core.batch_mean(chosen()), data, stddev)
     if batch and stddev is None:
-        stddev = native("fn.normalize", lambda: core.batch_stddev(chosen(), ddof), data, mean)
-    return native("fn.normalize", make, data, mean, stddev, scale, shift, name=name, device=device)
+        stddev = core_operator(
+            "fn.normalize", lambda: core.batch_stddev(chosen(), ddof), data, mean
+        )
+    return core_operator(
+        "fn.normalize", make, data, mean, stddev, scale, shift, name=name, device=device
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hyperslab._core import pipeline as core
 from hyperslab._pipeline.arguments import Argument, AxisNumbers, at_most_one, to_axes, whole_numbers
-from hyperslab._pipeline.node import DataNode, native
+from hyperslab._pipeline.node import DataNode, core_operator
 
 
 def flip(
@@ -43,7 +43,7 @@ def flip(
         flags = (None, depthwise, vertical, 1 if horizontal is None else horizontal)
     else:
         flags = (1 if when is None else when, None, None, None)
-    return native("fn.flip", make, data, *flags, name=name, device=device)
+    return core_operator("fn.flip", make, data, *flags, name=name, device=device)
 
 
 def transpose(
@@ -68,7 +68,7 @@ def transpose(
         order = [] if perm is None else whole_numbers("perm", perm)
         return core.transpose(order, transpose_layout, output_layout)
 
-    return native("fn.transpose", make, data, name=name, device=device)
+    return core_operator("fn.transpose", make, data, name=name, device=device)
 
 
 def reshape(
@@ -96,7 +96,7 @@ def reshape(
             raise ValueError("it needs shape, rel_shape or layout")
         return core.reshape(layout)
 
-    return native("fn.reshape", make, data, shape, rel_shape, name=name, device=device)
+    return core_operator("fn.reshape", make, data, shape, rel_shape, name=name, device=device)
 
 
 def set_layout(
@@ -106,6 +106,6 @@ def set_layout(
 
     >>> fn.set_layout(x, "HWC")
     """
-    return native(
+    return core_operator(
         "fn.set_layout", lambda: core.reshape(layout), data, None, None, name=name, device=device
     )
