@@ -17,6 +17,7 @@ class PythonFileSystem final : public FileSystem,
           limits_{files.attr("skip_bytes").cast<std::uint64_t>(),
                   files.attr("request_bytes").cast<std::uint64_t>(),
                   files.attr("concurrency").cast<int>()} {}
+    // NOLINTNEXTLINE(bugprone-exception-escape): only if pybind11 were not set up
     ~PythonFileSystem() override {
         const WithGil gil;
         files_.release().dec_ref();

@@ -14,6 +14,25 @@ namespace codec_case {
 
 using namespace hyperslab;
 
+/// The kept inputs number the filters so. Add new ones at the end.
+inline constexpr std::string_view filter_keys[] = {"",
+                                                   "zlib",
+                                                   "zip_deflated",
+                                                   "bzip2",
+                                                   "adios_operator",
+                                                   "adios_old_blosc",
+                                                   "adios_old_zfp",
+                                                   "shuffle",
+                                                   "fletcher32",
+                                                   "lzf",
+                                                   "zstd",
+                                                   "lz4",
+                                                   "blosc",
+                                                   "blosc2",
+                                                   "bitshuffle",
+                                                   "zfp",
+                                                   "zip_stored"};
+
 /// Bytes that end at an inaccessible page. The codec libraries come compiled, so no sanitizer
 /// would see them run past a buffer.
 class Fenced {
@@ -40,13 +59,16 @@ struct Case {
     std::size_t decoded_bytes = 0;
     Bytes stored;
 
-    /// Bytes: the number of filters; for each its id, the number of its parameters and those as
-    /// u64; the type's kind and size; the ndim and each count. The stored block is the rest.
+    /// Bytes: the number of filters; for each its place in `filter_keys`, the number of its
+    /// parameters and those as u64; the type's kind and size; the ndim and each count. The stored
+    /// block is the rest.
     explicit Case(BytesView input) {
         Cursor cursor(input, "the case");
         codec.resize(cursor.u8() % 4);
         for (Filter& filter : codec) {
-            filter.id = static_cast<FilterId>(cursor.u8());
+            const std::size_t number = cursor.u8();
+            if (number > 0 && number < std::size(filter_keys))
+                filter.kind = filter_kind(filter_keys[number]);
             filter.parameters.resize(cursor.u8() % 12);
             for (std::uint64_t& parameter : filter.parameters) parameter = cursor.u64();
         }
@@ -120,15 +142,19 @@ struct Case {
     }
 };
 
-/// The body of a fuzz target for the filters that `wanted` accepts.
-inline int fuzz(const std::uint8_t* data, std::size_t size, bool (*wanted)(FilterId)) {
+/// The body of a fuzz target for the filters with these keys.
+inline int fuzz(const std::uint8_t* data, std::size_t size,
+                std::initializer_list<std::string_view> wanted) {
     std::optional<Case> block;
     try {
         block.emplace(std::as_bytes(std::span(data, size)));
     } catch (const CorruptFileError&) {
         return -1;
     }
-    if (!std::ranges::all_of(block->codec, wanted, &Filter::id) ||
+    const auto is_wanted = [&](const Filter& filter) {
+        return std::ranges::any_of(wanted, [&](std::string_view key) { return filter.is(key); });
+    };
+    if (!std::ranges::all_of(block->codec, is_wanted) ||
         std::max(block->decoded_bytes, size) > Fenced::capacity / 8) {
         return -1;
     }

@@ -1,8 +1,7 @@
 #include "codec_case.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    using enum hyperslab::FilterId;
-    return codec_case::fuzz(data, size, [](hyperslab::FilterId id) {
-        return id == zlib || id == bzip2 || (id >= hdf5_shuffle && id <= hdf5_zfp);
-    });
+    return codec_case::fuzz(data, size,
+                            {"zlib", "bzip2", "shuffle", "fletcher32", "lzf", "zstd", "lz4",
+                             "blosc", "blosc2", "bitshuffle", "zfp"});
 }

@@ -18,7 +18,7 @@ from support.chunks import LOSSLESS, write_chunk
 
 CELLS = (np.arange(270) // 3 % 13).astype("<f4").reshape(5, 6, 9)
 
-# The values of FilterId.
+# Places in `filter_keys` of codec_case.hpp.
 OPERATOR, OLD_BLOSC, OLD_ZFP = 4, 5, 6
 HDF5_IDS = {1: 1, 307: 3, 2: 7, 3: 8, 32000: 9, 32015: 10, 32004: 11}
 HDF5_IDS |= {32001: 12, 32026: 13, 32008: 14, 32013: 15}

@@ -8,7 +8,7 @@ import pytest
 
 import hyperslab as hs
 from support.corpus import corpus_files
-from support.processes import TESTS
+from support.processes import TESTS, run_python
 from support.walk import datasets_of
 
 CELLS = np.arange(600_000, dtype="f8").reshape(600, 1000)
@@ -98,3 +98,15 @@ def test_an_external_link_leads_to_the_local_disk(tmp_path):
         file["u"], file["link"] = 2, h5py.ExternalLink(tmp_path / "other.h5", "u")
     with hs.File(stream) as file:
         assert file["link"][()] == 1
+
+
+def test_it_may_be_left_open_beside_a_daemon_thread():
+    script = """
+        import io, threading, time, hyperslab as hs
+        with hs.File(stream := io.BytesIO(), "w") as file:
+            file.attrs["a"] = 1
+        kept = hs.File(stream)
+        threading.Thread(target=lambda: time.sleep(100), daemon=True).start()
+        print(kept.attrs["a"])
+    """
+    assert run_python(script) == "1\n"

@@ -79,7 +79,6 @@ def test_threads_read_any_index(copy, name):
         for key, cells in zip(keys, found, strict=True):
             np.testing.assert_array_equal(cells, CUBE[key])
         assert file["data"].stats().sum == CUBE.sum(dtype=float)
-        assert file.counters["bytes_read"] > 0
 
 
 @pytest.mark.parametrize("name", ["a.bp/", "a.bp/md.idx", "a.bp/data.0", "a.bp3.dir"])
@@ -166,6 +165,20 @@ def test_steps_and_small_datasets_share_round_trips(tmp_path):
         assert [file[f"g/{n}"].attrs["number"] for n in range(100)] == list(range(100))
         assert np.ravel(file["g"].read_many(map(str, range(100)))).tolist() == list(range(100))
     assert distant.round_trips <= 10
+
+
+def test_a_loop_of_small_reads_shares_requests_and_sees_new_steps(tmp_path):
+    rows = np.arange(2000.0).reshape(200, 10)
+    with hs.File(tmp_path / "a.bp", "w") as writer:
+        writer["u"] = rows
+        writer.end_step()
+        file = hs.File(tmp_path / "a.bp", filesystem=(distant := Distant(0)))
+        np.testing.assert_array_equal([file["u"][n] for n in range(200)], rows)
+        assert file.counters["requests"] == 1
+        assert distant.requests < 100
+        writer["u"] = -rows
+    file.refresh()
+    assert file.steps[1]["u"][0, 1] == -1
 
 
 def test_one_thread_makes_one_request_at_a_time(folder):

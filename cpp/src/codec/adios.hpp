@@ -1,4 +1,5 @@
-// The framing that ADIOS2 puts around its operators' output. `FilterId` lists the parameters.
+// The framing that ADIOS2 puts around its operators' output. The table of codecs lists the
+// parameters.
 #pragma once
 
 #include <optional>

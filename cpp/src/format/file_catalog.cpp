@@ -6,8 +6,8 @@
 
 namespace hyperslab {
 
-FileCatalog::FileCatalog(CatalogOptions options)
-    : storage_(std::move(options.storage)), file_(storage_->file(options.path)) {}
+FileCatalog::FileCatalog(const CatalogOptions& options)
+    : storage_(options.storage), file_(storage_->file(options.path)) {}
 
 void FileCatalog::MetadataSource::read(std::uint64_t offset, MutableBytesView out) const {
     const std::pair<std::uint64_t, std::uint64_t> request(offset, out.size());

@@ -10,7 +10,7 @@ namespace hyperslab {
 /// requests that one of them has made.
 class FileCatalog : public Catalog {
    public:
-    explicit FileCatalog(CatalogOptions options);
+    explicit FileCatalog(const CatalogOptions& options);
 
     Bytes load(bool for_others) final;
     void refresh(BytesView loaded) final;

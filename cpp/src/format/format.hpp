@@ -18,7 +18,7 @@ struct Format {
     /// Pairs of a suffix and the name that it stands for, which may add a version.
     std::vector<std::pair<std::string_view, std::string_view>> suffixes;
     /// Reads nothing yet.
-    std::unique_ptr<Catalog> (*open)(CatalogOptions);
+    std::unique_ptr<Catalog> (*open)(const CatalogOptions&);
     /// The first bytes of its files.
     std::vector<std::string_view> signatures{};
     /// For a file that starts with no format's signature.
@@ -35,8 +35,8 @@ struct Format {
 };
 
 template <class Kind>
-std::unique_ptr<Catalog> open_as(CatalogOptions options) {
-    return std::make_unique<Kind>(std::move(options));
+std::unique_ptr<Catalog> open_as(const CatalogOptions& options) {
+    return std::make_unique<Kind>(options);
 }
 
 }  // namespace hyperslab

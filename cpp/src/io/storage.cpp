@@ -43,30 +43,33 @@ std::shared_ptr<const FileSource> Storage::file(const std::string& path) {
     return file;
 }
 
-void Storage::read_metadata(const std::shared_ptr<const FileSource>& file, std::uint64_t offset,
-                            MutableBytesView out) {
-    const auto fetch = [&](std::uint64_t first, MutableBytesView room) {
-        file->read(first, room);
-        counters_.metadata_bytes += room.size();
-    };
-    const RequestLimits limits = file->limits();
-    if (limits.concurrency == 0 || out.size() >= limits.skip_bytes) return fetch(offset, out);
-    file->require(offset, out.size());
+std::uint64_t Storage::read_around(const std::shared_ptr<const Source>& source,
+                                   std::uint64_t offset, MutableBytesView out) {
+    const RequestLimits limits = source->limits();
+    if (limits.concurrency == 0 || out.size() >= limits.skip_bytes / 2) {
+        source->read(offset, out);
+        return out.size();
+    }
+    source->require(offset, out.size());
+    std::uint64_t fetched_bytes = 0;
     while (!out.empty()) {
-        const std::uint64_t first = offset - offset % limits.skip_bytes;
-        const BlockCache::Key key{file, first, limits.skip_bytes, 0, {}};
+        const std::uint64_t skipped = offset % limits.skip_bytes;
+        const std::uint64_t first = offset - skipped;
+        const BlockCache::Key key{source, first, limits.skip_bytes, 0, generation_.load()};
         std::shared_ptr<const Buffer> around = cache_.find(key);
-        if (!around || around->size() <= offset - first) {
-            const std::uint64_t end = std::max(file->size_bytes(), offset + 1);
+        if (!around || around->size() <= skipped) {
+            const std::uint64_t end = std::max(source->size_bytes(), offset + 1);
             around = std::make_shared<const Buffer>(std::min(limits.skip_bytes, end - first));
-            fetch(first, around->view());
+            source->read(first, around->view());
+            fetched_bytes += around->size();
             cache_.insert(key, around);
         }
-        const std::size_t count = std::min(out.size(), around->size() - (offset - first));
-        std::copy_n(around->data() + (offset - first), count, out.data());
+        const std::size_t count = std::min(out.size(), around->size() - skipped);
+        std::copy_n(around->data() + skipped, count, out.data());
         out = out.subspan(count);
         offset += count;
     }
+    return fetched_bytes;
 }
 
 void Storage::watch(std::string path, const FileStamp& stamp, ChangeJudge harmless) {

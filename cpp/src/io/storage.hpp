@@ -42,10 +42,17 @@ class Storage {
 
     /// One source serves all calls with this path, until `close`.
     std::shared_ptr<const FileSource> file(const std::string& path);
-    /// Reads and counts some of the many small structures of a file that does not change. Where
-    /// requests take long, it fetches those around them too, into the cache.
-    void read_metadata(const std::shared_ptr<const FileSource>& file, std::uint64_t offset,
-                       MutableBytesView out);
+    /// For one of many small reads in a row. Where requests take long, this fetches the bytes
+    /// around it too, into the cache. Returns how many bytes it has fetched.
+    std::uint64_t read_around(const std::shared_ptr<const Source>& source, std::uint64_t offset,
+                              MutableBytesView out);
+    /// The same, counted as metadata.
+    void read_metadata(const std::shared_ptr<const Source>& source, std::uint64_t offset,
+                       MutableBytesView out) {
+        counters_.metadata_bytes += read_around(source, offset, out);
+    }
+    /// A writer may have added to what `read_around` has kept.
+    void forget_bytes_around() { ++generation_; }
 
     /// Told the stamps before and after a change; says whether block tables are still right.
     using ChangeJudge = std::function<bool(const FileStamp& before, const FileStamp& now)>;
@@ -73,6 +80,7 @@ class Storage {
     BlockCache cache_;
     std::map<std::string, std::shared_ptr<const FileSource>> files_;
     std::shared_ptr<Watch> watch_;
+    std::atomic<std::size_t> generation_{0};
     std::atomic<std::int64_t> next_check_ns_{0};
     std::atomic<bool> marked_changed_{false};
     std::atomic<bool> closed_{false};

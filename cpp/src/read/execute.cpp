@@ -36,13 +36,14 @@ class TaskOrder {
 
 class Execution {
    public:
-    Execution(const Plan& plan, const ArrayView& out, BytesView fill, int threads)
+    Execution(const Plan& plan, const ArrayView& out, BytesView fill, int threads, bool is_alone)
         : plan_(plan),
           table_(plan.table()),
           schedule_(plan, threads),
           read_ahead_(plan, schedule_),
           result_(PickView::of_result(plan.selection(), out, table_.type.size_bytes)),
           fill_(fill),
+          reads_around_(is_alone && schedule_.tasks.size() == 1 && plan.limits().concurrency > 0),
           order_(schedule_.overlapping_tasks) {}
 
     std::optional<Disagreement> run() {
@@ -67,6 +68,7 @@ class Execution {
         const Task& task = schedule_.tasks[number];
         Fetcher fetcher(table_, plan_.selection());
         fetcher.follow(read_ahead_, number);
+        if (reads_around_) fetcher.read_around();
         if (task.end_fragment - task.first_fragment > 1)
             fetcher.expect(task.offset, task.size_bytes);
         for (std::size_t i = task.first_fragment; i < task.end_fragment; ++i) {
@@ -172,6 +174,7 @@ class Execution {
     ReadAhead read_ahead_;
     const PickView result_;
     BytesView fill_;
+    bool reads_around_;
     TaskOrder order_;
     std::atomic<bool> failed_{false};
     /// Touched only after `await_earlier`, so by one task at a time.
@@ -181,9 +184,9 @@ class Execution {
 }  // namespace
 
 std::optional<Disagreement> execute(const Plan& plan, const ArrayView& out, BytesView fill,
-                                    int threads) {
+                                    int threads, bool is_alone) {
     if (plan.result_bytes() == 0) return std::nullopt;
-    return Execution(plan, out, fill, threads).run();
+    return Execution(plan, out, fill, threads, is_alone).run();
 }
 
 }  // namespace hyperslab

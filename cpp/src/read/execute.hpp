@@ -17,8 +17,9 @@ struct Disagreement {
 };
 
 /// Writes every cell of `out`, with `fill` in the gaps. Returns the disagreement with the latest
-/// loser, whatever the number of threads.
+/// loser, whatever the number of threads. It `is_alone` unless it is one of several reads of a
+/// call.
 std::optional<Disagreement> execute(const Plan& plan, const ArrayView& out, BytesView fill,
-                                    int threads);
+                                    int threads, bool is_alone = false);
 
 }  // namespace hyperslab

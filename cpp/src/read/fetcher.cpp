@@ -44,25 +44,32 @@ void Fetcher::follow(ReadAhead& read_ahead, std::size_t task) {
     task_ = task;
 }
 
-void Fetcher::request(const Source& source, std::uint64_t offset, MutableBytesView out) {
+void Fetcher::request(const std::shared_ptr<const Source>& source, std::uint64_t offset,
+                      MutableBytesView out) {
     if (out.empty()) return;
-    const std::size_t cached_bytes = read_ahead_ != nullptr ? source.read_cached(offset, out) : 0;
+    if (reads_around_) {
+        const std::uint64_t fetched_bytes = table_.storage->read_around(source, offset, out);
+        requests_ += fetched_bytes > 0 ? 1 : 0;
+        bytes_read_ += fetched_bytes;
+        return;
+    }
+    const std::size_t cached_bytes = read_ahead_ != nullptr ? source->read_cached(offset, out) : 0;
     if (cached_bytes < out.size()) {
         if (read_ahead_ != nullptr) std::exchange(read_ahead_, nullptr)->announce_from(task_);
-        source.read(offset + cached_bytes, out.subspan(cached_bytes));
+        source->read(offset + cached_bytes, out.subspan(cached_bytes));
     }
     ++requests_;
     bytes_read_ += out.size();
 }
 
-std::byte* Fetcher::in_batch(const Source& source, std::uint64_t offset) {
+std::byte* Fetcher::in_batch(const std::shared_ptr<const Source>& source, std::uint64_t offset) {
     if (!batch_) request(source, batch_offset_, batch_.emplace(batch_bytes_).view());
     return batch_->data() + (offset - batch_offset_);
 }
 
 void Fetcher::gather(std::size_t block, BoxView picks, const PickView& target) {
     const BlockRecord& record = table_.blocks[block];
-    const Source& source = *table_.sources[record.source];
+    const auto& source = table_.sources[record.source];
     const BlockCells cells(table_, block, selection_);
     if (batch_bytes_ > 0) {
         const auto first_byte = static_cast<std::uint64_t>(cells.first_byte(picks));
@@ -70,7 +77,7 @@ void Fetcher::gather(std::size_t block, BoxView picks, const PickView& target) {
                                 picks);
     }
     pick<Origin::file>(
-        cells, picks, target, record.offset, static_cast<Index>(source.limits().skip_bytes),
+        cells, picks, target, record.offset, static_cast<Index>(source->limits().skip_bytes),
         [&](std::uint64_t offset, MutableBytesView out) { request(source, offset, out); });
 }
 
@@ -79,7 +86,7 @@ void Fetcher::gather(std::size_t block, const Sections& sections, bool use_cache
     const BlockRecord& record = table_.blocks[block];
     SectionReader reader(table_, block, sections, use_cache,
                          [&](std::uint64_t offset, MutableBytesView out) {
-                             request(*table_.sources[record.source], record.offset + offset, out);
+                             request(table_.sources[record.source], record.offset + offset, out);
                          });
     pick<Origin::decoder>(
         {table_, block, selection_}, picks, target, 0, decoded_skip_bytes,
@@ -126,7 +133,7 @@ void Fetcher::pick(const BlockCells& cells, BoxView picks, const PickView& targe
 
 void Fetcher::decode(std::size_t block, MutableBytesView out) {
     const BlockRecord& record = table_.blocks[block];
-    const Source& source = *table_.sources[record.source];
+    const auto& source = table_.sources[record.source];
     if (batch_bytes_ > 0) {
         return decode_block(table_, block, {in_batch(source, record.offset), record.stored_bytes},
                             out);

@@ -29,6 +29,9 @@ class Fetcher {
     /// All that follows belongs to this task of a schedule.
     void follow(ReadAhead& read_ahead, std::size_t task);
 
+    /// Nothing else of the read waits beside this, so it is likely to be one turn of a loop.
+    void read_around() { reads_around_ = true; }
+
     /// Copies picks of a plain block into `target`.
     void gather(std::size_t block, BoxView picks, const PickView& target);
     /// The same for a block with sections.
@@ -46,13 +49,15 @@ class Fetcher {
     template <Origin origin, class ReadBytes>
     void pick(const BlockCells& cells, BoxView picks, const PickView& target,
               std::uint64_t block_offset, Index skip_bytes, const ReadBytes& read) const;
-    void request(const Source& source, std::uint64_t offset, MutableBytesView out);
-    std::byte* in_batch(const Source& source, std::uint64_t offset);
+    void request(const std::shared_ptr<const Source>& source, std::uint64_t offset,
+                 MutableBytesView out);
+    std::byte* in_batch(const std::shared_ptr<const Source>& source, std::uint64_t offset);
 
     const BlockTable& table_;
     const Selection& selection_;
     ReadAhead* read_ahead_ = nullptr;  ///< set while no request has missed the page cache
     std::size_t task_ = 0;
+    bool reads_around_ = false;
     std::uint64_t batch_offset_ = 0;
     std::uint64_t batch_bytes_ = 0;
     std::optional<Scratch> batch_;

@@ -115,10 +115,10 @@ Read::Read(TablePtr table, Selection selection, ReadOptions options)
     require_blocks(plan_);
 }
 
-Warnings Read::into(const ArrayView& out, int threads) const {
+Warnings Read::run(const ArrayView& out, int threads, bool is_alone) const {
     const Coverage& coverage = plan_.coverage();
     const Bytes fill = coverage.complete() ? Bytes() : fill_cell(plan_.table(), options_);
-    const std::optional<Disagreement> disagreement = execute(plan_, out, fill, threads);
+    const std::optional<Disagreement> disagreement = execute(plan_, out, fill, threads, is_alone);
     // Afterwards, so that a change at any time during the read is noticed.
     plan_.table().storage->check_unchanged();
 
@@ -135,7 +135,7 @@ Warnings read(TablePtr table, Selection selection, const ArrayView& out,
 }
 
 Warnings read_all(std::span<const Read> reads, std::span<const ArrayView> outs, int threads) {
-    if (reads.size() == 1) return reads[0].into(outs[0], threads);
+    if (reads.size() == 1) return reads[0].into(outs[0]);
     if (threads <= 0) threads = default_threads();
     int concurrency = 0;
     // Large reads take all threads in turn, within their memory bound. Small ones take one each.

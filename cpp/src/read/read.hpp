@@ -20,12 +20,19 @@ class Read {
 
     /// Writes every cell of `out`, which has the shape `selection.counts()`. Throws CoverageError
     /// under `OnOverlap::raise`, CorruptFileError and UnsupportedError.
-    [[nodiscard]] Warnings into(const ArrayView& out) const { return into(out, options_.threads); }
-    [[nodiscard]] Warnings into(const ArrayView& out, int threads) const;
+    [[nodiscard]] Warnings into(const ArrayView& out) const {
+        return run(out, options_.threads, true);
+    }
+    /// The same for one of several reads of a call.
+    [[nodiscard]] Warnings into(const ArrayView& out, int threads) const {
+        return run(out, threads, false);
+    }
 
     [[nodiscard]] const Plan& plan() const { return plan_; }
 
    private:
+    [[nodiscard]] Warnings run(const ArrayView& out, int threads, bool is_alone) const;
+
     Plan plan_;
     ReadOptions options_;
 };

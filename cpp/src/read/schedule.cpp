@@ -22,8 +22,6 @@ constexpr double max_task_work = 8 * mib;
 constexpr double max_staged_bytes = 512 * kib;
 /// Cells of the result's fastest axis that a transposed fragment keeps together.
 constexpr Index transposed_run = 32;
-/// A block shares a request only if so many of its size would fit.
-constexpr std::uint64_t min_blocks_per_batch = 8;
 /// The stored and the decoded section, and Blosc's own four.
 constexpr double buffers_per_section = 6;
 /// What all threads together may hold in blocks, beside a tenth of the result.
@@ -51,7 +49,8 @@ class Scheduler {
           state_(plan.state()),
           table_(plan.table()),
           schedule_(schedule),
-          limits_(plan.limits()) {}
+          limits_(plan.limits()),
+          max_batched_bytes_(limits_.request_bytes / (limits_.concurrency > 0 ? 2 : 8)) {}
 
     void run(int max_threads) {
         const double work = survey();
@@ -162,8 +161,7 @@ class Scheduler {
             fragment.use_cache =
                 schedule_.use_cache && partly_used(table_, fragment.block, state_.boxes[place]);
         } else if (record.codec != BlockRecord::plain) {
-            const bool small = table_.decoded_bytes(fragment.block) <=
-                               limits_.request_bytes / min_blocks_per_batch;
+            const bool small = table_.decoded_bytes(fragment.block) <= max_batched_bytes_;
             add_fragment(fragment, state_.boxes[place], record.offset,
                          small ? record.stored_bytes : 0);
             return;
@@ -213,9 +211,7 @@ class Scheduler {
     /// apart.
     void add_fragment(const Fragment& fragment, BoxView picks, std::uint64_t offset,
                       std::uint64_t size_bytes) {
-        if (size_bytes > limits_.request_bytes / min_blocks_per_batch ||
-            fragment.overlap != Fragment::none)
-            size_bytes = 0;
+        if (size_bytes > max_batched_bytes_ || fragment.overlap != Fragment::none) size_bytes = 0;
         const std::size_t place = schedule_.fragments.size();
         schedule_.fragments.push_back(fragment);
         schedule_.boxes.push_back(picks);
@@ -265,6 +261,9 @@ class Scheduler {
     const BlockTable& table_;
     Schedule& schedule_;
     const RequestLimits limits_;
+    /// Of a block that shares a request. Sharing costs a copy, which counts only if requests are
+    /// quick.
+    const std::uint64_t max_batched_bytes_;
     double task_work_ = max_task_work;
     double max_scratch_bytes_ = max_staged_bytes;
     double cached_bytes_ = 0;

@@ -33,6 +33,7 @@ void Reader::refresh(BytesView loaded) {
     if (!loaded_) storage_->file_system().forget_stamps();
     metadata_ = loaded_ ? std::move(*loaded_) : deserialize(loaded);
     loaded_.reset();
+    storage_->forget_bytes_around();
     with_context([&] { return storage_->name(); }, [&] { scan(); });
 }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakSet, finalize
 
 import numpy as np
 
@@ -46,10 +46,11 @@ class ReadStore(CatalogStore, H5pyStore):
     def _open_file(self) -> Any:
         try:
             with explained(self.name):
-                return open_file(
-                    self.path if self.files is None else SourceStream(self.storage, self.path),
-                    **self._options,
-                )
+                if self.files is None:
+                    return open_file(self.path, **self._options)
+                file = open_file(SourceStream(self.storage, self.path), **self._options)
+                finalize(self, file.close)  # HDF5 crashes if it meets a stream after Python's end.
+                return file
         except CorruptFileError as error:
             if not self.writer_active:
                 raise
