@@ -118,7 +118,6 @@ void bind_storage(py::module_ core) {
         .def_property_readonly("name",
                                [](const Storage& storage) { return to_str(storage.name()); })
         .def("counters", counters_of)
-        .def("check_open", &Storage::check_open)
         .def("check_unchanged", &Storage::check_unchanged)
         .def("mark_changed", &Storage::mark_changed)
         .def("close", &Storage::close);
