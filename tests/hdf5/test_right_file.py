@@ -114,10 +114,13 @@ def test_file_objects_are_told_apart_by_content(format):
 
 
 @pytest.mark.parametrize("format", ["bp", "bp5", "npy"])
-def test_only_hdf5_is_written_to_a_file_object(format):
+def test_only_hdf5_is_written_to_a_file_object(tmp_path, format):
+    with pytest.raises(hs.UnsupportedError):
+        hs.File(tmp_path / "a", "x", format=format, driver="fileobj")
     with pytest.raises(hs.UnsupportedError):
         hs.File(stream := io.BytesIO(), "w", format=format)
     assert not stream.getvalue()
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("mode", ["r", "r+"])

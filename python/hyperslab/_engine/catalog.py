@@ -212,23 +212,27 @@ class CatalogDataset(CatalogNode, DatasetNode):
     def is_local(self) -> bool:  # type: ignore[override]
         return self.shape is None
 
-    def table(self) -> _core.Table:
-        return self.shared_table(None) if self._table is None else self._table
+    def table(self, index: bytes = b"") -> _core.Table:
+        """`index` is the file's index of the chunks, if another rank has read it."""
+        if (table := self._table) is None:
+            store, (_, number, step, _, description) = self.store, self._entry
+            may_be_kept = step is not None or self.chunks
+            if not may_be_kept or (table := store.tables.get((self.path, step))) is None:
+                is_declined = description is not None and type(description[1]) is bytes
+                dtype = self.dtype if is_declined else None
+                table = store.catalog.table(number, step, self.path, index, dtype)
+                if may_be_kept and (step is not None or len(table) > FEW_BLOCKS):
+                    store.tables.put((self.path, step), table, len(table))
+            self._table = table
+        return table
 
     def shared_table(self, comm: Any) -> _core.Table:
         store, (_, number, step, _, description) = self.store, self._entry
-        key, index = (self.path, step), None
-        table = store.tables.get(key) if self._table is None else self._table
-        if comm is not None and description is not None and self.chunks:
-            index = on_root_if_needed(comm, table is None, lambda: store.catalog.read_index(number))
-        if table is None:
-            is_declined = description is not None and type(description[1]) is bytes
-            dtype = self.dtype if is_declined else None
-            table = store.catalog.table(number, step, self.path, index or b"", dtype)
-            if step is not None or len(table) > FEW_BLOCKS:
-                store.tables.put(key, table, len(table))
-        self._table = table
-        return table
+        if comm is None or description is None or not self.chunks:
+            return self.table()
+        lacks = self._table is None and store.tables.get((self.path, step)) is None
+        index = on_root_if_needed(comm, lacks, lambda: store.catalog.read_index(number))
+        return self.table(index or b"")
 
     def tables(self, steps: Iterable[int]) -> list[_core.Table]:
         if self.step is None:

@@ -82,7 +82,8 @@ def open_store(
     format = format_named(chosen)
     if format.open_writer is None or chosen not in format.written_as:
         raise UnsupportedError(f"{name}: {chosen} is only read; bp5, bp4 and hdf5 can be written")
-    if (has_driver or files is not None) and not format.takes_drivers:
+    asks_for_object = files is not None or choices["h5py_options"].get("driver") == "fileobj"
+    if (has_driver or asks_for_object) and not format.takes_drivers:
         raise UnsupportedError(f"{name}: {chosen} is written by path, and takes no driver of HDF5")
     if comm is not None and comm.Get_size() == 1:
         choices["comm"] = None
