@@ -52,8 +52,9 @@ struct Model {
 
     /// With `stripes`, that many thin blocks cross each other instead of a decomposition.
     Model(Random& random, const Extents& shape, int stripes = 0)
-        : table(std::make_shared<BlockTable>(std::make_shared<Storage>("model", 4096), "/x",
-                                             DataType{DataType::Kind::unsigned_integer, 4}, shape)),
+        : table(std::make_shared<BlockTable>(
+              std::make_shared<Storage>("model", local_file_system(), 4096), "/x",
+              DataType{DataType::Kind::unsigned_integer, 4}, shape)),
           cells(cell_count(shape)) {
         table->column_major = random.one_in(3);
         table->swap_unit_bytes = random.one_in(4) ? sizeof(Cell) : 0;
