@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from hyperslab import _core
+from hyperslab._base.paths import join
 from hyperslab._base.policy import Policy
 from hyperslab._base.selection import select
 from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest, Store
@@ -142,7 +143,7 @@ class CatalogGroup(CatalogNode, GroupNode):
         return self.store.names.members(self.path, self.view)
 
     def find(self, path: str) -> Node | None:
-        store, full = self.store, f"{self.path}/{path}" if self.path else path
+        store, full = self.store, join(self.path, path)
         entry = store.names.find(full, self.view)
         if entry is None:
             return None
@@ -157,7 +158,7 @@ class CatalogGroup(CatalogNode, GroupNode):
         return declined
 
     def _kind(self, path: str) -> int | None:
-        return self.store.names.kind(f"{self.path}/{path}" if self.path else path, self.view)
+        return self.store.names.kind(join(self.path, path), self.view)
 
     def contains(self, path: str) -> bool:
         kind = self._kind(path)
@@ -221,7 +222,7 @@ class CatalogDataset(CatalogNode, DatasetNode):
                 is_declined = description is not None and type(description[1]) is bytes
                 dtype = self.dtype if is_declined else None
                 table = store.catalog.table(number, step, self.path, index, dtype)
-                if may_be_kept and (step is not None or len(table) > FEW_BLOCKS):
+                if step is not None or (self.chunks and len(table) > FEW_BLOCKS):
                     store.tables.put((self.path, step), table, len(table))
             self._table = table
         return table

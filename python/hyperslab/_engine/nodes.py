@@ -31,9 +31,7 @@ class OpenRequest:
     """The arguments of `File`, checked."""
 
     name: str  # as the user gave it, for messages
-    path: (
-        str  # absolute if it is local, and the dataset itself where the user named one of its parts
-    )
+    path: str  # absolute if local; the dataset itself where the user named one of its parts
     mode: str  # "r", "r+", "w", "x" or "a"
     format: Format
     format_name: str  # may add a version to the format's own
