@@ -132,7 +132,7 @@ def planner(options):
         table = _core.Table.from_outline("simulation", "/E", region.count, rows)
         started = time.perf_counter()
         split = _core.ranks.Decomposition(table, region, ranks, (), (1, 1, 1), ())
-        box = split.placement(ranks // 2)[0]
+        box = split.picks_of(ranks // 2)
         coverage = _core.Coverage(table, [(*axis, 1) for axis in zip(*box, strict=True)])
         seconds = time.perf_counter() - started
         assert coverage.missing_cells == 0

@@ -120,6 +120,17 @@ ArrayView to_view(py::array& array, ExtentsView shape, std::size_t cell_bytes) {
             Extents(array.strides(), array.strides() + ndim)};
 }
 
+BytesView dense_cells(const py::array& array, Index cells, std::size_t cell_bytes) {
+    constexpr int wanted =
+        static_cast<int>(py::array::c_style) | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+    if ((array.flags() & wanted) != wanted || array.size() != cells ||
+        std::cmp_not_equal(array.itemsize(), cell_bytes)) {
+        throw py::value_error(
+            concat("a dense array of ", cells, " cells of ", cell_bytes, " bytes is needed"));
+    }
+    return {static_cast<const std::byte*>(array.data()), static_cast<std::size_t>(array.nbytes())};
+}
+
 void warn(const Warnings& warnings) {
     for (const std::string& warning : warnings) {
         py::module_::import("hyperslab._base.errors").attr("warn")(to_message(warning));

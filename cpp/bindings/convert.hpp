@@ -52,6 +52,8 @@ DataType from_dtype(const py::dtype& dtype);
 Selection to_selection(const py::sequence& axes);
 /// Throws ValueError unless `array` is writable, has this shape, and has cells of this size.
 ArrayView to_view(py::array& array, ExtentsView shape, std::size_t cell_bytes);
+/// Throws ValueError unless `array` is aligned, in C order, and has so many cells of this size.
+BytesView dense_cells(const py::array& array, Index cells, std::size_t cell_bytes);
 
 /// Issues each as a `CoverageWarning`, attributed to the first caller outside hyperslab.
 void warn(const Warnings& warnings);

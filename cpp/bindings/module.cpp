@@ -23,13 +23,22 @@ PYBIND11_MODULE(_core, core) {
     bind_catalog(core);
     bind_coverage(core);
     bind_read(core);
+    bind_points(core);
     bind_codec(core.def_submodule("codec"));
     bind_hdf5(core.def_submodule("hdf5"));
     bind_ranks(core.def_submodule("ranks"));
+    bind_reduce(core.def_submodule("reduce"));
     bind_pipeline(core.def_submodule("pipeline"));
 
     core.def("default_threads", [](int ranks_on_node) {
         return ranks_on_node > 0 ? default_threads(ranks_on_node) : default_threads();
+    });
+    core.def("parallel_for", [](std::size_t count, int threads, const py::object& task) {
+        const WithoutGil released;
+        parallel_for(count, threads, [&task](std::size_t number) {
+            const WithGil gil;
+            call_python(task, number);
+        });
     });
     core.def("cgroup_memory_bytes", [] { return cgroup_limits().memory_bytes; });
     set_interrupt_check(check_signals);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "convert.hpp"
+#include "index/composed.hpp"
 #include "read/decode_block.hpp"
 
 namespace hyperslab::bindings {
@@ -63,6 +64,16 @@ py::object min_max_of(const BlockTable& table, std::size_t block) {
     record_of(table, block);
     const std::size_t bytes = 2 * table.type.size_bytes;
     return to_bytes(BytesView(table.min_max).subspan(block * bytes, bytes));
+}
+
+/// Two cells for each block, and whether they are known; or None.
+py::object all_min_max_of(const BlockTable& table) {
+    if (table.min_max.empty()) return py::none();
+    py::array_t<bool> known(std::ssize(table.blocks));
+    for (std::size_t block = 0; block < table.blocks.size(); ++block) {
+        known.mutable_data()[block] = table.has_min_max.empty() || table.has_min_max[block];
+    }
+    return py::make_tuple(to_bytes(table.min_max), known);
 }
 
 /// Each file that holds blocks, with the size that they need it to have.
@@ -187,6 +198,7 @@ void bind_table(py::module_ core) {
              [](Table table, std::size_t block) { return record_of(table, block).stored_bytes; })
         .def("codec", codec_of)
         .def("min_max", min_max_of)
+        .def("all_min_max", all_min_max_of)
         .def("outline", outline_of)
         .def("extents", extents_of)
         .def("lost", lost_blocks)
@@ -201,6 +213,13 @@ void bind_table(py::module_ core) {
         .def("single_block",
              [](Table table, std::size_t block) { return to_handle(single_block(table, block)); });
 
+    core.def("stack_steps",
+             [](const std::vector<TableHandle>& layers, const Extents& places, Extents shape) {
+                 const std::vector<TablePtr> tables(layers.begin(), layers.end());
+                 return to_handle(
+                     without_gil([&] { return stack_steps(tables, places, std::move(shape)); }));
+             });
+    core.def("join_blocks", [](const TableHandle& table) { return to_handle(join_blocks(table)); });
     core.def("changes_of_kind", changes_of_kind);
     set_fallback_decoder(decode_in_python);
 }

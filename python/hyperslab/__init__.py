@@ -26,13 +26,14 @@ from hyperslab._engine.coverage import Coverage, Overlap
 from hyperslab._objects.attrs import AttributeManager
 from hyperslab._objects.blocks import Block
 from hyperslab._objects.collective.parts import Part
-from hyperslab._objects.collective.reductions import Stats
+from hyperslab._objects.collective.summaries import Stats
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File, Writer, is_hdf5
 from hyperslab._objects.group import Group
 
 if _TYPE_CHECKING:
     from hyperslab import fn, openpmd
+    from hyperslab._analysis.columns import Columns
     from hyperslab._pipeline import (
         Batch,
         BatchIterator,
@@ -50,6 +51,7 @@ __all__ = [
     "BatchIterator",
     "Block",
     "Box",
+    "Columns",
     "CorruptFileError",
     "Coverage",
     "CoverageError",
@@ -77,6 +79,8 @@ def __getattr__(name: str) -> _Any:
     # What most programs never use is loaded on demand, since every rank pays for the import.
     if name in ("fn", "openpmd"):
         return _import_module(f"hyperslab.{name}")
+    if name == "Columns":
+        return _import_module("hyperslab._analysis.columns").Columns
     if name in __all__:
         return getattr(_import_module("hyperslab._pipeline"), name)
     if name in _BORROWED_NAMES:

@@ -13,11 +13,11 @@ PACKAGE = TESTS.parent / "python" / "hyperslab"
 #: From the bottom up. "hyperslab" is the public headers.
 CPP_LAYERS = [
     *("hyperslab", "system", "geometry", "number", "io", "comm", "codec", "index", "format"),
-    *("read", "collective", "reduce", "pipeline", "api"),
+    *("read", "collective", "points", "reduce", "pipeline", "api"),
 ]
 PYTHON_LAYERS = [
     *("_core", "_base", "_ranks", "_sources", "_engine", "_writing", "_formats", "_objects"),
-    *("_display", "_interop", "_pipeline", "fn", "openpmd", "_demo", "_cli"),
+    *("_analysis", "_display", "_interop", "_pipeline", "fn", "openpmd", "_demo", "_cli"),
 ]
 #: Methods that are there for convenience, and import their implementation when called.
 REACHING_UP = {"plot", "_repr_html_", "to_dask", "__dask_tokenize__"}
@@ -30,7 +30,7 @@ def folders(root):
 @pytest.mark.parametrize("layer", folders(SOURCES))
 def test_includes_point_down(layer):
     allowed = set(CPP_LAYERS[: CPP_LAYERS.index(layer) + 1])
-    if layer in ("read", "collective", "reduce"):
+    if layer in ("read", "collective", "points", "reduce"):
         allowed.remove("format")
     for path in (SOURCES / layer).rglob("*.?pp"):
         text = path.read_text()

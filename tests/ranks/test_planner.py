@@ -19,7 +19,7 @@ def grid_table(blocks, block_shape):
 def split(table, ranks, grid=(), halo=()):
     region = hs.Box([0] * len(table.shape), table.shape)
     decomposition = _core.ranks.Decomposition(table, region, ranks, grid, halo, ())
-    return [decomposition.placement(rank)[0] for rank in range(ranks)]
+    return [decomposition.picks_of(rank) for rank in range(ranks)]
 
 
 def blocks_touched(table, box):
@@ -78,8 +78,8 @@ def test_a_grid_must_fit(grid):
         split(grid_table((2, 2), (5, 5)), 6, grid)
 
 
-@pytest.mark.parametrize("sel", [np.s_[::2], np.s_[::-1], [3, 1]])
-@pytest.mark.parametrize("method", ["distribute", "pieces"])
+@pytest.mark.parametrize("sel", [np.s_[::-1], [3, 1]])
+@pytest.mark.parametrize("method", ["distribute", "pieces", "parts"])
 def test_only_boxes_can_be_split(stored, method, sel):
     with pytest.raises(ValueError, match="only a box"):
         getattr(hs.File(stored["npy"][0])["data"], method)(sel)

@@ -13,6 +13,7 @@
 #include "hyperslab/data_type.hpp"
 #include "hyperslab/layout.hpp"
 #include "hyperslab/options.hpp"
+#include "hyperslab/reduction.hpp"
 #include "hyperslab/stats.hpp"
 
 namespace hyperslab {
@@ -99,11 +100,38 @@ class Dataset {
         return {std::move(placement), std::move(cells)};
     }
 
-    /// Of real numbers, in bounded memory. Collective, and the same on all ranks.
+    /// Of real numbers, in bounded memory. Collective, and the same on all ranks. For a local array
+    /// it takes all blocks, one after the other, whatever the region.
     [[nodiscard]] Stats stats(const Box& region, const ReadOptions& options = {}) const;
     /// The counts between rising edges, as NumPy's. Otherwise as `stats`.
     [[nodiscard]] std::vector<Index> histogram(const Box& region, const std::vector<double>& edges,
                                                const ReadOptions& options = {}) const;
+    /// Reduces `region` along some axes, which the result lacks. NaNs propagate unless `skip_nans`.
+    /// Integers are exact: `Value` may be an integer where the result is one, and a result that it
+    /// does not hold throws std::overflow_error. Otherwise as `stats`.
+    template <class Value = double>
+        requires std::is_arithmetic_v<Value> && (!std::is_same_v<Value, bool>)
+    [[nodiscard]] Reduced<Value> reduce(Op op, const Box& region,
+                                        const std::vector<std::size_t>& axes,
+                                        const ReadOptions& options = {},
+                                        bool skip_nans = false) const {
+        Reduced<Value> result;
+        result.shape =
+            reduce_into(op, region, axes, {}, options, skip_nans, growing(result.values));
+        return result;
+    }
+    /// Reduces runs of `factors` cells on each axis, the last of which may be short. Otherwise as
+    /// `reduce`.
+    template <class Value = double>
+        requires std::is_arithmetic_v<Value> && (!std::is_same_v<Value, bool>)
+    [[nodiscard]] Reduced<Value> coarsen(Op op, const Box& region, const Extents& factors,
+                                         const ReadOptions& options = {},
+                                         bool skip_nans = false) const {
+        Reduced<Value> result;
+        result.shape =
+            reduce_into(op, region, {}, &factors, options, skip_nans, growing(result.values));
+        return result;
+    }
 
    private:
     friend class File;
@@ -131,6 +159,10 @@ class Dataset {
     void read_alone(const Box& box, const ReadOptions& options, const Destination& out) const;
     void read_together(const Box& box, const ReadOptions& options, const Destination& out) const;
     Placement read_part(const Box& region, const Layout& layout, const ReadOptions& options,
+                        const Destination& out) const;
+    /// Returns the result's shape.
+    Extents reduce_into(Op op, const Box& region, const std::vector<std::size_t>& axes,
+                        const Extents* factors, const ReadOptions& options, bool skip_nans,
                         const Destination& out) const;
 
     std::shared_ptr<const OpenFile> file_;

@@ -1,12 +1,16 @@
 #include "hyperslab/dataset.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <stdexcept>
 
 #include "api/open_file.hpp"
 #include "api/together.hpp"
 #include "collective/collective.hpp"
+#include "index/composed.hpp"
+#include "reduce/axis_reducer.hpp"
 #include "reduce/histogram.hpp"
+#include "reduce/reduce.hpp"
 #include "reduce/summary.hpp"
 #include "system/threads.hpp"
 
@@ -61,20 +65,23 @@ void finish(const OpenFile& file, const TablePtr& table, const CollectiveRead& r
     file.warn_once(warnings);
 }
 
-/// Makes the reducer from `arguments`, which may be refused, and runs it.
-template <class Kind, class... Arguments>
-std::unique_ptr<Kind> run_reducer(const OpenFile& file, const TablePtr& table, const Box& region,
-                                  const ReadOptions& options, const Arguments&... arguments) {
-    std::unique_ptr<Kind> reducer;
+/// Runs the reducer that `make(selection)` gives, or refuses to give.
+template <class Make>
+auto run_reducer(const OpenFile& file, const TablePtr& stored, const Box& region,
+                 const ReadOptions& options, const Make& make) {
+    decltype(make(Selection())) reducer;
+    TablePtr table = stored;
     Selection selection;
-    together(*file.comm, table, [&] {
-        reducer = std::make_unique<Kind>(table->type, arguments...);
-        selection = Selection::of(region);
+    together(*file.comm, stored, [&] {
+        if (stored->local) table = join_blocks(stored);
+        selection = stored->local ? Selection::all(table->shape) : Selection::of(region);
+        selection.check_within(table->shape);
+        reducer = make(selection);
     });
     Warnings warnings;
     together(*file.comm, table, [&] {
-        const ReduceOptions reduce_options{with_threads(options, *file.comm), false, {}};
-        warnings = reduce(*file.comm, table, selection, reduce_options, *reducer);
+        warnings = hyperslab::reduce(*file.comm, table, selection,
+                                     {with_threads(options, *file.comm)}, *reducer);
     });
     file.warn_once(warnings);
     return reducer;
@@ -137,9 +144,10 @@ Placement Dataset::read_part(const Box& region, const Layout& layout, const Read
     std::optional<CollectiveRead> read;
     std::byte* memory = nullptr;
     together(comm, table_, [&] {
-        const Decomposition decomposition(*table_, region, comm.size(), layout);
-        placement = decomposition.placement(comm.rank());
-        read.emplace(table_, decomposition, comm.rank(), with_threads(options, comm));
+        const Decomposition decomposition(*table_, Selection::of(region), comm.size(), layout);
+        const Box picks = decomposition.picks_of(comm.rank());
+        placement = decomposition.placement(picks);
+        read.emplace(table_, decomposition, picks, with_threads(options, comm));
         memory = allocate(out, read->shape());
     });
     finish(*file_, table_, *read, memory);
@@ -148,7 +156,10 @@ Placement Dataset::read_part(const Box& region, const Layout& layout, const Read
 
 Stats Dataset::stats(const Box& region, const ReadOptions& options) const {
     require_same(*file_->comm, describe("stats", *table_, describe(region), options));
-    return run_reducer<Summarizer>(*file_, table_, region, options)->summary().stats();
+    const auto make = [&](const Selection& /*selection*/) {
+        return std::make_unique<Summarizer>(std::vector{table_->type});
+    };
+    return run_reducer(*file_, table_, region, options, make)->summaries()[0].stats();
 }
 
 std::vector<Index> Dataset::histogram(const Box& region, const std::vector<double>& edges,
@@ -156,8 +167,57 @@ std::vector<Index> Dataset::histogram(const Box& region, const std::vector<doubl
     const std::string arguments =
         concat(describe(region), ", edges with checksum ", checksum(edges));
     require_same(*file_->comm, describe("histogram", *table_, arguments, options));
-    const std::vector<long double> long_edges(edges.begin(), edges.end());
-    return run_reducer<BinCounter>(*file_, table_, region, options, long_edges)->counts();
+    const auto counter =
+        run_reducer(*file_, table_, region, options, [&](const Selection& /*selection*/) {
+            const Binning binning(table_->type, {edges.begin(), edges.end()});
+            return std::make_unique<BinCounter>(std::vector{binning}, false);
+        });
+    return {counter->counts().begin(), counter->counts().end()};
+}
+
+Extents Dataset::reduce_into(Op op, const Box& region, const std::vector<std::size_t>& axes,
+                             const Extents* factors, const ReadOptions& options, bool skip_nans,
+                             const Destination& out) const {
+    const std::string arguments = concat(describe(region), ", op ", static_cast<int>(op), ", axes ",
+                                         to_string(Extents(axes.begin(), axes.end())), ", factors ",
+                                         to_string(factors != nullptr ? *factors : Extents()),
+                                         ", skip_nans ", static_cast<int>(skip_nans));
+    require_same(*file_->comm, describe("reduce", *table_, arguments, options));
+    Extents shape;
+    const auto reducer =
+        run_reducer(*file_, table_, region, options, [&](const Selection& selection) {
+            const Extents counts = selection.counts();
+            const Extents runs = factors != nullptr ? *factors : Extents(counts.size(), 1);
+            AxisReduction reduction{.op = op,
+                                    .type = table_->type,
+                                    .grouping = {},
+                                    .skip_nans = skip_nans,
+                                    .result_type = out.type};
+            for (std::size_t axis = 0; axis < std::min(counts.size(), runs.size()); ++axis) {
+                const bool reduced = std::ranges::count(axes, axis) > 0;
+                reduction.grouping.push_back(reduced ? AxisGroups::all(counts[axis])
+                                                     : AxisGroups::runs(counts[axis], runs[axis]));
+                if (!reduced) shape.push_back(reduction.grouping.back().count);
+            }
+            if (runs.size() != counts.size() || shape.size() + axes.size() != counts.size() ||
+                std::ranges::any_of(runs, [](Index factor) { return factor < 1; })) {
+                throw std::invalid_argument(
+                    concat(table_->label(), " has ", counts.size(),
+                           " axes: name each at most once, or give each a positive factor"));
+            }
+            if ((op == Op::min || op == Op::max) && cell_count(counts) == 0 &&
+                cell_count(shape) > 0) {
+                throw std::invalid_argument(
+                    concat(table_->label(), ": no cells have no min or max"));
+            }
+            reduction.result = out.memory(cell_count(shape)).data();
+            return AxisReducer::make(std::move(reduction));
+        });
+    if (!reducer->overflows().empty()) {
+        throw std::overflow_error(concat(table_->label(), ": the type ", type_name(out.type),
+                                         " does not hold the result"));
+    }
+    return shape;
 }
 
 }  // namespace hyperslab

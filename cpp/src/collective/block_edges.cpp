@@ -1,6 +1,7 @@
 #include "collective/block_edges.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -40,6 +41,30 @@ Index nearest_edge(ExtentsView edges, Index coordinate) {
     if (above == edges.begin()) return *above;
     const Index below = *(above - 1);
     return above == edges.end() || coordinate - below < *above - coordinate ? below : *above;
+}
+
+std::optional<Index> find_central_edge(const BoxList& boxes, std::span<const std::uint32_t> chosen,
+                                       BoxView region, std::size_t axis) {
+    const Index middle = region.lo(axis) + region.count(axis) / 2;
+    std::optional<Index> nearest;
+    for (const std::uint32_t box : chosen) {
+        for (const Index edge : {boxes[box].lo(axis), boxes[box].hi(axis)}) {
+            if (edge <= region.lo(axis) || edge >= region.hi(axis)) continue;
+            if (!nearest || std::abs(edge - middle) < std::abs(*nearest - middle)) nearest = edge;
+        }
+    }
+    return nearest;
+}
+
+std::vector<std::uint32_t> take_places_above(const BoxList& boxes,
+                                             std::vector<std::uint32_t>& chosen, std::size_t axis,
+                                             Index coordinate) {
+    std::vector<std::uint32_t> above;
+    std::erase_if(chosen, [&](std::uint32_t box) {
+        if (boxes[box].hi(axis) > coordinate) above.push_back(box);
+        return boxes[box].lo(axis) >= coordinate;
+    });
+    return above;
 }
 
 }  // namespace hyperslab

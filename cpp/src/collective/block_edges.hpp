@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "geometry/box_list.hpp"
 
@@ -15,5 +17,14 @@ Extents find_block_edges(const BoxList& boxes, std::span<const std::uint32_t> ch
 
 /// The edge that is nearest to `coordinate`. There must be one.
 Index nearest_edge(ExtentsView edges, Index coordinate);
+
+/// Of all edges of the chosen boxes strictly inside `region`, the one nearest to its middle.
+std::optional<Index> find_central_edge(const BoxList& boxes, std::span<const std::uint32_t> chosen,
+                                       BoxView region, std::size_t axis);
+
+/// Returns the chosen boxes that reach above a cut, and leaves those that reach below it.
+std::vector<std::uint32_t> take_places_above(const BoxList& boxes,
+                                             std::vector<std::uint32_t>& chosen, std::size_t axis,
+                                             Index coordinate);
 
 }  // namespace hyperslab

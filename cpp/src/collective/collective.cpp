@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <numeric>
 
 #include "collective/assembly.hpp"
 #include "comm/agreement.hpp"
@@ -16,12 +15,10 @@ CollectiveRead::CollectiveRead(const TablePtr& table, const Selection& selection
     plan({{selection, Extents(selection.ndim())}}, selection);
 }
 
-CollectiveRead::CollectiveRead(const TablePtr& table, const Decomposition& decomposition, int rank,
-                               ReadOptions options)
-    : table_(table), options_(std::move(options)) {
-    const Placement placement = decomposition.placement(rank);
-    shape_ = placement.shape;
-    plan(decomposition.segments(placement), Selection::of(decomposition.region()));
+CollectiveRead::CollectiveRead(const TablePtr& table, const Decomposition& decomposition,
+                               const Box& picks, ReadOptions options)
+    : table_(table), options_(std::move(options)), shape_(decomposition.placement(picks).shape) {
+    plan(decomposition.segments(picks), decomposition.region());
 }
 
 void CollectiveRead::plan(std::vector<Segment> segments, const Selection& whole) {
@@ -63,11 +60,9 @@ std::vector<Need> CollectiveRead::needs() const {
 }
 
 std::vector<ArrayView> CollectiveRead::segments_of(const ArrayView& out) const {
-    std::vector<ArrayView> views(offsets_.size(), out);
-    for (std::size_t i = 0; i < views.size(); ++i) {
-        views[i].data += std::inner_product(offsets_[i].begin(), offsets_[i].end(),
-                                            out.strides.begin(), Index{0});
-    }
+    std::vector<ArrayView> views;
+    views.reserve(offsets_.size());
+    for (const Extents& offset : offsets_) views.push_back(out.from(offset));
     return views;
 }
 

@@ -16,7 +16,7 @@ class CollectiveRead {
     /// Both throw as `Read` does, and are not collective. A gap is reported with the coverage of
     /// the whole selection, or of the whole region that is distributed.
     CollectiveRead(const TablePtr& table, const Selection& selection, ReadOptions options);
-    CollectiveRead(const TablePtr& table, const Decomposition& decomposition, int rank,
+    CollectiveRead(const TablePtr& table, const Decomposition& decomposition, const Box& picks,
                    ReadOptions options);
 
     /// Of the result.

@@ -37,30 +37,31 @@ void check_layout(const BlockTable& table, const Layout& layout, int ranks) {
                                        " does not have one part for each of ", ranks, " ranks"));
 }
 
-/// The stretches of a periodic axis that make up `count` cells from `first`, which may lie beyond
-/// its ends, each with its place among those cells.
-std::vector<std::pair<AxisSelection, Index>> wrap(Index first, Index count, Index start,
-                                                  Index period) {
-    const auto wrapped = [&](Index i) { return ((first + i - start) % period + period) % period; };
+/// The stretches of a periodic axis that make up `count` picks from `first`, which may lie beyond
+/// its ends, each with its place among those picks.
+std::vector<std::pair<AxisSelection, Index>> wrap(const AxisSelection& axis, Index first,
+                                                  Index count) {
+    const Index period = axis.count();
+    const auto wrapped = [&](Index i) { return ((first + i) % period + period) % period; };
     if (count / 3 > period) {
         // The stretches of all axes multiply, so a list is better than many short ones.
         Extents coordinates(static_cast<std::size_t>(count));
-        for (Index i = 0; i < count; ++i) coordinates[i] = start + wrapped(i);
+        for (Index i = 0; i < count; ++i) coordinates[i] = axis.coordinate(wrapped(i));
         return {{AxisSelection::list(coordinates), 0}};
     }
     std::vector<std::pair<AxisSelection, Index>> stretches;
     for (Index done = 0; done < count; done += stretches.back().first.count()) {
         const Index length = std::min(count - done, period - wrapped(done));
-        stretches.emplace_back(AxisSelection::range(start + wrapped(done), length), done);
+        stretches.emplace_back(axis.part(wrapped(done), wrapped(done) + length), done);
     }
     return stretches;
 }
 
 }  // namespace
 
-Decomposition::Decomposition(const BlockTable& table, Box region, int ranks, Layout layout)
+Decomposition::Decomposition(const BlockTable& table, Selection region, int ranks, Layout layout)
     : region_(std::move(region)), layout_(std::move(layout)) {
-    Selection::of(region_).check_within(table.shape);
+    region_.check_within(table.shape);
     complete(layout_.grid, "grid", table);
     complete(layout_.halo, "halo", table);
     complete(layout_.periodic, "periodic", table);
@@ -74,42 +75,51 @@ Extents Decomposition::grid() const {
     return grid;
 }
 
-Placement Decomposition::placement(int rank) const {
-    Box box = region_;
-    for (std::size_t axis = box.ndim(), rest = rank; axis-- > 0;) {
+Box Decomposition::picks_of(int rank) const {
+    Box picks{Extents(region_.ndim()), Extents(region_.ndim())};
+    for (std::size_t axis = picks.ndim(), rest = rank; axis-- > 0;) {
         const Extents& cuts = cuts_[axis];
         const std::size_t place = rest % (cuts.size() - 1);
         rest /= cuts.size() - 1;
-        box.start[axis] = cuts[place];
-        box.count[axis] = cuts[place + 1] - cuts[place];
+        picks.start[axis] = cuts[place];
+        picks.count[axis] = cuts[place + 1] - cuts[place];
     }
+    return picks;
+}
 
-    Placement placement{box, box.count, Extents(box.ndim())};
-    if (Corners(box).view().empty()) return placement;
-    for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
+Placement Decomposition::placement(const Box& picks) const {
+    Placement placement{picks, picks.count, Extents(picks.ndim())};
+    const bool empty = Corners(picks).view().empty();
+    for (std::size_t axis = 0; axis < picks.ndim(); ++axis) {
+        const AxisSelection& along = region_.axes[axis];
+        const Index first = picks.start[axis];
+        // An empty part at the end must not start beyond the array.
+        placement.box.start[axis] = first > 0 && first == along.count()
+                                        ? along.coordinate(first - 1) + 1
+                                        : along.coordinate(first);
+        if (empty) continue;
         const auto width = [&](Index room) {
             return layout_.periodic[axis] ? layout_.halo[axis] : std::min(layout_.halo[axis], room);
         };
-        const Index room_before = box.start[axis] - region_.start[axis];
-        const Index room_after = region_.count[axis] - room_before - box.count[axis];
-        placement.interior_start[axis] = width(room_before);
-        placement.shape[axis] += width(room_before) + width(room_after);
+        placement.interior_start[axis] = width(first);
+        placement.shape[axis] += width(first) + width(along.count() - first - picks.count[axis]);
     }
     return placement;
 }
 
-std::vector<Segment> Decomposition::segments(const Placement& placement) const {
-    if (cell_count(placement.shape) == 0) return {};
+std::vector<Segment> Decomposition::segments(const Box& picks) const {
+    const Placement placed = placement(picks);
+    if (cell_count(placed.shape) == 0) return {};
     std::vector<Segment> segments(1);
     for (std::size_t axis = 0; axis < region_.ndim(); ++axis) {
         const auto stretches =
-            wrap(placement.box.start[axis] - placement.interior_start[axis], placement.shape[axis],
-                 region_.start[axis], region_.count[axis]);
+            wrap(region_.axes[axis], picks.start[axis] - placed.interior_start[axis],
+                 placed.shape[axis]);
         std::vector<Segment> extended;
         for (const Segment& segment : segments) {
-            for (const auto& [picks, offset] : stretches) {
+            for (const auto& [stretch, offset] : stretches) {
                 extended.push_back(segment);
-                extended.back().selection.axes.push_back(picks);
+                extended.back().selection.axes.push_back(stretch);
                 extended.back().offset.push_back(offset);
             }
         }

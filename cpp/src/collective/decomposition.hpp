@@ -15,23 +15,27 @@ struct Segment {
     Extents offset;
 };
 
+/// The region may have strides. Halos and the counts of boxes are then in picks.
 class Decomposition {
    public:
     /// Throws std::invalid_argument for a layout that does not fit the region or the ranks, and
     /// std::out_of_range for a region outside the array.
-    Decomposition(const BlockTable& table, Box region, int ranks, Layout layout);
+    Decomposition(const BlockTable& table, Selection region, int ranks, Layout layout);
 
-    [[nodiscard]] const Box& region() const { return region_; }
+    [[nodiscard]] const Selection& region() const { return region_; }
     /// The number of parts along each axis.
     [[nodiscard]] Extents grid() const;
-    [[nodiscard]] Placement placement(int rank) const;
-    /// What fills a part and its halo: one segment, or several where the halo wraps around.
-    [[nodiscard]] std::vector<Segment> segments(const Placement& placement) const;
+    /// A rank's part, in selection space.
+    [[nodiscard]] Box picks_of(int rank) const;
+    /// Any box of selection space with its halo.
+    [[nodiscard]] Placement placement(const Box& picks) const;
+    /// What fills such a box and its halo: one segment, or several where the halo wraps around.
+    [[nodiscard]] std::vector<Segment> segments(const Box& picks) const;
 
    private:
-    Box region_;
+    Selection region_;
     Layout layout_;
-    /// Per axis, the borders of the parts from the region's start to its end.
+    /// Per axis, the borders of the parts in selection space.
     std::vector<Extents> cuts_;
 };
 

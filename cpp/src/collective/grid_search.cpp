@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "collective/block_edges.hpp"
@@ -43,27 +44,32 @@ struct Split {
 };
 
 /// As `numpy.array_split`: the first parts take the remainder.
-Extents even_cuts(Index start, Index count, Index parts) {
+Extents even_cuts(Index count, Index parts) {
     Extents cuts(static_cast<std::size_t>(parts) + 1);
     for (Index i = 0; i <= parts; ++i) {
-        cuts[i] = start + i * (count / parts) + std::min(i, count % parts);
+        cuts[i] = i * (count / parts) + std::min(i, count % parts);
     }
     return cuts;
 }
 
 class GridSearch {
    public:
-    GridSearch(const BlockTable& table, const Box& region, const Layout& layout, int ranks)
+    GridSearch(const BlockTable& table, const Selection& region, const Layout& layout, int ranks)
         : table_(table),
-          region_(region),
+          counts_(region.counts()),
           layout_(layout),
-          block_shape_(region.count),
+          block_shape_(counts_),
           chosen_(region.ndim()),
           grid_(layout.grid) {
-        const std::vector<std::uint32_t> blocks = table.find(Selection::of(region));
+        std::vector<std::uint32_t> blocks = table.find(region);
+        BoxList boxes(region.ndim());
+        for (const std::uint32_t block : blocks)
+            boxes.push_back(region.project(table.boxes[block]).view());
+        const Extents first_block = blocks.empty() ? counts_ : table.boxes[blocks[0]].box().count;
+        std::iota(blocks.begin(), blocks.end(), 0);
         for (std::size_t axis = 0; axis < region.ndim(); ++axis) {
-            edges_.push_back(find_block_edges(table.boxes, blocks, Corners(region).view(), axis));
-            if (!blocks.empty()) block_shape_[axis] = table.boxes[blocks[0]].count(axis);
+            edges_.push_back(find_block_edges(boxes, blocks, region.space().view(), axis));
+            block_shape_[axis] = first_block[axis];
         }
         Index unplaced = ranks;
         for (std::size_t depth = 0; depth < region.ndim(); ++depth) {
@@ -74,7 +80,7 @@ class GridSearch {
         }
         while (free_axes_.size() > max_free_axes) {
             free_axes_.erase(std::ranges::min_element(
-                free_axes_, {}, [&](std::size_t axis) { return region.count[axis]; }));
+                free_axes_, {}, [&](std::size_t axis) { return counts_[axis]; }));
         }
         for (Index parts = unplaced; parts > 0; --parts) {
             if (unplaced % parts == 0) divisors_.push_back(parts);
@@ -91,7 +97,7 @@ class GridSearch {
 
    private:
     [[nodiscard]] std::size_t stored_axis(std::size_t depth) const {
-        return table_.column_major ? region_.ndim() - 1 - depth : depth;
+        return table_.column_major ? counts_.size() - 1 - depth : depth;
     }
 
     /// Grids that split the slowest axes come first, and so win a tie.
@@ -108,7 +114,7 @@ class GridSearch {
     }
 
     void try_splits(std::size_t axis, bool moved) {
-        if (axis == region_.ndim()) {
+        if (axis == counts_.size()) {
             if (moved && !balanced()) return;
             const double found = cost();
             if (best_.empty() || found < best_cost_ * (1 - 1e-9)) {
@@ -129,7 +135,7 @@ class GridSearch {
         std::vector<Split>& splits = splits_[{axis, grid_[axis]}];
         if (!splits.empty()) return splits;
         const ExtentsView edges = edges_[axis];
-        Extents cuts = even_cuts(region_.start[axis], region_.count[axis], grid_[axis]);
+        Extents cuts = even_cuts(counts_[axis], grid_[axis]);
         if (splits.emplace_back(cuts, edges).cuts_blocks && !edges.empty()) {
             for (std::size_t i = 1; i + 1 < cuts.size(); ++i) {
                 cuts[i] = nearest_edge(edges, cuts[i]);
@@ -154,7 +160,7 @@ class GridSearch {
         double cells = 1;
         double penalty = 0;
         auto run_bytes = static_cast<double>(table_.type.size_bytes);
-        for (std::size_t depth = region_.ndim(); depth-- > 0;) {
+        for (std::size_t depth = counts_.size(); depth-- > 0;) {
             const std::size_t axis = stored_axis(depth);
             const Split& split = *chosen_[axis];
             const Index halos = layout_.periodic[axis] ? 2 : std::min<Index>(2, grid_[axis] - 1);
@@ -170,7 +176,7 @@ class GridSearch {
     }
 
     const BlockTable& table_;
-    const Box& region_;
+    Extents counts_;
     const Layout& layout_;
     Extents block_shape_;
     std::vector<Extents> edges_;
@@ -185,7 +191,7 @@ class GridSearch {
 
 }  // namespace
 
-std::vector<Extents> choose_cuts(const BlockTable& table, const Box& region, int ranks,
+std::vector<Extents> choose_cuts(const BlockTable& table, const Selection& region, int ranks,
                                  const Layout& layout) {
     if (ranks > 1 && std::ranges::count(layout.grid, 0) > 0) {
         return GridSearch(table, region, layout, ranks).best_cuts();
@@ -193,7 +199,7 @@ std::vector<Extents> choose_cuts(const BlockTable& table, const Box& region, int
     std::vector<Extents> cuts;
     for (std::size_t axis = 0; axis < region.ndim(); ++axis) {
         const Index parts = std::max<Index>(layout.grid[axis], 1);
-        cuts.push_back(even_cuts(region.start[axis], region.count[axis], parts));
+        cuts.push_back(even_cuts(region.axes[axis].count(), parts));
     }
     return cuts;
 }

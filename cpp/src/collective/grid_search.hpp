@@ -7,9 +7,9 @@
 
 namespace hyperslab {
 
-/// Per axis, the borders of the parts that make the slowest rank fastest. `layout` is checked, and
-/// has an entry for every axis.
-std::vector<Extents> choose_cuts(const BlockTable& table, const Box& region, int ranks,
+/// Per axis, the borders in selection space of the parts that make the slowest rank fastest.
+/// `layout` is checked, and has an entry for every axis.
+std::vector<Extents> choose_cuts(const BlockTable& table, const Selection& region, int ranks,
                                  const Layout& layout);
 
 }  // namespace hyperslab

@@ -100,6 +100,35 @@ std::vector<Bytes> trade(const Communicator& comm, const std::vector<Bytes>& out
     return incoming;
 }
 
+void merge_bytes(const Communicator& comm, MutableBytesView items, std::size_t item_bytes,
+                 const std::function<void(MutableBytesView, BytesView)>& merge) {
+    const auto ranks = static_cast<std::size_t>(comm.size());
+    if (ranks == 1 || items.empty()) return;
+    // Each rank merges one stripe of a window, so that no rank handles more than a window.
+    constexpr std::size_t window_bytes = std::size_t{8} << 20;
+    const std::size_t stripe_bytes =
+        ((std::min(items.size(), window_bytes) - 1) / (ranks * item_bytes) + 1) * item_bytes;
+    const Buffer stripes(ranks * stripe_bytes);
+    Bytes own(stripe_bytes);
+    for (std::size_t first = 0; first < items.size(); first += stripes.size()) {
+        const MutableBytesView part = window(items, first, stripes.size());
+        std::vector<int> sent_bytes(ranks);
+        for (std::size_t rank = 0; rank < ranks; ++rank) {
+            sent_bytes[rank] =
+                static_cast<int>(window(part, rank * stripe_bytes, stripe_bytes).size());
+        }
+        const int own_bytes = sent_bytes[comm.rank()];
+        comm.all_to_all(part, sent_bytes, stripes.view(), std::vector<int>(ranks, own_bytes));
+        std::copy_n(stripes.data(), own_bytes, own.begin());
+        for (std::size_t rank = 1; rank < ranks; ++rank) {
+            merge(MutableBytesView(own).first(own_bytes),
+                  stripes.view().subspan(rank * own_bytes, own_bytes));
+        }
+        comm.all_gather(own, stripes.view());
+        std::copy_n(stripes.data(), part.size(), part.begin());
+    }
+}
+
 void add_up(const Communicator& comm, std::span<std::int64_t> numbers) {
     constexpr std::size_t most = Communicator::max_message_bytes / sizeof(std::int64_t);
     for (std::size_t first = 0; first < numbers.size(); first += most) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -50,5 +51,23 @@ std::vector<Value> all_gather(const Communicator& comm, const Value& own) {
 
 /// Adds up the ranks' numbers, in place. Collective.
 void add_up(const Communicator& comm, std::span<std::int64_t> numbers);
+
+/// Merges the items of all ranks, place by place and in the ranks' order, and gives all the result.
+/// `merge(into, from)` takes stretches of equal length. Collective.
+void merge_bytes(const Communicator& comm, MutableBytesView items, std::size_t item_bytes,
+                 const std::function<void(MutableBytesView into, BytesView from)>& merge);
+
+/// The same with `merge(Item& into, const Item& from)`.
+template <class Item, class Merge>
+    requires std::is_trivially_copyable_v<Item>
+void merge_over_ranks(const Communicator& comm, std::span<Item> items, const Merge& merge) {
+    merge_bytes(comm, std::as_writable_bytes(items), sizeof(Item),
+                [&](MutableBytesView into, BytesView from) {
+                    for (std::size_t i = 0; i < into.size() / sizeof(Item); ++i) {
+                        merge(reinterpret_cast<Item*>(into.data())[i],
+                              reinterpret_cast<const Item*>(from.data())[i]);
+                    }
+                });
+}
 
 }  // namespace hyperslab

@@ -65,6 +65,15 @@ class Corners {
     Index& lo(std::size_t axis) { return corners_[axis]; }
     Index& hi(std::size_t axis) { return corners_[ndim_ + axis]; }
     [[nodiscard]] BoxView view() const { return {corners_, ndim_}; }
+    /// This box, if its coordinates count from the lower corner of `outer`.
+    [[nodiscard]] Corners moved_by(BoxView outer) const {
+        Corners moved(*this);
+        for (std::size_t axis = 0; axis < ndim_; ++axis) {
+            moved.lo(axis) += outer.lo(axis);
+            moved.hi(axis) += outer.lo(axis);
+        }
+        return moved;
+    }
     /// Grows to hold `other` too.
     void include(BoxView other) {
         for (std::size_t axis = 0; axis < ndim_; ++axis) {

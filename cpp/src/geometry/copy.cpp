@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 
 namespace hyperslab {
 namespace {
@@ -139,6 +140,11 @@ ArrayView ArrayView::dense(void* data, ExtentsView shape, std::size_t cell_bytes
         stride *= static_cast<std::uint64_t>(shape[axis]);
     }
     return view;
+}
+
+ArrayView ArrayView::from(ExtentsView start) const {
+    return {data + std::inner_product(start.begin(), start.end(), strides.begin(), Index{0}),
+            strides};
 }
 
 void copy_cells(const std::byte* from, std::byte* to, CopyAxes axes, std::size_t cell_bytes) {

@@ -16,6 +16,8 @@ struct ArrayView {
 
     /// `data` as a dense array in C order.
     static ArrayView dense(void* data, ExtentsView shape, std::size_t cell_bytes);
+    /// The part that starts at this cell.
+    [[nodiscard]] ArrayView from(ExtentsView start) const;
 };
 
 /// Where the i-th cell along one axis lies, in bytes from a base.

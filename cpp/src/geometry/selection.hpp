@@ -71,6 +71,11 @@ struct Selection {
     /// The smallest box of the array that holds every selected cell.
     [[nodiscard]] Box bounds() const;
     [[nodiscard]] bool dense() const;
+    /// Whether the result has the picks of each axis in rising order.
+    [[nodiscard]] bool rises() const {
+        return std::ranges::all_of(
+            axes, [](const AxisSelection& axis) { return axis.positions() == nullptr; });
+    }
     /// Whether this is all of an array, in order.
     [[nodiscard]] bool covers(ExtentsView shape) const {
         return dense() && std::ranges::equal(axes, shape, {}, &AxisSelection::count);

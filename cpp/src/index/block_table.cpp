@@ -77,7 +77,23 @@ std::string BlockTable::label() const {
     return concat(storage->name(), ": ", name, step < 0 ? "" : concat(" at step ", step));
 }
 
+std::pair<const BlockTable&, std::size_t> BlockTable::origin_of(std::size_t block) const {
+    if (origins.empty()) return {*this, block};
+    const Origin& origin =
+        *(std::ranges::upper_bound(origins, block, {}, &Origin::first_block) - 1);
+    return origin.table->origin_of(block - origin.first_block);
+}
+
+std::string BlockTable::label(std::size_t block) const {
+    const auto [table, number] = origin_of(block);
+    return concat(table.label(), ", ", table.block_label(number));
+}
+
 std::string BlockTable::block_label(std::size_t block) const {
+    if (const auto [table, number] = origin_of(block); &table != this) {
+        return concat(table.block_label(number),
+                      table.step == step ? "" : concat(" at step ", table.step));
+    }
     const std::int32_t writer = blocks[block].writer;
     return concat("block ", only_block < 0 ? static_cast<Index>(block) : only_block,
                   writer < 0 ? "" : concat(" (writer rank ", writer, ")"));

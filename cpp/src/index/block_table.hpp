@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "codec/codec.hpp"
@@ -72,6 +73,13 @@ struct BlockTable {
     /// Not for formats to fill in; see `sections_of`.
     LazySections sections;
 
+    struct Origin {
+        std::shared_ptr<const BlockTable> table;
+        std::size_t first_block;
+    };
+    /// For a table that is composed of others: whose blocks it has, in order.
+    std::vector<Origin> origins;
+
     /// Appends a block. Throws CorruptFileError if its numbers are negative, overflow, or do not
     /// fit the table. Add its source and codec first.
     void add(ExtentsView start, ExtentsView count, BlockRecord record);
@@ -80,6 +88,12 @@ struct BlockTable {
     [[nodiscard]] std::uint64_t decoded_bytes(std::size_t block) const {
         return static_cast<std::uint64_t>(boxes[block].size()) * type.size_bytes;
     }
+    /// Those of the first source, which the others are taken to share.
+    [[nodiscard]] RequestLimits limits() const {
+        return sources.empty() ? RequestLimits() : sources.front()->limits();
+    }
+    /// The table in which its format described a block, and its number there.
+    [[nodiscard]] std::pair<const BlockTable&, std::size_t> origin_of(std::size_t block) const;
     /// A block's box without the padding of an edge.
     [[nodiscard]] Box written_box(std::size_t block) const;
     /// The blocks that hold a selected cell, in rising order.
@@ -87,9 +101,7 @@ struct BlockTable {
     /// For messages: "sim.bp: /fields/E at step 3".
     [[nodiscard]] std::string label() const;
     /// Both labels, as the context of an error.
-    [[nodiscard]] std::string label(std::size_t block) const {
-        return concat(label(), ", ", block_label(block));
-    }
+    [[nodiscard]] std::string label(std::size_t block) const;
     /// Throws std::invalid_argument if the file is closed or the table is an outline.
     void check_readable() const;
     /// For messages: "block 7 (writer rank 2)".

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "number/half.hpp"
-#include "number/vectorised.hpp"
+#include "system/vectorised.hpp"
 
 namespace hyperslab {
 namespace {

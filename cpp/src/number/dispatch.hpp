@@ -46,6 +46,12 @@ Number load_number(BytesView cells, std::size_t i) {
     return number;
 }
 
+/// The cells must be aligned.
+template <class Number>
+std::span<const Number> numbers_in(BytesView cells) {
+    return {reinterpret_cast<const Number*>(cells.data()), cells.size() / sizeof(Number)};
+}
+
 /// Calls `use(values)` with the cells as doubles, in runs that fit the CPU's nearest cache.
 template <class Use>
 void for_each_run(const DataType& type, BytesView cells, const Use& use) {

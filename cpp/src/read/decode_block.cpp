@@ -15,6 +15,9 @@ void set_fallback_decoder(FallbackDecoder decoder) { fallback_decoder = decoder;
 
 void decode_block(const BlockTable& table, std::size_t block, BytesView stored,
                   MutableBytesView out) {
+    if (const auto [origin, number] = table.origin_of(block); &origin != &table) {
+        return decode_block(origin, number, stored, out);
+    }
     const BoxView box = table.boxes[block];
     Index count[max_ndim];
     for (std::size_t axis = 0; axis < box.ndim(); ++axis) count[axis] = box.count(axis);

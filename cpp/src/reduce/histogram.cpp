@@ -1,79 +1,124 @@
 #include "reduce/histogram.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <stdexcept>
 
 #include "comm/messages.hpp"
+#include "system/vectorised.hpp"
 
 namespace hyperslab {
 namespace {
 
-/// `value_at(i)` gives each of `count` values.
-template <class Edge, class Values>
-void count_run(std::size_t count, const Values& value_at, std::span<const Edge> edges,
-               Index* counts) {
-    const Edge lowest = edges.front();
-    const Edge highest = edges.back();
-    const Index last_bin = std::ssize(edges) - 2;
-    const auto last_place = static_cast<double>(last_bin);
-    const auto origin = static_cast<double>(lowest);
-    const double bins_per_unit = (last_place + 1) / (static_cast<double>(highest) - origin);
-    for (std::size_t i = 0; i < count; ++i) {
-        const auto number = value_at(i);
-        const Edge value = number;
-        if (!(value >= lowest && value <= highest)) continue;
-        // Right at once for even bins, unless rounding interferes. The edges have the last word.
-        const double place = (static_cast<double>(number) - origin) * bins_per_unit;
-        auto bin = static_cast<Index>(place < last_place ? place : last_place);
-        if (value < edges[bin] || value >= edges[bin + 1]) {
-            bin = std::upper_bound(edges.begin(), edges.end() - 1, value) - edges.begin() - 1;
-        }
-        ++counts[bin];
-    }
-}
+constexpr std::size_t binned_cells = 2048;
 
-/// The least integer of each bin, and then the greatest of the last.
-std::vector<Wide> to_whole_edges(const std::vector<long double>& edges) {
-    const auto whole = [](long double edge) {
-        return static_cast<Wide>(std::clamp(edge, -0x1p65L, 0x1p65L));
-    };
-    std::vector<Wide> result;
-    result.reserve(edges.size());
-    for (const long double edge : edges) result.push_back(whole(std::ceil(edge)));
-    result.back() = whole(std::floor(edges.back()));
-    return result;
+std::vector<DataType> types_of(const std::vector<Binning>& axes) {
+    std::vector<DataType> types(axes.size());
+    std::ranges::transform(axes, types.begin(), &Binning::type);
+    return types;
 }
 
 }  // namespace
 
-BinCounter::BinCounter(const DataType& type, const std::vector<long double>& edges)
-    : Reducer(type), edges_(edges.begin(), edges.end()) {
-    const auto out_of_order = [](double a, double b) { return !(a <= b); };
-    if (edges_.size() < 2 || std::ranges::adjacent_find(edges_, out_of_order) != edges_.end()) {
-        throw std::invalid_argument("a histogram needs two or more edges, in rising order");
-    }
-    whole_edges_ = to_whole_edges(edges);
-    counts_.resize(edges_.size() - 1);
-}
-
-void BinCounter::add_native(std::size_t /*slot*/, BytesView cells, Index repeats) {
-    std::vector<Index> counts(counts_.size());
-    with_number_type(type(), [&]<class Number>(Number) {
-        if constexpr (LongInteger<Number>) {
-            const auto value_at = [&](std::size_t i) { return load_number<Number>(cells, i); };
-            count_run<Wide>(cells.size() / sizeof(Number), value_at, whole_edges_, counts.data());
-        } else {
-            for_each_run(type(), cells, [&](std::span<double> run) {
-                const auto value_at = [run](std::size_t i) { return run[i]; };
-                count_run<double>(run.size(), value_at, edges_, counts.data());
-            });
+BinCounter::BinCounter(std::vector<Binning> axes, bool weighted)
+    : Reducer(types_of(axes), weighted), axes_(std::move(axes)), slots_(slots) {
+    for (const Binning& axis : axes_) {
+        if (axis.size() >= INT32_MAX / bin_count_) {
+            throw std::invalid_argument("a histogram must have fewer than 2^31 bins");
         }
-    });
-    const std::scoped_lock lock(counts_mutex_);
-    for (std::size_t bin = 0; bin < counts.size(); ++bin) counts_[bin] += counts[bin] * repeats;
+        bin_count_ *= axis.size();
+    }
+    clear(total_);
 }
 
-void BinCounter::combine(const Communicator& comm) { add_up(comm, counts_); }
+std::span<const Index> BinCounter::counts() const {
+    return std::span(total_.counts).first(weighted() ? 0 : bin_count_);
+}
+
+std::span<const double> BinCounter::weights() const {
+    return std::span(total_.weights).first(weighted() ? bin_count_ : 0);
+}
+
+void BinCounter::clear(Sums& sums) const {
+    sums.counts.assign(weighted() ? 0 : bin_count_ + 1, 0);
+    sums.weights.assign(weighted() ? bin_count_ + 1 : 0, 0);
+}
+
+void BinCounter::find_bins(const Tile& tile, std::size_t first,
+                           std::span<std::int32_t> bins) const {
+    const auto beyond = static_cast<std::int32_t>(bin_count_);
+    std::ranges::fill(bins, 0);
+    std::int32_t along[binned_cells];
+    auto stride = beyond;
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+        const std::size_t cell_bytes = axes_[axis].type().size_bytes;
+        axes_[axis].find(tile.columns[axis].subspan(first * cell_bytes, bins.size() * cell_bytes),
+                         along);
+        stride /= static_cast<std::int32_t>(axes_[axis].size());
+        vectorised([&along, bins, beyond, stride] {
+            for (std::size_t i = 0; i < bins.size(); ++i) {
+                const bool inside = (along[i] != Binning::outside) & (bins[i] != beyond);
+                bins[i] = inside ? bins[i] + along[i] * stride : beyond;
+            }
+        });
+    }
+}
+
+void BinCounter::add_to(Sums& sums, std::span<const std::int32_t> bins,
+                        const double* weights) const {
+    if (weighted()) {
+        for (std::size_t i = 0; i < bins.size(); ++i) sums.weights[bins[i]] += weights[i];
+    } else {
+        for (const std::int32_t bin : bins) ++sums.counts[bin];
+    }
+}
+
+void BinCounter::add(std::size_t slot_number, const Tile& tile) {
+    Slot& slot = slots_[slot_number];
+    slot.bins.clear();
+    slot.weights.clear();
+    slot.sums.counts.clear();
+    slot.sums.weights.clear();
+    const Index kept = tile.uniform           ? 0
+                       : tile.kept != nullptr ? tile.kept->marked()
+                                              : tile.box.size();
+    if (axes_.empty() && !weighted()) {
+        slot.sums.counts = {kept, 0};
+        return;
+    }
+    const std::size_t cells =
+        axes_.empty() ? kept : tile.columns[0].size() / axes_[0].type().size_bytes;
+    const bool as_sums = cells >= 4 * bin_count_ || (tile.uniform && cells > 0);
+    if (as_sums) {
+        clear(slot.sums);
+    } else {
+        slot.bins.resize(cells);
+        if (weighted()) slot.weights.assign(tile.weights, tile.weights + cells);
+    }
+    std::int32_t run[binned_cells];
+    for (std::size_t first = 0; first < cells; first += binned_cells) {
+        const std::span bins(as_sums ? run : &slot.bins[first],
+                             std::min(binned_cells, cells - first));
+        find_bins(tile, first, bins);
+        if (as_sums) add_to(slot.sums, bins, weighted() ? tile.weights + first : nullptr);
+    }
+    if (tile.uniform && cells > 0) slot.sums.counts[run[0]] = tile.box.size();
+}
+
+void BinCounter::settle(std::size_t slot_number) {
+    const Slot& slot = slots_[slot_number];
+    add_to(total_, slot.bins, slot.weights.data());
+    const auto add_all = [](const auto& own, auto& total) {
+        std::transform(own.begin(), own.end(), total.begin(), total.begin(), std::plus());
+    };
+    add_all(slot.sums.counts, total_.counts);
+    add_all(slot.sums.weights, total_.weights);
+}
+
+void BinCounter::finish(const Communicator& comm) {
+    add_up(comm, total_.counts);
+    merge_over_ranks(comm, std::span(total_.weights),
+                     [](double& sum, double more) { sum += more; });
+}
 
 }  // namespace hyperslab

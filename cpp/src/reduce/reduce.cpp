@@ -1,199 +1,179 @@
 #include "reduce/reduce.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <atomic>
 #include <stdexcept>
+#include <thread>
 
-#include "collective/tiles.hpp"
 #include "comm/agreement.hpp"
-#include "number/dispatch.hpp"
 #include "read/read.hpp"
-#include "read/section_reader.hpp"
 #include "system/threads.hpp"
 
 namespace hyperslab {
 namespace {
 
-/// Small enough to be in the CPU's cache still when it is reduced.
-constexpr Index usual_tile_bytes = Index{1} << 20;
-constexpr Index max_tile_bytes = Index{32} << 20;
-/// What all threads together may hold in tiles. Decoding takes up to twice as much again.
-constexpr double tile_budget_bytes = 64 << 20;
+/// A thread may be this many tiles ahead of the slowest.
+constexpr std::size_t slots_per_lane = 4;
+constexpr double progress_step_bytes = 16 << 20;
 
-/// Moves the cells that were written to the front, and returns them.
-MutableBytesView drop_gaps(const Coverage::State& state, MutableBytesView cells) {
-    const std::size_t cell_bytes = state.table->type.size_bytes;
-    const Scratch mask(cells.size() / cell_bytes);
-    write_mask(state, ArrayView::dense(mask.data(), state.selection.counts(), 1));
-    const MutableBytesView flags = mask.view();
-    const auto is_written = [](std::byte flag) { return flag != std::byte{0}; };
-    std::size_t kept_bytes = 0;
-    for (auto first = flags.begin(); first != flags.end();) {
-        const auto last = std::find_if_not(first, flags.end(), is_written);
-        const std::size_t run_bytes = (last - first) * cell_bytes;
-        std::memmove(cells.data() + kept_bytes, cells.data() + (first - flags.begin()) * cell_bytes,
-                     run_bytes);
-        kept_bytes += run_bytes;
-        first = std::find_if(last, flags.end(), is_written);
-    }
-    return cells.first(kept_bytes);
-}
-
-/// The size of the slabs that a tile can be read in without decoding much twice, or 0.
-std::size_t slab_bytes(const BlockTable& table, const Selection& tile) {
-    std::size_t bytes = 0;
-    for (const std::uint32_t block : table.find(tile)) {
-        const Sections* sections = sections_of(table, block);
-        if (sections == nullptr) return 0;
-        bytes = std::max(bytes, portion_bytes(*sections));
-    }
-    return bytes;
-}
-
-/// Cuts the large tiles whose blocks have sections.
-BoxList cut_by_sections(const BlockTable& table, const Selection& selection, const BoxList& tiles) {
-    const auto cell_bytes = static_cast<Index>(table.type.size_bytes);
-    BoxList slabs(table.ndim());
-    for (std::size_t i = 0; i < tiles.size(); ++i) {
-        const bool large = tiles[i].size() > 8 * usual_tile_bytes / cell_bytes;
-        const auto bytes =
-            static_cast<Index>(large ? slab_bytes(table, selection.part(tiles[i])) : 0);
-        for_each_slab(tiles[i], bytes > 0 ? bytes / cell_bytes : INT64_MAX,
-                      [&](BoxView slab) { slabs.push_back(slab); });
-    }
-    return slabs;
-}
-
+/// One rank's side of a reduction.
 class Stream {
    public:
-    Stream(const ReduceOptions& options, Reducer& reducer, Findings& findings)
-        : options_(options), reducer_(reducer), findings_(findings), lenient_(options.read) {
+    Stream(const TablePtr& table, const Selection& selection, const ReduceOptions& options,
+           Reducer& reducer, const Feed* feed)
+        : table_(table),
+          selection_(selection),
+          options_(options),
+          reducer_(reducer),
+          feed_(feed),
+          cell_bytes_(feed != nullptr ? feed->size.cell_bytes
+                                      : static_cast<Index>(table->type.size_bytes)),
+          lenient_(options.read) {
         lenient_.on_gap = OnGap::fill;
-        if (lenient_.threads <= 0) lenient_.threads = default_threads();
     }
 
-    /// Plans one rank's share of a selection, and judges its gaps.
-    void add(const TablePtr& table, const Selection& selection, int rank, int ranks) {
-        const auto cell_bytes = static_cast<Index>(table->type.size_bytes);
-        const BoxList tiles =
-            find_tiles(*table, selection, rank, ranks,
-                       {usual_tile_bytes / cell_bytes, max_tile_bytes / cell_bytes});
-        // A local array's blocks have no gaps, so there is at most one such warning.
-        findings_.gaps = judge_tiles(table, selection, tiles, options_.read.on_gap);
-        for (std::size_t i = 0; i < tiles.size(); ++i) total_bytes_ += bytes_of(*table, tiles[i]);
-        if (tiles.empty()) return;
-        shares_.push_back({table, selection, cut_by_sections(*table, selection, tiles)});
-    }
-
-    void run() {
-        for (const Share& share : shares_) {
-            for (std::size_t first = 0; first < share.tiles.size();) first = run_wave(share, first);
+    /// Finds this rank's tiles, and judges their gaps.
+    void plan(int rank, int ranks) {
+        selection_.check_within(table_->shape);
+        if (!selection_.rises()) throw std::invalid_argument("a reduction's lists must rise");
+        if (feed_ == nullptr) check_table();
+        bands_ = reducer_.find_bands(*table_, selection_, feed_ == nullptr && table_->column_major);
+        // A gap is one cell here, however vast.
+        const TileSize size = feed_ != nullptr
+                                  ? feed_->size
+                                  : TileSize{.cell_bytes = cell_bytes_, .cuts_gaps = false};
+        for (std::size_t band = 0; band < bands_.size(); ++band) {
+            const BoxList found =
+                find_cache_tiles(*table_, selection_.part(bands_[band]), rank, ranks, size);
+            BoxList& tiles = tiles_.emplace_back(found.ndim());
+            for (std::size_t i = 0; i < found.size(); ++i) {
+                tiles.push_back(Corners(found[i]).moved_by(bands_[band]).view());
+                total_bytes_ += bytes_of(found[i]);
+            }
+            if (findings_.gaps.empty()) {
+                findings_.gaps = judge_tiles(table_, selection_, tiles, options_.read.on_gap);
+            }
         }
+    }
+
+    [[nodiscard]] std::size_t band_count() const { return bands_.size(); }
+    [[nodiscard]] const Findings& findings() const { return findings_; }
+
+    void run(std::size_t band) {
+        const BoxList& tiles = tiles_[band];
+        const int lanes = std::min<int>(count_lanes(*table_, tiles, cell_bytes_, lenient_.threads),
+                                        Reducer::slots);
+        const int threads = lanes == 1 ? lenient_.threads : 1;
+        const std::size_t slots = lanes == 1 ? 1 : std::min(slots_per_lane * lanes, Reducer::slots);
+        const std::thread::id caller = std::this_thread::get_id();
+        std::vector<Warnings> warned(slots);
+        reducer_.start(bands_[band]);
+        const auto work = [&](std::size_t tile, std::size_t slot) {
+            if (feed_ != nullptr) {
+                feed_->add(slot, tiles[tile], threads);
+            } else {
+                warned[slot] = read_tile(slot, tiles[tile], threads);
+            }
+            done_bytes_ += bytes_of(tiles[tile]);
+            if (std::this_thread::get_id() == caller &&
+                done_bytes_ >= told_bytes_ + progress_step_bytes) {
+                tell_progress();
+            }
+        };
+        parallel_in_order(tiles.size(), lanes, slots, work, [&](std::size_t slot) {
+            reducer_.settle(slot);
+            if (findings_.overlaps.empty()) findings_.overlaps.swap(warned[slot]);
+        });
+        poll_interrupt();
+        if (!tiles.empty()) tell_progress();
     }
 
    private:
-    struct Share {
-        TablePtr table;
-        Selection selection;
-        BoxList tiles;
-    };
-
-    static double bytes_of(const BlockTable& table, BoxView tile) {
-        return static_cast<double>(tile.size()) * static_cast<double>(table.type.size_bytes);
+    void check_table() const {
+        table_->check_readable();
+        if (reducer_.weighted() || reducer_.types().size() != 1 ||
+            reducer_.types()[0].size_bytes != table_->type.size_bytes) {
+            throw std::invalid_argument(concat(table_->label(), " has cells of another type"));
+        }
     }
 
-    /// Returns where the next wave starts.
-    std::size_t run_wave(const Share& share, std::size_t first) {
-        const std::size_t count = std::min(Reducer::slots, share.tiles.size() - first);
-        double largest_bytes = 0;
-        for (std::size_t slot = 0; slot < count; ++slot) {
-            const double bytes = bytes_of(*share.table, share.tiles[first + slot]);
-            largest_bytes = std::max(largest_bytes, bytes);
-            done_bytes_ += bytes;
-        }
-        const auto& sources = share.table->sources;
-        const int concurrency = sources.empty() ? 0 : sources.front()->limits().concurrency;
-        const auto lanes = static_cast<int>(std::clamp<double>(
-            tile_budget_bytes / largest_bytes, 1, std::max(lenient_.threads, concurrency)));
-        std::vector<Warnings> warned(count);
-        parallel_for(count, lanes, [&](std::size_t slot) {
-            const Read read(share.table, share.selection.part(share.tiles[first + slot]), lenient_);
-            warned[slot] = reduce_tile(read, slot, lanes == 1 ? lenient_.threads : 1);
-        });
-        reducer_.settle();
-        for (Warnings& warnings : warned) {
-            if (findings_.overlaps.empty()) findings_.overlaps = std::move(warnings);
-        }
-        poll_interrupt();
-        if (options_.progress) options_.progress(done_bytes_, total_bytes_);
-        return first + count;
+    [[nodiscard]] double bytes_of(BoxView tile) const {
+        return static_cast<double>(tile.size()) * static_cast<double>(cell_bytes_);
     }
 
-    Warnings reduce_tile(const Read& read, std::size_t slot, int threads) const {
+    void tell_progress() {
+        told_bytes_ = done_bytes_;
+        if (options_.progress) options_.progress(told_bytes_, total_bytes_);
+    }
+
+    /// The cells keep the order that they have in the file.
+    [[nodiscard]] ArrayView as_stored(std::byte* memory, BoxView tile,
+                                      std::size_t cell_bytes) const {
+        Extents counts = tile.box().count;
+        if (table_->column_major) std::ranges::reverse(counts);
+        ArrayView view = ArrayView::dense(memory, counts, cell_bytes);
+        if (table_->column_major) std::ranges::reverse(view.strides);
+        return view;
+    }
+
+    void add(std::size_t slot, MutableBytesView cells, Tile tile) const {
+        const DataType& type = reducer_.types()[0];
+        if (type.swapped) swap_bytes(cells, type.size_bytes);
+        const BytesView column = cells;
+        tile.columns = {&column, 1};
+        reducer_.add(slot, tile);
+    }
+
+    [[nodiscard]] Warnings read_tile(std::size_t slot, BoxView box, int threads) const {
+        const Read read(table_, selection_.part(box), lenient_);
         const Coverage::State& state = read.plan().state();
         if (state.blocks.empty()) {
-            Bytes fill = fill_cell(*state.table, lenient_);
-            if (!options_.skip_gaps) reducer_.add(slot, fill, state.selected_cells);
+            Bytes fill = options_.skip_gaps ? Bytes() : fill_cell(*table_, lenient_);
+            add(slot, fill, {.box = box, .columns = {}, .uniform = true});
             return {};
         }
-
         const Scratch memory(read.plan().result_bytes());
-        const bool has_gaps_to_drop = options_.skip_gaps && state.missing_cells > 0;
-        Extents counts = state.selection.counts();
-        // The order of the cells does not matter here, so they keep the file's.
-        const bool transposed = state.table->column_major && !has_gaps_to_drop;
-        if (transposed) std::ranges::reverse(counts);
-        ArrayView out = ArrayView::dense(memory.data(), counts, state.table->type.size_bytes);
-        if (transposed) std::ranges::reverse(out.strides);
-        Warnings warnings = read.into(out, threads);
-        reducer_.add(slot, has_gaps_to_drop ? drop_gaps(state, memory.view()) : memory.view());
+        Warnings warnings = read.into(as_stored(memory.data(), box, cell_bytes_), threads);
+        if (!options_.skip_gaps || state.missing_cells == 0) {
+            add(slot, memory.view(), {.box = box, .columns = {}});
+            return warnings;
+        }
+        const Scratch flags(box.size());
+        write_mask(state, as_stored(flags.data(), box, 1));
+        const CellMask written(flags.view());
+        written.pack(memory.data(), memory.data(), cell_bytes_);
+        add(slot, memory.view().first(written.marked() * cell_bytes_),
+            {.box = box, .columns = {}, .kept = &written});
         return warnings;
     }
 
+    const TablePtr& table_;
+    const Selection& selection_;
     const ReduceOptions& options_;
     Reducer& reducer_;
-    Findings& findings_;
+    const Feed* feed_;
+    Index cell_bytes_;
     ReadOptions lenient_;
-    std::vector<Share> shares_;
-    double done_bytes_ = 0;
+    BoxList bands_;
+    /// By band.
+    std::vector<BoxList> tiles_;
+    Findings findings_;
+    std::atomic<double> done_bytes_ = 0;
+    double told_bytes_ = 0;
     double total_bytes_ = 0;
 };
 
 }  // namespace
 
-Reducer::Reducer(const DataType& type) : type_(type) {
-    if (!with_number_type(type, [](auto /*number*/) {})) {
-        throw std::invalid_argument("only real numbers, integers and booleans can be reduced");
-    }
-}
-
-void Reducer::add(std::size_t slot, MutableBytesView cells, Index repeats) {
-    if (type_.swapped) swap_bytes(cells, type_.size_bytes);
-    add_native(slot, cells, repeats);
-}
-
 Warnings reduce(const Communicator& comm, const TablePtr& table, const Selection& selection,
-                const ReduceOptions& options, Reducer& reducer) {
-    Findings findings;
-    Stream stream(options, reducer, findings);
-    fail_together(comm, [&] {
-        table->check_readable();
-        if (table->type.size_bytes != reducer.type().size_bytes) {
-            throw std::invalid_argument(concat(table->label(), " has cells of another type"));
-        }
-        if (!table->local) return stream.add(table, selection, comm.rank(), comm.size());
-        for (std::size_t block = 0; block < table->blocks.size(); ++block) {
-            // Small blocks are not cut, and would all go to one rank without this turn.
-            const auto turned = static_cast<int>((comm.rank() + block) % comm.size());
-            const TablePtr single = single_block(*table, block);
-            const bool small = table->decoded_bytes(block) <= usual_tile_bytes;
-            if (small && turned != 0) continue;
-            stream.add(single, Selection::all(single->shape), turned, small ? 1 : comm.size());
-        }
-    });
-    fail_together(comm, [&] { stream.run(); });
-    reducer.combine(comm);
-    return first_warnings(comm, findings);
+                const ReduceOptions& options, Reducer& reducer, const Feed* feed) {
+    Stream stream(table, selection, options, reducer, feed);
+    fail_together(comm, [&] { stream.plan(comm.rank(), comm.size()); });
+    for (std::size_t band = 0; band < stream.band_count(); ++band) {
+        fail_together(comm, [&] { stream.run(band); });
+        reducer.finish(comm);
+    }
+    return first_warnings(comm, stream.findings());
 }
 
 }  // namespace hyperslab

@@ -1,9 +1,11 @@
 #include "reduce/summary.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "comm/messages.hpp"
+#include "number/two_sum.hpp"
 
 namespace hyperslab {
 namespace {
@@ -15,15 +17,6 @@ constexpr std::size_t lanes = 2;
 constexpr std::size_t stride = 2 * lanes;
 
 Pair load_pair(const double* values) { return Pair{values[0], values[1]}; }
-
-/// Knuth's two-sum: `error` gains exactly what the addition rounds away.
-template <class Real>
-void add_exactly(Real& sum, Real& error, Real value) {
-    const Real rounded = sum + value;
-    const Real added = rounded - sum;
-    error += (sum - (rounded - added)) + (value - added);
-    sum = rounded;
-}
 
 /// All but the spread.
 Summary first_pass(std::span<const double> values) {
@@ -130,6 +123,20 @@ Summary summarize_long(BytesView cells) {
     return summary;
 }
 
+Summary summarize_cells(const DataType& type, BytesView cells) {
+    Summary summary;
+    with_number_type(type, [&]<class Number>(Number) {
+        if constexpr (LongInteger<Number>) {
+            summary = summarize_long<Number>(cells);
+        } else if (!cells.empty()) {
+            for_each_run(type, cells,
+                         [&](std::span<double> run) { summary.merge(summarize(run)); });
+            if constexpr (std::is_integral_v<Number>) add_integers<Number>(cells, summary);
+        }
+    });
+    return summary;
+}
+
 long double distance_of_means(const Summary& a, const Summary& b) {
     if (!a.of_integers() || !b.of_integers()) return b.mean() - a.mean();
     const auto fraction = [](const Summary& of) {
@@ -184,27 +191,23 @@ Stats Summary::stats() const {
             constant ? 0 : static_cast<double>(std::sqrt(spread / count))};
 }
 
-void Summarizer::add_native(std::size_t slot, BytesView cells, Index repeats) {
-    Summary summary;
-    with_number_type(type(), [&]<class Number>(Number) {
-        if constexpr (LongInteger<Number>) {
-            summary = summarize_long<Number>(cells);
-        } else {
-            for_each_run(type(), cells,
-                         [&](std::span<double> run) { summary.merge(summarize(run)); });
-            if constexpr (std::is_integral_v<Number>) add_integers<Number>(cells, summary);
-        }
-    });
-    if (repeats > 1) repeat(summary, repeats);
-    slots_[slot].merge(summary);
+void Summarizer::add(std::size_t slot, const Tile& tile) {
+    slots_[slot].resize(summaries_.size());
+    for (std::size_t column = 0; column < summaries_.size(); ++column) {
+        Summary& summary = slots_[slot][column] =
+            summarize_cells(types()[column], tile.columns[column]);
+        if (tile.uniform) repeat(summary, tile.box.size());
+    }
 }
 
-void Summarizer::settle() {
-    for (Summary& slot : slots_) summary_.merge(std::exchange(slot, {}));
+void Summarizer::settle(std::size_t slot) {
+    for (std::size_t column = 0; column < summaries_.size(); ++column) {
+        summaries_[column].merge(slots_[slot][column]);
+    }
 }
 
-void Summarizer::combine(const Communicator& comm) {
-    for (const Summary& part : all_gather(comm, std::exchange(summary_, {}))) summary_.merge(part);
+void Summarizer::finish(const Communicator& comm) {
+    merge_over_ranks(comm, std::span(summaries_), std::mem_fn(&Summary::merge));
 }
 
 }  // namespace hyperslab

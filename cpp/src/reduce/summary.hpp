@@ -6,7 +6,7 @@
 
 #include "hyperslab/stats.hpp"
 #include "number/dispatch.hpp"
-#include "reduce/reduce.hpp"
+#include "reduce/reducer.hpp"
 
 namespace hyperslab {
 
@@ -35,19 +35,20 @@ struct Summary {
     [[nodiscard]] Stats stats() const;
 };
 
+/// Summarizes each column.
 class Summarizer final : public Reducer {
    public:
-    explicit Summarizer(const DataType& type) : Reducer(type), slots_(slots) {}
+    explicit Summarizer(std::vector<DataType> types)
+        : Reducer(std::move(types), false), slots_(slots), summaries_(this->types().size()) {}
 
-    void settle() override;
-    void combine(const Communicator& comm) override;
-    [[nodiscard]] const Summary& summary() const { return summary_; }
+    void add(std::size_t slot, const Tile& tile) override;
+    void settle(std::size_t slot) override;
+    void finish(const Communicator& comm) override;
+    [[nodiscard]] const std::vector<Summary>& summaries() const { return summaries_; }
 
    private:
-    void add_native(std::size_t slot, BytesView cells, Index repeats) override;
-
-    std::vector<Summary> slots_;
-    Summary summary_;
+    std::vector<std::vector<Summary>> slots_;
+    std::vector<Summary> summaries_;
 };
 
 }  // namespace hyperslab

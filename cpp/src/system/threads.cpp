@@ -11,6 +11,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "system/buffer.hpp"
@@ -185,6 +186,46 @@ void parallel_for(std::size_t count, int threads, const std::function<void(std::
     Job job(count, task);
     pool().run(job, std::min<std::size_t>(count, std::min(threads, max_threads)) - 1);
     job.rethrow_failure();
+}
+
+void parallel_in_order(std::size_t count, int threads, std::size_t slots,
+                       const std::function<void(std::size_t, std::size_t)>& work,
+                       const std::function<void(std::size_t)>& settle) {
+    std::mutex mutex;
+    std::condition_variable progressed;
+    std::vector<bool> worked(slots);
+    std::size_t settled = 0;
+    bool settling = false;
+    bool failed = false;
+    const auto run = [&](std::size_t task) {
+        std::unique_lock lock(mutex);
+        progressed.wait(lock, [&] { return failed || task < settled + slots; });
+        if (failed) return;
+        lock.unlock();
+        work(task, task % slots);
+        lock.lock();
+        worked[task % slots] = true;
+        // No thread waits for its turn: whoever is settling takes this task too.
+        if (std::exchange(settling, true)) return;
+        for (std::size_t slot = settled % slots; worked[slot]; slot = ++settled % slots) {
+            lock.unlock();
+            settle(slot);
+            lock.lock();
+            worked[slot] = false;
+            progressed.notify_all();
+        }
+        settling = false;
+    };
+    parallel_for(count, threads, [&](std::size_t task) {
+        try {
+            run(task);
+        } catch (...) {
+            const std::scoped_lock lock(mutex);
+            failed = true;
+            progressed.notify_all();
+            throw;
+        }
+    });
 }
 
 void set_interrupt_check(void (*check)()) { interrupt_check = check; }

@@ -17,6 +17,13 @@ int default_threads(int ranks_on_node);
 /// the exception of the lowest failed task is rethrown. Calls may nest and run concurrently.
 void parallel_for(std::size_t count, int threads, const std::function<void(std::size_t)>& task);
 
+/// `parallel_for` of `work(task, slot)`, and for each task in rising order, one at a time,
+/// `settle(slot)` once its work is done. A slot is below `slots`, and belongs to the task from the
+/// start of its work to the end of its settling.
+void parallel_in_order(std::size_t count, int threads, std::size_t slots,
+                       const std::function<void(std::size_t task, std::size_t slot)>& work,
+                       const std::function<void(std::size_t slot)>& settle);
+
 /// Installs a function that throws to stop long work, such as Python's check for Ctrl-C.
 void set_interrupt_check(void (*check)());
 /// Runs that function, at most every 50 ms per thread, and never on a worker.

@@ -34,6 +34,11 @@ class Box:
             raise ValueError(f"count {self.count} is negative")
 
     @property
+    def step(self) -> tuple[int, ...]:
+        """The distance between its cells on every axis: 1, unless it is part of a strided index."""
+        return (1,) * len(self.start)
+
+    @property
     def stop(self) -> tuple[int, ...]:
         """``start + count`` on every axis."""
         return tuple(map(int.__add__, self.start, self.count))
@@ -52,7 +57,45 @@ class Box:
         return iter((self.start, self.count))
 
     def __str__(self) -> str:
-        return "[" + (", ".join(f"{s.start}:{s.stop}" for s in self.slices) or "()") + "]"
+        axes = (f"{s.start}:{s.stop}" + (f":{s.step}" if s.step else "") for s in self.slices)
+        return "[" + (", ".join(axes) or "()") + "]"
+
+
+@dataclass(frozen=True, slots=True, order=True, repr=False)
+class StridedBox(Box):
+    """`count` cells that lie `step` apart. `strided_box` makes it."""
+
+    strides: tuple[int, ...]
+
+    @property
+    def step(self) -> tuple[int, ...]:
+        return self.strides
+
+    @property
+    def stop(self) -> tuple[int, ...]:
+        axes = zip(self.start, self.count, self.step, strict=True)
+        return tuple(start + max(0, (count - 1) * step + 1) for start, count, step in axes)
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        steps = (None if step == 1 else step for step in self.step)
+        return tuple(map(slice, self.start, self.stop, steps))
+
+    def __repr__(self) -> str:
+        return f"Box(start={self.start}, count={self.count}, step={self.step})"
+
+
+def strided_box(
+    start: Iterable[SupportsIndex], count: Iterable[SupportsIndex], step: tuple[int, ...]
+) -> Box:
+    box = Box(start, count)
+    return box if step == box.step else StridedBox(box.start, box.count, step)
+
+
+def part_of(region: Box, start: Iterable[int], count: Iterable[int]) -> Box:
+    """Some cells of a box, counted from its start and in its steps."""
+    axes = zip(region.start, start, region.step, strict=True)
+    return strided_box((origin + at * step for origin, at, step in axes), count, region.step)
 
 
 Box.__module__ = "hyperslab"

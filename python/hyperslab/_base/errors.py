@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
     from hyperslab._engine.coverage import Coverage
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_held: ContextVar[list[str] | None] = ContextVar("held_warnings", default=None)
 
 
 class Error(Exception):
@@ -52,8 +56,22 @@ class CoverageWarning(UserWarning):
     __module__ = "hyperslab"
 
 
+@contextmanager
+def holding_warnings() -> Iterator[list[str]]:
+    """Within it, this thread's coverage warnings go into a list, for one rank to issue later."""
+    held: list[str] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
 def warn(message: str, category: type[Warning] = CoverageWarning) -> None:
     """Issue a warning that points at the nearest caller outside hyperslab."""
+    if category is CoverageWarning and (held := _held.get()) is not None:
+        held.append(message)
+        return
     frame: FrameType | None = sys._getframe(1)
     level = 2
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
@@ -52,6 +52,11 @@ class Policy:
         if self.fill_value is not None and not dtype.hasobject:
             fill = self.fill_cell(dtype).tobytes()
         return core_options(self.on_gap, self.on_overlap, fill, self.threads)
+
+    def judged(self, *, overlaps: bool) -> Policy:
+        """For reads whose gaps, and perhaps overlaps, have been dealt with."""
+        on_gap = "mask" if self.on_gap == "mask" else "fill"
+        return replace(self, on_gap=on_gap, on_overlap="last" if overlaps else self.on_overlap)
 
     def fill_cell(self, dtype: np.dtype[Any]) -> NDArray[Any]:
         """`fill_value` in the type of the result, which must hold it."""

@@ -83,24 +83,38 @@ class Selection:
         """In the result's order. Of the paired ones, the first stands for all."""
         return [axis for axis in self.order if axis not in self.paired[1:]]
 
-    def counts_in_order(self) -> list[int]:
-        """A shape whose cells have the same row-major order as the result's."""
-        return [pick_count(self.axes[axis]) for axis in self._varying_axes()]
-
     def index_of(self, box: Box) -> tuple[Any, ...]:
-        """An index of the cells that a box of `counts_in_order` holds, in that order."""
-        varying = self._varying_axes()
+        """An index of the cells that a non-empty box of the result holds, in their order."""
         index: list[Any] = []
+        lengths = list(zip(self.shape, box.slices, strict=True))
+        varying = [axis for axis in self._varying_axes() if pick_count(self.axes[axis]) > 1]
+        numbers: dict[int, Any] = {}
+        for axis in varying:
+            # An index array of several axes spreads its picks over as many of the result's.
+            spread: list[tuple[int, slice]] = []
+            while math.prod(n for n, _ in spread) < pick_count(self.axes[axis]):
+                spread += [length for length in [lengths.pop(0)] if length[0] > 1]
+            counts, parts = zip(*spread, strict=True)
+            grid = np.ix_(*(np.arange(part.start, part.stop) for part in parts[len(parts) < 2 :]))
+            numbers[axis] = np.ravel_multi_index(grid, counts).ravel() if grid else parts[0]
+        listed = [axis for axis, picks in enumerate(self.axes) if not isinstance(picks, tuple)]
+        # NumPy leaves adjacent arrays in their place, so that slices can stay slices.
+        as_slices = not listed or (
+            varying == sorted(varying)
+            and listed == list(self.paired or listed[:1]) == list(range(listed[0], listed[-1] + 1))
+        )
         for axis, picks in enumerate(self.axes):
-            place = varying.index(self.paired[0] if axis in self.paired else axis)
+            leader = self.paired[0] if axis in self.paired else axis
             run: Any = picks
             if isinstance(picks, tuple):
                 run = range(picks[0], picks[0] + picks[1] * picks[2], picks[2])
-            run = (run[::-1] if axis in self.reversed else run)[box.slices[place]]
-            if self.has_lists:
-                index.append(np.asarray(run).reshape(-1, *[1] * (len(varying) - 1 - place)))
-            else:
-                index.append(slice(run.start, None if run.stop < 0 else run.stop, run.step))
+            run = (run[::-1] if axis in self.reversed else run)[numbers.get(leader, slice(None))]
+            if not as_slices:
+                later = len(varying) - 1 - varying.index(leader) if leader in varying else 0
+                run = np.asarray(run).reshape(-1, *[1] * later)
+            elif isinstance(run, range):
+                run = slice(run.start, None if run.stop < 0 else run.stop, run.step)
+            index.append(run)
         return (*index, ...)
 
     def finish(self, result: NDArray[Any]) -> Any:
@@ -127,6 +141,27 @@ def select(key: Any, shape: tuple[int, ...]) -> Selection:
     selection = builder.finish()
     selection.scalar = not selection.shape and not ellipses
     return selection
+
+
+def split_mask(key: Any, shape: tuple[int, ...]) -> tuple[Box, NDArray[np.bool_]] | None:
+    """For an index that is one boolean mask, and integers on all other axes: the box that the mask
+    lies over, and the mask in that shape. This spares listing the coordinates of its cells."""
+    items = key if isinstance(key, tuple) else (key,)
+    masks = [i for i, item in enumerate(items) if isinstance(item, np.ndarray) and item.ndim]
+    if len(masks) != 1 or (mask := np.asarray(items[masks[0]])).dtype != bool:
+        return None
+    before, after = items[: masks[0]], items[masks[0] + 1 :]
+    if not all(type(item) is int or isinstance(item, np.integer) for item in before + after):
+        return None
+    if shape[len(before) : len(shape) - len(after)] != mask.shape or not mask.size:
+        return None
+    axes = select((*before, ..., *after), shape).axes
+    box = Box((axis[0] for axis in axes), (axis[1] for axis in axes))
+    return box, mask.reshape(box.count)
+
+
+def axes_of(box: Box) -> list[Axis]:
+    return list(zip(box.start, box.count, box.step, strict=True))
 
 
 def box_slices(box: Box, shape: tuple[int, ...]) -> tuple[Any, ...]:
@@ -226,7 +261,9 @@ class _Builder:
         if mask.ndim == 0:
             self.array_shapes.append((int(mask),))
             return
-        for picks in mask.nonzero():
+        # Many times as fast as `nonzero`, which walks through all axes at every cell.
+        marked = np.flatnonzero(mask)
+        for picks in np.unravel_index(marked, mask.shape) if mask.ndim > 1 else [marked]:
             self._add_array(picks)
 
     def _add_array(self, picks: NDArray[Any]) -> None:
@@ -266,9 +303,11 @@ class _Builder:
         them are paired."""
         varying: dict[int, list[int]] = {}
         for axis, given in self.arrays.items():
-            self._check_range(axis, int(given.min()), int(given.max()))
+            lowest = int(given.min())
+            self._check_range(axis, lowest, int(given.max()))
             picks = given.astype(np.int64)
-            picks[picks < 0] += self.shape[axis]
+            if lowest < 0:
+                picks[picks < 0] += self.shape[axis]
             self.arrays[axis] = picks
             self.axes[axis] = picks.ravel()
             if picks.size > 1:

@@ -60,7 +60,7 @@ class _Cells:
         selection = self.selection
         # The coordinates of a list take more room than the cells.
         max_cells = min(self.max_cells, _LISTED_CELLS) if selection.has_lists else self.max_cells
-        for box in slabs_of(selection.counts_in_order(), max_cells) if selection.size else ():
+        for box in slabs_of(selection.shape, max_cells) if selection.size else ():
             yield np.asanyarray(self.read(selection.index_of(box))).reshape(-1)
 
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -21,49 +21,40 @@ class Decomposition:
         /,
     ) -> None: ...
     def grid(self) -> tuple[int, ...]: ...
-    def placement(self, rank: int, /) -> tuple[Box, tuple[int, ...], tuple[int, ...]]: ...
+    def picks_of(self, rank: int, /) -> Box: ...
+    def surround(self, picks: Box, /) -> tuple[Box, tuple[int, ...], tuple[int, ...]]: ...
 
 class CollectiveRead:
     @overload
     def __init__(self, table: Table, axes: Sequence[Axis], options: ReadOptions, /) -> None: ...
     @overload
     def __init__(
-        self, table: Table, decomposition: Decomposition, rank: int, options: ReadOptions, /
+        self, table: Table, decomposition: Decomposition, picks: Box, options: ReadOptions, /
     ) -> None: ...
     def into(self, transport: Transport | None, out: NDArray[Any], /) -> list[str]: ...
     def write_mask(self, out: NDArray[np.uint8], /) -> None: ...
-
-class Reducer:
-    def reduce(
-        self,
-        transport: Transport | None,
-        table: Table,
-        axes: Sequence[Axis],
-        options: ReadOptions,
-        skip_gaps: bool,
-        progress: Callable[[float, float], None],
-        /,
-    ) -> list[str]: ...
-    def add(self, cells: NDArray[Any], /) -> None: ...
-    def combine(self, transport: Transport | None, /) -> None: ...
-
-class Summarizer(Reducer):
-    def __init__(self, dtype: np.dtype[Any], /) -> None: ...
-    def stats(self) -> tuple[int, int, float, float, float, float, float]: ...
-    def exact(self) -> tuple[int, int, int]: ...
-
-class BinCounter(Reducer):
-    def __init__(self, dtype: np.dtype[Any], edges: NDArray[np.longdouble], /) -> None: ...
-    def counts(self) -> list[int]: ...
 
 def pieces(
     transport: Transport | None,
     table: Table,
     axes: Sequence[Axis],
     max_cells: int,
+    halo: Sequence[int],
     options: ReadOptions,
     readable: bool,
     /,
 ) -> tuple[NDArray[np.int64], list[str]]: ...
+def cache_tiles(
+    table: Table,
+    axes: Sequence[Axis],
+    rank: int,
+    ranks: int,
+    cell_bytes: int,
+    tile_bytes: int,
+    threads: int,
+    /,
+) -> tuple[NDArray[np.int64], int]:
+    """The corners of a rank's tiles, and how many threads may work on them."""
+
 def block_edges(table: Table, /) -> list[list[int]]: ...
 def largest_decoded_bytes(table: Table, /) -> int: ...

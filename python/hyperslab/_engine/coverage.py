@@ -10,7 +10,7 @@ import numpy as np
 from hyperslab import _core
 from hyperslab._base.box import Box
 from hyperslab._base.selection import Selection
-from hyperslab._engine.points import PointCoverage
+from hyperslab._engine.points import PointCoverage, core_coverage
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -29,9 +29,7 @@ class Overlap(NamedTuple):
 def find_coverage(
     table: _core.Table, selection: Selection, dataset: Dataset | None = None
 ) -> Coverage:
-    if selection.paired:
-        return Coverage(PointCoverage(table, selection), selection, dataset)
-    return Coverage(_core.Coverage(table, selection.axes), selection, dataset)
+    return Coverage(core_coverage(table, selection), selection, dataset)
 
 
 def _restore(outline: tuple[Any, ...], selection: Selection) -> Coverage:

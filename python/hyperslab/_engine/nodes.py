@@ -194,6 +194,8 @@ class DatasetNode(Node):
     immutable = True
     #: It has no shape since its blocks stand alone, and not since it has no cells.
     is_local = False
+    #: It joins the blocks of a local array along a single axis, since they differ in several.
+    is_flattened = False
     #: The step that this node shows, where the format has steps.
     step: int | None = None
 

@@ -13,18 +13,26 @@ from hyperslab._base.casts import copy_clipped
 from hyperslab._base.errors import CoverageError
 from hyperslab._base.masks import hides_cells, masked_cells
 from hyperslab._base.policy import Policy
-from hyperslab._base.selection import Selection, box_slices, select
+from hyperslab._base.selection import Selection, axes_of, box_slices, select, split_mask
 from hyperslab._engine.coverage import find_coverage
-from hyperslab._engine.points import PointRead
+from hyperslab._engine.points import PointRead, list_points
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from hyperslab._engine.nodes import DatasetNode
 
+#: A mask with more cells than this for each marked one is better read as a list of points.
+_SPARSE_MASK = 4096
+
 
 def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Policy) -> Any:
     assert node.shape is not None
+    if out is None and node.core_reads and (split := split_mask(key, node.shape)):
+        box, mask = split
+        marks = _core.CellMask(np.ascontiguousarray(mask), policy.threads)
+        if marks.marked * _SPARSE_MASK >= mask.size:
+            return read_marked(node.table(), node.dtype, box, marks, policy)
     selection = select(key, node.shape)
     if out is not None:
         cells = _destination(out, (*selection.shape, *node.dtype.shape), node.dtype.base)
@@ -79,11 +87,25 @@ def read_table(
     out: NDArray[Any] | None,
     policy: Policy,
 ) -> Any:
-    if selection.paired:
-        read: PointRead | _core.StackedRead = PointRead(table, selection, dtype, policy)
-    else:
-        read = _core.StackedRead([table], selection.axes, policy.options(dtype))
+    if not selection.paired:
+        product = _core.StackedRead([table], selection.axes, policy.options(dtype))
+        return deliver(product, dtype, selection, out, policy, stacked=False)
+    read = PointRead(table, list_points(selection), lambda: selection, dtype, policy)
     return deliver(read, dtype, selection, out, policy, stacked=False)
+
+
+def read_marked(
+    table: _core.Table, dtype: np.dtype[Any], box: Box, marks: _core.CellMask, policy: Policy
+) -> Any:
+    """The marked cells of a box with at least one axis. Blocks without any are not read."""
+
+    def locate() -> Selection:
+        places = np.unravel_index(np.flatnonzero(marks.flags()), box.count)
+        return select(tuple(map(np.add, box.start, places)), table.shape)
+
+    read = PointRead(table, _core.PointMask(axes_of(box), marks), locate, dtype, policy)
+    result = Selection.of_axes([(0, marks.marked, 1)])
+    return deliver(read, dtype, result, None, policy, stacked=False)
 
 
 def deliver(

@@ -6,6 +6,7 @@ import itertools
 import math
 import operator
 import uuid
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from hyperslab import _core
 from hyperslab._base.extras import require
 
 if TYPE_CHECKING:
+    from hyperslab._objects.array import Array
     from hyperslab._objects.dataset import Dataset
 
 #: Each chunk is a task, and tasks cost far more than reading a small block.
@@ -39,37 +41,48 @@ def token(dataset: Dataset) -> tuple[Any, ...]:
 
 
 class _Reader:
-    """A dataset whose indexing has a policy of its own."""
+    """An array whose indexing has a policy of its own."""
 
-    def __init__(self, dataset: Dataset, choices: dict[str, Any]) -> None:
-        self._dataset = dataset
+    def __init__(self, array: Any, whole: Dataset, choices: dict[str, Any]) -> None:
+        self._dataset = array
         self._choices = choices
-        self.shape, self.dtype, self.ndim = dataset.shape, dataset.dtype, dataset.ndim
+        self.shape, self.dtype, self.ndim = whole.shape, whole.dtype, whole.ndim
+
+    @cached_property
+    def _source(self) -> Any:
+        return self._dataset._joined() if self._dataset.shape is None else self._dataset
 
     def __getitem__(self, sel: Any) -> Any:
-        return self._dataset.read(sel, **self._choices)
+        return self._source.read(sel, **self._choices)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_source"}
 
     def __dask_tokenize__(self) -> tuple[Any, ...]:
-        return token(self._dataset), repr(self._choices)
+        return self._dataset.__dask_tokenize__(), repr(self._choices)
 
 
-def to_dask(dataset: Dataset, chunk_bytes: int | None, choices: dict[str, Any]) -> Any:
+def chunk_limit_bytes() -> int:
+    import dask.utils
+
+    return int(dask.utils.parse_bytes(dask.config.get("array.chunk-size")))
+
+
+def to_dask(array: Array, chunk_bytes: int | None, choices: dict[str, Any]) -> Any:
     dask_array = require("dask.array", "dask", "to_dask")
+    dataset = array._as_dataset(...)._joined()
     dataset._require_shape()
     policy = dataset._policy(**choices)
     policy.options(dataset.dtype)  # refuses a bad fill value now, and not in a worker
     if chunk_bytes is None:
-        import dask.utils
-
-        limit = dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
-        chunks = _aligned_chunks(dataset, limit, _MANY_CHUNKS)
+        chunks = _aligned_chunks(dataset, chunk_limit_bytes(), _MANY_CHUNKS)
     elif operator.index(chunk_bytes) < 1:
         raise ValueError(f"chunk_bytes must be positive, not {chunk_bytes}")
     else:
         chunks = _aligned_chunks(dataset, chunk_bytes, 1)
     empty = np.ma.empty if policy.on_gap == "mask" else np.empty
     meta = empty((0,) * dataset.ndim, dataset.dtype)
-    return dask_array.from_array(_Reader(dataset, choices), chunks, asarray=False, meta=meta)
+    return dask_array.from_array(_Reader(array, dataset, choices), chunks, asarray=False, meta=meta)
 
 
 def _aligned_chunks(dataset: Dataset, limit_bytes: int, enough: int) -> tuple[tuple[int, ...], ...]:

@@ -2,28 +2,47 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._base.masks import masked_cells, plain_array
-from hyperslab._base.policy import OnGap, OnOverlap, Policy
+from hyperslab._base.box import Box
+from hyperslab._base.masks import plain_array
+from hyperslab._base.policy import OnGap, OnOverlap
 from hyperslab._base.selection import Selection, coordinates, select
-from hyperslab._engine.reading import deliver, read_node
+from hyperslab._engine.composed import StackedNode
+from hyperslab._engine.reading import deliver
+from hyperslab._objects.array import Array
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import DTypeLike, NDArray
 
+    from hyperslab._engine.coverage import Coverage
     from hyperslab._engine.nodes import DatasetNode
     from hyperslab._objects.dataset import Dataset
+    from hyperslab._objects.dataset_views import TypeView
+    from hyperslab._objects.file import File
 
 
-class History:
+class _Picked(NamedTuple):
+    selection: Selection
+    #: One in which the index means that selection.
+    shape: tuple[int, ...]
+    #: For each pick of the first axis.
+    steps: list[int]
+    tables: dict[int, _core.Table]
+    #: The dataset in one of those steps.
+    model: DatasetNode
+
+
+class History(Array):
     """A dataset with a leading axis over its `steps`. `Dataset.history` makes it.
 
     >>> dataset.history[:, 10, 20]  # one cell in every step
     >>> dataset.history[-1]         # the whole array in the last step that holds it
+    >>> dataset.history.reduce("mean", axis=0)
 
     Where the shape changes between steps, an index must pick the same cells in all that it reads.
     Those steps must share a type, which is the result's.
@@ -44,42 +63,87 @@ class History:
     def dtype(self) -> np.dtype[Any]:
         return self._dataset.dtype
 
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
+    def _file(self) -> File:  # type: ignore[override]
+        return self._dataset.file
+
     def __getitem__(self, sel: Any) -> Any:
         return self.read(sel)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return plain_array(self.read, self._dataset.on_gap, dtype, copy)
 
+    def __dask_tokenize__(self) -> tuple[Any, ...]:
+        return "history", self._dataset.__dask_tokenize__()
+
     def read(
         self,
         sel: Any = ...,
         *,
+        out: NDArray[Any] | None = None,
         on_gap: OnGap | None = None,
         on_overlap: OnOverlap | None = None,
         fill_value: Any = None,
     ) -> Any:
         """The long form of indexing, with the options of `Dataset.read`."""
+        policy = self._dataset._policy(on_gap, on_overlap, fill_value)
+        picked = self._pick(sel)
+        model, selection = picked.model, picked.selection
+        if selection.paired or not model.core_reads or out is not None:
+            choices: Any = {"on_gap": on_gap, "on_overlap": on_overlap, "fill_value": fill_value}
+            return self._stack(picked).read(sel, out=out, **choices)
+        # Step by step, an error names its step, and no table of all blocks is made.
+        tables = [picked.tables[step] for step in picked.steps]
+        read = _core.StackedRead(tables, selection.axes[1:], policy.options(model.dtype))
+        return deliver(read, model.dtype, selection, None, policy, stacked=True)
+
+    def coverage(self, sel: Any = ...) -> Coverage:
+        """As `Dataset.coverage`. The first axis of its boxes counts in `steps`."""
+        return self._as_dataset(sel).coverage(sel)
+
+    def astype(self, dtype: DTypeLike) -> TypeView:
+        """As `Dataset.astype`."""
+        return self._as_dataset(...).astype(dtype)
+
+    def _as_dataset(self, sel: Any) -> Dataset:
+        return self._stack(self._pick(sel))
+
+    def _stack(self, picked: _Picked) -> Dataset:
         dataset = self._dataset
-        policy = dataset._policy(on_gap, on_overlap, fill_value)
+        tables = {step: picked.tables[step] for step in picked.steps}
+        tables = tables or {dataset.steps[0]: picked.model.table()}
+        return dataset._with_node(StackedNode(picked.model, dataset.steps, tables, picked.shape))
+
+    def _pick(self, sel: Any) -> _Picked:
+        dataset = self._dataset
         dataset._require_shape()
         steps = np.array(dataset.steps)
         named = list(dict.fromkeys(steps[_step_index(sel)].ravel().tolist()))
         tables = dict(zip(named, dataset._node.tables(named), strict=True))
-        selection = self._select(sel, len(steps), tables)
+        selection, shape = self._select(sel, len(steps), tables)
         picked = steps[coordinates(selection.axes[0])].tolist()
-        nodes = self._kinds({step: tables[step] for step in picked or named[:1]})
-        dtype = nodes[0].dtype if nodes else self.dtype
-        for node in nodes:
-            if node.dtype != dtype:
+        model, *others = self._kinds({step: tables[step] for step in picked or named[:1]}) or [
+            dataset._node
+        ]
+        for node in others:
+            if node.dtype != model.dtype:
                 raise ValueError(
-                    f"{dataset._label} is {dtype} at step {nodes[0].step} but {node.dtype} at step "
-                    f"{node.step}: pick steps of one type, or read each through File.steps"
+                    f"{dataset._label} is {model.dtype} at step {model.step} but {node.dtype} at "
+                    f"step {node.step}: pick steps of one type, or read each through File.steps"
                 )
-        if selection.paired or not all(node.core_reads for node in nodes or [dataset._node]):
-            return self._read_step_by_step(selection, steps, dtype, policy)
-        stacked = [tables[step] for step in picked]
-        read = _core.StackedRead(stacked, selection.axes[1:], policy.options(dtype))
-        return deliver(read, dtype, selection, None, policy, stacked=True)
+        return _Picked(selection, shape, picked, tables, model)
 
     def _kinds(self, tables: dict[int, _core.Table]) -> list[DatasetNode]:
         """The dataset in each step whose shape or type is not that of the one before."""
@@ -87,11 +151,13 @@ class History:
         changes = _core.changes_of_kind(list(tables.values()))
         return [self._dataset._node.at_step(steps[place]) for place in changes]
 
-    def _select(self, sel: Any, step_count: int, tables: dict[int, _core.Table]) -> Selection:
+    def _select(
+        self, sel: Any, step_count: int, tables: dict[int, _core.Table]
+    ) -> tuple[Selection, tuple[int, ...]]:
         listed = list(tables.values())
         shapes = {listed[i].shape: listed[i].step for i in _core.changes_of_kind(listed)}
         if not shapes:
-            return select(sel, self.shape)
+            return select(sel, self.shape), self.shape
         shape, step = shapes.popitem()
         selection = select(sel, (step_count, *shape))
         for other_shape, other_step in shapes.items():
@@ -104,30 +170,7 @@ class History:
                     f"{shape} at step {step}: pick cells that all steps have, or read each step "
                     "through File.steps"
                 )
-        return selection
-
-    def _read_step_by_step(
-        self, selection: Selection, steps: NDArray[Any], dtype: np.dtype[Any], policy: Policy
-    ) -> Any:
-        """For points and for strings: every selected cell is named by its coordinates."""
-        result = np.empty(selection.shape, dtype)
-        missing = np.zeros(selection.shape, bool)
-        if result.size:
-            values, masked = selection.view(result), selection.view(missing)
-            unpaired = [a for a in range(len(selection.axes)) if a not in selection.paired]
-            grids = []
-            for axis, picks in enumerate(selection.axes):
-                along = [1] * values.ndim
-                along[unpaired.index(axis) - len(unpaired) if axis in unpaired else 0] = -1
-                grids.append(np.broadcast_to(coordinates(picks).reshape(along), values.shape))
-            for place in np.unique(grids[0]):
-                here = grids[0] == place
-                node = self._dataset._node.at_step(int(steps[place]))
-                cells = read_node(node, (*(grid[here] for grid in grids[1:]), ...), None, policy)
-                values[here], masked[here] = np.ma.getdata(cells), masked_cells(cells)
-        if policy.on_gap == "mask":
-            return selection.finish(np.ma.MaskedArray(result, missing, shrink=False))
-        return selection.finish(result)
+        return selection, (step_count, *shape)
 
     def __repr__(self) -> str:
         return f"<history of {self._dataset.name!r} over {len(self)} steps>"
@@ -135,6 +178,8 @@ class History:
 
 def _step_index(sel: Any) -> Any:
     """An index of at least the steps that `sel` picks, found before their shapes are known."""
+    if isinstance(sel, Box):
+        sel = sel.slices
     first = sel[0] if isinstance(sel, tuple) and sel else sel
     if isinstance(first, slice):
         return first

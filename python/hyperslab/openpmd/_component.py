@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hyperslab._base.errors import CorruptFileError
+from hyperslab._base.extras import require
 from hyperslab._base.masks import plain_array
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
@@ -140,6 +141,21 @@ class Record_Component(Attributable):
             WrittenChunkInfo(list(block.box.start), list(block.box.count), block.writer or 0)
             for block in dataset.blocks
         ]
+
+    def to_dask_array(self, chunks: Any = None) -> Any:
+        """A Dask array, scaled by `unit_SI`. By default its `chunks` follow the stored blocks.
+
+        Needs the extra ``dask``.
+        """
+        dataset = self.dataset
+        if dataset is None:
+            full = require("dask.array", "dask", "to_dask_array").full
+            array = full(tuple(self.shape), self._value(), dtype=self.dtype)
+        else:
+            array = dataset.to_dask()
+        if chunks is not None:
+            array = array.rechunk(chunks)
+        return array if self.unit_SI == 1 else array * self.unit_SI
 
     def __repr__(self) -> str:
         return f"<openPMD {type(self).__name__} {self._stored.name!r}>"

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import builtins
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from hyperslab._analysis.columns import Columns
+from hyperslab._analysis.scan import Scan
+from hyperslab._base.box import Box
+from hyperslab._base.extras import require
 from hyperslab.openpmd._attributable import Attributable, Container, StandardAttribute, plain_value
 from hyperslab.openpmd._record import Mesh, Record
+from hyperslab.openpmd._tables import components, mesh_table, plain_table, species_table
 
 if TYPE_CHECKING:
     from hyperslab._objects.group import Group
@@ -30,6 +38,50 @@ class ParticleSpecies(Container[Record], Attributable):
     def particle_patches(self) -> Mapping[str, Record]:
         """The records that say which particles lie in which part of space."""
         return Container(self._group.get(_PATCHES), Record)
+
+    def columns(self, si: bool = True) -> Columns:
+        """The particles as a `hyperslab.Columns`, with names such as ``position_x`` and ``id``.
+
+        Values are in SI units and those of one real particle, and positions include
+        ``positionOffset``. With ``si=False`` all are as stored::
+
+            beam = iteration.particles["beam"].columns()
+            counts, edges = beam.histogram("momentum_z", 100, weights="weighting")
+        """
+        return species_table(self._group.file, self, si)
+
+    def _frame_table(self, attributes: Sequence[str] | None) -> Columns:
+        found = {name: component for name, _, component in components(self)}
+        table = plain_table(self._group.file, found, si=True)
+        return table.assign(
+            **{name: np.array(self.get_attribute(name)) for name in attributes or ()}
+        )
+
+    def to_df(self, slice: Any = None, *, attributes: Sequence[str] | None = None) -> Any:
+        """A pandas DataFrame as openPMD-api's: scaled by `unit_SI`, and nothing else.
+
+        `slice` picks rows, and each of the species' `attributes` becomes a column. Needs the extra
+        ``pandas``. Not collective.
+        """
+        pandas = require("pandas", "pandas", "to_df")
+        table = self._frame_table(attributes)
+        rows: Any = range(table.shape[0])
+        picks = slice[0] if isinstance(slice, tuple) and slice else slice
+        if isinstance(picks, builtins.slice):
+            rows, picks = rows[picks], builtins.slice(None, None, picks.step)
+        first, last = (min(rows[0], rows[-1]), max(rows[0], rows[-1])) if rows else (0, -1)
+        scan = Scan(table, (None, None, None), False, Box([first], [last + 1 - first]))
+        arrays = table._read(scan, None) if table.names else {}
+        kept = ... if picks is None else picks
+        frame = pandas.DataFrame({name: array[kept] for name, array in arrays.items()}, copy=False)
+        frame.index.name = "row"
+        return frame
+
+    def to_dask(self, attributes: Sequence[str] | None = None) -> Any:
+        """`to_df` as a Dask DataFrame. Needs the extra ``dask``."""
+        from hyperslab._interop.dask_frames import to_dask
+
+        return to_dask(self._frame_table(attributes), None, (None, None, None), "row")
 
 
 class Iteration(Attributable):
@@ -59,6 +111,19 @@ class Iteration(Attributable):
     @property
     def particles(self) -> Mapping[str, ParticleSpecies]:
         return self._container("particlesPath", ParticleSpecies)
+
+    def columns(self, meshes: Sequence[str] | None = None, si: bool = True) -> Columns:
+        """Meshes of one shape as a `hyperslab.Columns`, with names such as ``E_x`` and ``rho``.
+
+        By default it takes all `meshes`. Values are in SI units, unless ``si=False``. Staggered
+        components are not interpolated::
+
+            fields = iteration.columns(["E"]).assign(E2=lambda c: c["E_x"] ** 2 + c["E_y"] ** 2)
+            profile = fields.reduce("mean", "E2", axis=(1, 2))
+        """
+        return mesh_table(
+            self._layout.locate(self.iteration_index).group.file, self.meshes, meshes, si
+        )
 
     def open(self) -> Iteration:
         """Open the iteration's file now. With `comm`, all ranks call this together."""

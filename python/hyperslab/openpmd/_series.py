@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, Self
 
 from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.extras import require
 from hyperslab.openpmd._attributable import Attributable, StandardAttribute
 from hyperslab.openpmd._encodings import IterationEncoding, open_encoding
 from hyperslab.openpmd._iteration import Iteration
@@ -121,6 +122,17 @@ class Series(Attributable):
         for iteration in self.iterations.values():
             yield iteration.open()
             iteration.close()
+
+    def to_df(self, species_name: str, attributes: Sequence[str] | None = None) -> Any:
+        """`ParticleSpecies.to_df` of all iterations, with their numbers in ``iteration``."""
+        pandas = require("pandas", "pandas", "to_df")
+        frames = [
+            iteration.particles[species_name]
+            .to_df(attributes=attributes)
+            .assign(iteration=iteration.iteration_index)
+            for iteration in self.read_iterations()
+        ]
+        return pandas.concat(frames, ignore_index=True)
 
     def flush(self, backend_config: Any = None) -> None:
         """Does nothing: data is valid at once."""

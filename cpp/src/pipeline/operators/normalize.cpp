@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "hyperslab/error.hpp"
-#include "number/vectorised.hpp"
 #include "pipeline/operators/operators.hpp"
+#include "system/vectorised.hpp"
 
 namespace hyperslab::pipeline {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "hyperslab/error.hpp"
-#include "number/vectorised.hpp"
 #include "pipeline/operators/operators.hpp"
+#include "system/vectorised.hpp"
 
 namespace hyperslab::pipeline {
 namespace {

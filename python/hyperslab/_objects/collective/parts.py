@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import operator
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._base.box import Box
-from hyperslab._base.errors import CoverageError, CoverageWarning
-from hyperslab._base.selection import pick_count, select
+from hyperslab._base.box import Box, part_of, strided_box
+from hyperslab._base.errors import CoverageError, holding_warnings
+from hyperslab._base.selection import axes_of, pick_count, select
 from hyperslab._engine.reading import explain
-from hyperslab._objects.collective.call import Call, region_of
-from hyperslab._ranks.agreement import first_messages, on_root, together
+from hyperslab._objects.collective.call import Call, Ranks, region_of
+from hyperslab._objects.collective.pieces import check_max_bytes, find_pieces
+from hyperslab._ranks.agreement import together
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -26,7 +26,7 @@ Entry = TypeVar("Entry")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Part:
-    """One rank's part of a dataset. `Dataset.distribute` makes it.
+    """One rank's part of a dataset. `Dataset.distribute` and `Dataset.parts` make it.
 
     >>> part = dataset.distribute(halo=1)
     >>> np.array_equal(part.interior, dataset[part.box])
@@ -40,6 +40,7 @@ class Part:
     #: Per axis, the halo's width in `data` before and after the owned cells.
     halo: tuple[tuple[int, int], ...]
     #: The number of parts along each axis. Ranks are numbered in C order, as by ``Create_cart``.
+    #: Empty for those of `Dataset.parts`, which lie on no grid.
     grid: tuple[int, ...]
 
     @property
@@ -62,7 +63,7 @@ class Part:
 Part.__module__ = "hyperslab"
 
 
-def _per_axis(name: str, value: Any, axes: int, convert: Callable[[Any], Entry]) -> list[Entry]:
+def per_axis(name: str, value: Any, axes: int, convert: Callable[[Any], Entry]) -> list[Entry]:
     try:
         return [convert(entry) for entry in ([value] * axes if np.ndim(value) == 0 else value)]
     except (TypeError, ValueError, OverflowError):
@@ -70,7 +71,7 @@ def _per_axis(name: str, value: Any, axes: int, convert: Callable[[Any], Entry])
         raise TypeError(f"{name} must be {kind}, or one for each axis, not {value!r}") from None
 
 
-def _integer(value: Any) -> int:
+def integer(value: Any) -> int:
     return int(np.int64(operator.index(value)))
 
 
@@ -80,31 +81,72 @@ def _flag(value: Any) -> bool:
     return bool(value)
 
 
+def _check_halo(same: dict[str, Any], region: Box, halo: Any, periodic: Any) -> tuple[Any, Any]:
+    halo = per_axis("halo", halo, len(region.start), integer)
+    periodic = per_axis("periodic", periodic, len(region.start), _flag)
+    same.update(sel=str(region), halo=halo, periodic=periodic)
+    return halo, periodic
+
+
 def distribute(call: Call, sel: Any, grid: Any, halo: Any, periodic: Any) -> Part:
-    dataset = call.dataset
-    with call.start("distribute") as same:
-        region = region_of(dataset, sel)
-        axes = dataset.ndim
+    with call.start("distribute", sel) as same:
+        region = region_of(call.dataset, sel)
+        axes = call.dataset.ndim
         if grid is not None and np.ndim(grid) == 0:
             grid = [grid] + [1] * (axes - 1)
-        grid = _per_axis("grid", grid, axes, lambda parts: 0 if parts is None else _integer(parts))
-        halo = _per_axis("halo", halo, axes, _integer)
-        periodic = _per_axis("periodic", periodic, axes, _flag)
-        same.update(sel=str(region), grid=grid, halo=halo, periodic=periodic)
+        grid = per_axis("grid", grid, axes, lambda parts: 0 if parts is None else integer(parts))
+        same.update(grid=grid)
+        halo, periodic = _check_halo(same, region, halo, periodic)
 
     with together(call.comm):
         split = _core.ranks.Decomposition(call.table, region, call.size, grid, halo, periodic)
-        box, shape, before = split.placement(call.rank)
+    if not call.dataset._node.core_reads:
+        call.judge_gaps(region)
+        call.mark_judged()
+    return _read_part(call, call, region, split, split.picks_of(call.rank), split.grid())
+
+
+def stream_parts(
+    call: Call, sel: Any, halo: Any, periodic: Any, max_bytes: int, progress: bool | None
+) -> Iterator[Part]:
+    with call.start("parts", sel) as same:
+        region = region_of(call.dataset, sel)
+        max_bytes = check_max_bytes(max_bytes)
+        same.update(max_bytes=max_bytes)
+        halo, periodic = _check_halo(same, region, halo, periodic)
+    with together(call.comm):
+        split = _core.ranks.Decomposition(call.table, region, 1, (), halo, periodic)
+    # Where a halo stops at the edges, a short axis cannot have all of it.
+    axes = zip(halo, periodic, region.count, strict=True)
+    widths = [width if wraps else min(width, count // 2) for width, wraps, count in axes]
+    found = find_pieces(call, region, max_bytes, widths, progress)
+    return (_read_part(call, Ranks(None), region, split, picks, ()) for picks in found)
+
+
+def _read_part(
+    call: Call,
+    ranks: Ranks,
+    region: Box,
+    split: _core.ranks.Decomposition,
+    picks: Box,
+    grid: tuple[int, ...],
+) -> Part:
+    """Collective among `ranks`."""
+    dataset = call.dataset
+    with together(ranks.comm):
+        box, shape, before = split.surround(picks)
         if dataset._node.core_reads:
-            read = _core.ranks.CollectiveRead(call.table, split, call.rank, call.options)
+            read = _core.ranks.CollectiveRead(call.table, split, picks, call.options)
             data = np.empty(shape, dataset.dtype)
             result = _with_mask(call, read, data, lambda array: array)
+        else:
+            wanted = Box(map(operator.sub, picks.start, before), shape)
+            result = call.read(_wrapped_index(region, wanted))
     if dataset._node.core_reads:
-        _finish(call, read, data)
-    else:
-        result = _read_fallback_part(call, region, Box(map(operator.sub, box.start, before), shape))
+        _finish(ranks, read, data)
     after = (n - owned - b for n, owned, b in zip(shape, box.count, before, strict=True))
-    return Part(box, result, tuple(zip(before, after, strict=True)), split.grid())
+    halo = tuple(zip(before, after, strict=True))
+    return Part(strided_box(box.start, box.count, region.step), result, halo, grid)
 
 
 def _with_mask(
@@ -124,28 +166,23 @@ def _with_mask(
     return masked  # type: ignore[no-any-return]
 
 
-def _finish(call: Call, read: _core.ranks.CollectiveRead, out: NDArray[Any]) -> None:
-    with together(call.comm):
-        messages = read.into(call.transport, out)
-    call.warn(messages)
+def _finish(ranks: Ranks, read: _core.ranks.CollectiveRead, out: NDArray[Any]) -> None:
+    with together(ranks.comm):
+        messages = read.into(ranks.transport, out)
+    ranks.warn(messages)
 
 
-def _read_fallback_part(call: Call, region: Box, wanted: Box) -> Any:
-    """`wanted` reaches beyond the region where the halo wraps around."""
-    coverage = call.dataset.coverage
-    on_root(call.comm, lambda: coverage(region)._found.judge_gaps(call.options))
-    call.mark_judged()
-    with together(call.comm):
-        key: Any = wanted
-        if any(map(operator.lt, wanted.start + region.stop, region.start + wanted.stop)):
-            bounds = zip(wanted.start, wanted.stop, region.start, region.count, strict=True)
-            key = np.ix_(*((np.arange(a, b) - start) % n + start for a, b, start, n in bounds))
-        return call.read(key)
+def _wrapped_index(region: Box, wanted: Box) -> Any:
+    """`wanted` counts in the region's cells, and reaches beyond it where the halo wraps around."""
+    if min(wanted.start, default=0) >= 0 and all(map(operator.le, wanted.stop, region.count)):
+        return (*part_of(region, wanted.start, wanted.count).slices, ...)
+    bounds = zip(wanted.start, wanted.stop, axes_of(region), strict=True)
+    return np.ix_(*(np.arange(a, b) % n * step + start for a, b, (start, n, step) in bounds))
 
 
 def read_collective(call: Call, sel: Any) -> Any:
-    dataset = call.dataset
-    with call.start("read_collective"):
+    with call.start("read_collective", sel):
+        dataset = call.dataset
         selection = select(sel, dataset._require_shape())
     if not dataset._node.core_reads:
         return _read_alone(call, sel)
@@ -173,15 +210,7 @@ def read_collective(call: Call, sel: Any) -> Any:
 
 def _read_alone(call: Call, sel: Any, *, wanted: bool = True) -> Any:
     """An ordinary read, whose failure and warning are those of all ranks."""
-    if call.transport is None:
-        return call.read(sel) if wanted else None
-
-    values, messages = None, []
-    with together(call.comm):
-        if wanted:
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always", CoverageWarning)
-                values = call.read(sel)
-            messages = [str(w.message) for w in caught if w.category is CoverageWarning]
-    call.warn(first_messages(call.transport, messages))
+    with together(call.comm), holding_warnings() as messages:
+        values = call.read(sel) if wanted else None
+    call.warn_of_own(messages)
     return values

@@ -1,0 +1,1 @@
+"""Tables whose columns are datasets, and the questions that they answer."""

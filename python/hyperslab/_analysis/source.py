@@ -1,0 +1,104 @@
+"""A stored column, for the length of one call."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperslab import _core
+from hyperslab._analysis.definitions import Bounds, Stored
+from hyperslab._base.box import Box
+from hyperslab._base.errors import CoverageError
+from hyperslab._base.selection import axes_of
+from hyperslab._engine.reading import explain, read_marked
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from hyperslab._objects.array import Array
+    from hyperslab._objects.dataset import Dataset
+
+
+def whole(array: Array) -> Dataset:
+    return array._as_dataset(...)._joined()
+
+
+class Source:
+    """Any thread may read from it, once its gaps are judged."""
+
+    def __init__(self, column: Stored, choices: tuple[Any, Any, Any]) -> None:
+        self.dataset = whole(column.array)
+        self._convert = column.convert
+        self._given = self.dataset._policy(*choices)
+        self._given.options(self.dataset.dtype)
+        self.policy = self._given.judged(overlaps=False)
+        self._candidates: dict[Bounds, _core.Table | None] = {}
+
+    @cached_property
+    def table(self) -> _core.Table:
+        return self.dataset._node.readable_table()
+
+    def judge_gaps(self, region: Box) -> None:
+        """All of the column counts, so that no cut decides whether a fault is noticed."""
+        if self._given.on_gap in ("raise", "warn"):
+            try:
+                found = _core.Coverage(self.table, axes_of(region))
+                found.judge_gaps(self._given.options(self.dataset.dtype))
+            except CoverageError as error:
+                explain(error, self.dataset, region)
+                raise
+
+    def read(self, box: Box, kept: _core.CellMask | None, threads: int) -> NDArray[Any]:
+        dataset, policy = self.dataset, self.policy
+        dataset._file._check_open()
+        if policy.threads != threads:
+            policy = self.policy = replace(policy, threads=threads)
+        if kept is not None and not kept.marked:
+            return np.empty(0, dataset.dtype)
+        cells: NDArray[Any]
+        if not dataset._node.core_reads or not box.count:
+            cells = np.asanyarray(dataset._read(box, None, policy)).reshape(-1)
+            return cells if kept is None else cells[kept.flags()]
+        if kept is not None:
+            cells = read_marked(self.table, dataset.dtype, box, kept, policy)
+        elif policy.on_gap == "mask":
+            cells = dataset._read(box, None, policy)
+        else:
+            options = policy.options(dataset.dtype)
+            cells = _core.read_basic(self.table, dataset.dtype, options, box.slices)
+        return cells.reshape(-1)
+
+    def may_pass(self, bounds: Bounds, box: Box) -> NDArray[np.bool_] | bool:
+        """Which cells of a box the blocks' recorded extremes do not rule out, or all or none."""
+        if bounds not in self._candidates:
+            self._candidates[bounds] = self._find_candidates(bounds)
+        candidates = self._candidates[bounds]
+        if candidates is None:
+            return True
+        found = _core.Coverage(candidates, axes_of(box))
+        if found.missing_cells in (0, box.size):
+            return not found.missing_cells
+        flags = np.empty(box.count, np.uint8)
+        found.write_mask(flags)
+        return flags.reshape(-1).astype(bool)
+
+    def _find_candidates(self, bounds: Bounds) -> _core.Table | None:
+        """The blocks in which a value may lie within the bounds, and the gaps."""
+        table, dtype = self.table, self.dataset.dtype
+        recorded = table.all_min_max()
+        if recorded is None or dtype.kind not in "biuf":
+            return None
+        extremes = np.frombuffer(recorded[0], dtype)
+        pairs = (extremes if self._convert is None else self._convert(extremes)).reshape(-1, 2)
+        # A NaN among them spreads to both, and then rules nothing out.
+        out = np.zeros(len(pairs), bool)
+        if bounds.low is not None:
+            out |= pairs.max(axis=1) < bounds.low
+        if bounds.high is not None:
+            out |= pairs.min(axis=1) >= bounds.high
+        gaps = _core.Coverage(table, [(0, extent, 1) for extent in table.shape]).gaps(False)[0]
+        rows = [table.outline()[~(out & recorded[1])], *([(*g.start, *g.count, -1)] for g in gaps)]
+        return _core.Table.from_outline("", "", table.shape, np.concatenate(rows))
