@@ -15,6 +15,7 @@ FOLDER = Path(os.environ.get("HYPERSLAB_BENCH_DIR", tempfile.gettempdir()))
 STEPS = 500
 ROWS = 70_000
 MEMBERS = 20_000
+PARTICLES, WRITERS = 1 << 23, 64
 
 
 def kept_as(name):
@@ -80,6 +81,18 @@ def cube_blosc_bp(path):
     for start, block in blocks_of(field()):
         component.store_chunk(block, start, block.shape)
     series.close()
+
+
+@kept_as("particles.bp")
+def particles_bp(path):
+    import adios2
+
+    rng, count = np.random.default_rng(7), PARTICLES // WRITERS
+    with adios2.Stream(path, "w") as stream:
+        for first in range(0, PARTICLES, count):
+            columns = *rng.normal(size=(3, count)), rng.random(count)
+            for name, values in zip(("x", "ux", "uz", "w"), columns, strict=True):
+                stream.write(name, values, [PARTICLES], [first], [count])
 
 
 @kept_as("steps.bp")

@@ -1,7 +1,7 @@
 """Time every reading workload beside its peers and the machine's limit, warm and cold.
 
 Each run opens its file afresh, contestants take turns, the best round counts, and every result must
-equal the first peer's. The files take 1.5 GB in HYPERSLAB_BENCH_DIR, or the temporary folder.
+equal the first peer's. The files take 1.8 GB in HYPERSLAB_BENCH_DIR, or the temporary folder.
 """
 
 import argparse
@@ -15,6 +15,12 @@ from machine import drop_from_page_cache
 from workloads import WORKLOADS
 
 
+def agree(values, expected, tolerance):
+    if not tolerance or values.shape != expected.shape:
+        return np.array_equal(values, expected)
+    return np.allclose(values, expected, rtol=tolerance, atol=tolerance)
+
+
 def checked_contestants(workload):
     """Those that are installed, after one run that also warms them up."""
     contestants, expected = {}, None
@@ -25,7 +31,7 @@ def checked_contestants(workload):
             print(f"{name} is left out: {error}", file=sys.stderr)
             continue
         expected = values if expected is None else expected
-        if not np.array_equal(values, expected):
+        if not agree(values, expected, workload.tolerance):
             sys.exit(f"{name} returned other values than the first peer")
         contestants[name] = run
     return {**contestants, "limit": limit_of(workload)}

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 
 import numpy as np
@@ -29,6 +30,8 @@ class Workload:
     read: Callable | None = None
     #: For a folder of samples: the share of each file that must be read.
     share: float = 1
+    #: How far results may differ, since the peers round their sums more.
+    tolerance: float = 0
 
 
 def with_file(library, read):
@@ -67,6 +70,41 @@ def hidefix(path):
 def patches(f):
     cube = f["E"]
     return [cube[i : i + 16, j : j + 16, k : k + 16] for i, j, k in CORNERS]
+
+
+@cache
+def sparse_mask():
+    return np.random.default_rng(8).random((EDGE,) * 3, dtype="f4") < 0.01
+
+
+def mean_over(what, axis):
+    workload = bp(
+        what,
+        inputs.cube_bp,
+        lambda f: f["E"].reduce("mean", axis),
+        lambda f: f.read("E").mean(axis),
+    )
+    return replace(workload, tolerance=1e-4)
+
+
+def gamma(c):
+    return np.sqrt(1 + c["ux"] ** 2 + c["uz"] ** 2)
+
+
+def phase_space(f):
+    table = import_module("hyperslab").Columns(f).where(uz=(0, None)).assign(gamma=gamma)
+    return table.histogram(["x", "gamma"], 256, [(-4, 4), (1, 5)], weights="w")[0]
+
+
+def phase_space_by_blocks(f):
+    boost = import_module("boost_histogram")
+    histogram = boost.Histogram(boost.axis.Regular(256, -4, 4), boost.axis.Regular(256, 1, 5))
+    for block in range(inputs.WRITERS):
+        c = {name: f.read(name, block_id=block) for name in ("x", "ux", "uz", "w")}
+        forward = c["uz"] >= 0
+        c = {name: values[forward] for name, values in c.items()}
+        histogram.fill(c["x"], gamma(c), weight=c["w"])
+    return histogram.values()
 
 
 def random_rows(f):
@@ -143,6 +181,23 @@ WORKLOADS = {
         inputs.cube_bp,
         lambda f: f["E"][POINTS],
         lambda f: f.read("E")[POINTS],
+    ),
+    "bp-mask": bp(
+        "a mask of 1% of the cube",
+        inputs.cube_bp,
+        lambda f: f["E"][sparse_mask()],
+        lambda f: f.read("E")[sparse_mask()],
+    ),
+    "sum-project": mean_over("the cube's mean along its first axis", 0),
+    "sum-profile": mean_over("the mean of each of the cube's planes", (1, 2)),
+    "sum-particles": replace(
+        bp(
+            "a weighted 2-D histogram of 8 million particles, with a cut and a formula",
+            inputs.particles_bp,
+            phase_space,
+            phase_space_by_blocks,
+        ),
+        tolerance=1e-9,
     ),
     "bp-blosc": of_file(
         "the whole cube, Blosc with zstd",

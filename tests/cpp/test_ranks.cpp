@@ -2,6 +2,7 @@
 // sanitizers see all of it.
 #include <algorithm>
 #include <barrier>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <thread>
@@ -135,6 +136,22 @@ TEST(reductions_cover_every_cell) {
         const auto counts = dataset.histogram(dataset.box(), {stats.min, stats.mean, stats.max});
         CHECK(counts[0] == std::ranges::count_if(all, [&](double x) { return x < stats.mean; }));
         CHECK(counts[0] + counts[1] == stats.count);
+    });
+}
+
+TEST(reductions_along_axes_equal_plain_loops) {
+    on_three_ranks([](const Dataset& dataset, int /*rank*/) {
+        const std::vector<double> all = dataset.read<double>(dataset.box());
+        const std::size_t width = all.size() / dataset.shape()[0];
+        const Reduced<double> highest = dataset.reduce(Op::max, dataset.box(), {0});
+        std::vector<double> expected(width, -HUGE_VAL);
+        for (std::size_t i = 0; i < all.size(); ++i) {
+            expected[i % width] = std::max(expected[i % width], all[i]);
+        }
+        CHECK(highest.values == expected && highest.shape.size() + 1 == dataset.shape().size());
+        const auto counts = dataset.coarsen<Index>(Op::count, dataset.box(), dataset.shape());
+        CHECK(counts.values == std::vector{std::ssize(all)});
+        check::thrown<std::exception>([&] { return dataset.reduce(Op::sum, dataset.box(), {9}); });
     });
 }
 

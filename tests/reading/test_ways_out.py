@@ -49,6 +49,10 @@ class Source:
         self.series = hs.openpmd.Series(self.path, on_gap=self.on_gap)
         return self.series.iterations[0].meshes["u"]
 
+    @property
+    def table(self):
+        return hs.Columns({"u": self.u})
+
     def xarray(self, **options):
         xarray = pytest.importorskip("xarray")
         options |= {"engine": "hyperslab", "group": "data/0/meshes", "on_gap": self.on_gap}
@@ -201,6 +205,22 @@ WAYS = [
         s.u.pieces(max_bytes=32), key=lambda piece: piece[0].start))),
     Way("Dataset.stats", lambda s: np.array(s.u.stats().count), expect=np.ma.count),
     Way("Dataset.histogram", lambda s: s.u.histogram(5, (0, 25))[0], expect=histogram_of),
+    Way("Dataset.parts", lambda s: next(s.u.parts(halo=1, periodic=True)).interior),
+    Way("Dataset.reduce", lambda s: s.u.reduce("sum", 1), expect=lambda cells: cells.sum(1)),
+    Way("Dataset.reduce", lambda s: s.u.reduce("max", (), sel=POINTS).reshape(6, 4)),
+    Way("Dataset.reduce", lambda s: s.u.reduce("count", sel=CELLS > 0), expect=np.ma.count),
+    Way("Dataset.coarsen", lambda s: s.u.coarsen(1)),
+    Way("Columns.read", lambda s: s.table.read()["u"], expect=np.ma.compressed),
+    Way("Columns.read", lambda s: s.table.where(u=(-1, 99)).read()["u"], expect=np.ma.compressed),
+    Way("Columns.pieces", lambda s: next(s.table.pieces())["u"], expect=np.ma.compressed),
+    Way("Columns.to_pandas", lambda s: dask() and s.table.to_pandas()["u"].to_numpy(),
+        expect=np.ma.compressed),
+    Way("Columns.to_dask", lambda s: dask() and compute(s.table.to_dask())["u"].to_numpy(),
+        expect=np.ma.compressed),
+    Way("Columns.count", lambda s: np.array(s.table.where(u=(-1, 99)).count()), expect=np.ma.count),
+    Way("Columns.stats", lambda s: np.array(s.table.stats("u").count), expect=np.ma.count),
+    Way("Columns.histogram", lambda s: s.table.histogram("u", 5, (0, 25))[0], expect=histogram_of),
+    Way("Columns.reduce", lambda s: s.table.reduce("sum", "u", ())),
     Way("Dataset.to_dask", lambda s: dask() and compute(s.u.to_dask())),
     Way("Dataset.__dask_tokenize__", lambda s: compute(dask().from_array(s.u, 2))),
     Way("Group.read_many", lambda s: s.file.read_many([NAME, NAME])[1]),
@@ -209,6 +229,17 @@ WAYS = [
     Way("History.__getitem__", lambda s: s.u.history[(0 * POINTS[0], *POINTS)].reshape(6, 4)),
     Way("History.__getitem__", lambda s: stack(s.u.history)[0]),
     Way("History.read", lambda s: s.u.history.read()[0]),
+    Way("History.astype", lambda s: s.u.history.astype("i2")[0]),
+    Way("History.reduce", lambda s: s.u.history.reduce("mean", 0)),
+    Way("History.coarsen", lambda s: s.u.history.coarsen(1)[0]),
+    Way("History.stats", lambda s: np.array(s.u.history.stats().count), expect=np.ma.count),
+    Way("History.histogram", lambda s: s.u.history.histogram(5, (0, 25))[0], expect=histogram_of),
+    Way("History.pieces", lambda s: next(s.u.history.pieces())[1][0]),
+    Way("History.parts", lambda s: next(s.u.history.parts()).data[0]),
+    Way("History.distribute", lambda s: s.u.history.distribute().data[0]),
+    Way("History.read_collective", lambda s: s.u.history.read_collective(0)),
+    Way("History.to_dask", lambda s: dask() and compute(s.u.history.to_dask())[0]),
+    Way("History.__dask_tokenize__", lambda s: compute(dask().from_array(s.u.history))[0]),
     bare("History.__array__", lambda s: np.asarray(s.u.history)[0]),
     Way("View.__getitem__", lambda s: s.u.astype("i2")[...]),
     Way("View.__getitem__", lambda s: stack(s.u.astype("f4"))),
@@ -223,6 +254,8 @@ WAYS = [
     Way("Record_Component.__getitem__", lambda s: s.component[:, :]),
     Way("Record_Component.load", lambda s: s.component.load()),
     Way("Record_Component.load_chunk", lambda s: s.component.load_chunk([0, 0], [6, 4])),
+    Way("Record_Component.to_dask_array",
+        lambda s: dask() and compute(s.component.to_dask_array())),
     bare("Record_Component.__array__", lambda s: np.asarray(s.component)),
     copy("Group.copy", lambda s: copied(s, "bp", lambda f: f.copy(s.u, "copy"))),
     copy("Group.copy", lambda s: copied(s, "h5", lambda f: f.copy(s.u, "copy"))),
@@ -255,7 +288,8 @@ NOT_WAYS = {
         coverage dims dtype external fields file fillvalue filter_ids filter_names fletcher32 flush
         history id is_scale is_virtual len make_scale maxshape name nbytes ndim on_gap parent ref
         refresh resize scaleoffset shape shuffle size steps virtual_sources""",
-    "History": "__len__ dtype shape",
+    "History": "__len__ coverage dtype nbytes ndim shape size",
+    "Columns": "__contains__ __iter__ assign names shape where",
     "View": "__len__ dtype ndim shape size",
     "Record_Component": """SCALAR attributes available_chunks constant contains_attribute dataset
         dtype empty get_attribute ndim position series_flush shape unit_SI""",
@@ -338,6 +372,7 @@ def test_every_public_member_is_a_way_or_gives_no_cells(path):
     classes = {
         "Dataset": [hs.Dataset],
         "History": [type(dataset.history)],
+        "Columns": [hs.Columns],
         "View": views,
         "Record_Component": [hs.openpmd.Record_Component],
         "Group": [hs.Group],

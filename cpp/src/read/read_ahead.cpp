@@ -34,6 +34,7 @@ void ReadAhead::announce(const Task& task) const {
             table.sources[record.source]->announce(offset, size_bytes);
         }
     };
+    if (task.ahead_bytes > 0) return table.sources[record.source]->announce(task.offset, task.ahead_bytes);
     if (task.size_bytes > 0) return stretch(task.offset, task.size_bytes);
     if (record.codec != BlockRecord::plain) return stretch(record.offset, record.stored_bytes);
 

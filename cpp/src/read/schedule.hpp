@@ -27,6 +27,8 @@ struct Task {
     /// With several fragments: the stretch of their file that one request fetches for all.
     std::uint64_t offset;
     std::uint64_t size_bytes;
+    /// From `offset` on, what this task and later ones read of a block that is cut into bands.
+    std::uint64_t ahead_bytes = 0;
 };
 
 struct Schedule {

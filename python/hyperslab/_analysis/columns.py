@@ -94,10 +94,15 @@ class Columns:
         return self._shape
 
     def where(
-        self, *functions: Function, trust_extremes: bool = False, **bounds: tuple[Any, Any]
+        self,
+        /,
+        *functions: Function | Mapping[str, tuple[Any, Any]],
+        trust_extremes: bool = False,
+        **bounds: tuple[Any, Any],
     ) -> Columns:
         """The rows with ``low <= value < high`` for each ``name=(low, high)``, where None is no
-        bound, and for which each function is true. Functions are as for `assign`.
+        bound, and for which each function is true. Functions are as for `assign`. A dict of bounds
+        serves for names that are no keywords.
 
         Blocks of other columns in which no row passes are not read. With `trust_extremes`, nor are
         the blocks whose recorded minimum and maximum rule them out. Writers can record those
@@ -106,7 +111,8 @@ class Columns:
         >>> fast = table.where(uz=(500, None)).where(lambda c: abs(c["x"]) < 1e-6)
         """
         conditions: list[Condition] = []
-        for name, pair in bounds.items():
+        dicts = [given for given in (*functions, bounds) if isinstance(given, Mapping)]
+        for name, pair in (item for given in dicts for item in given.items()):
             column = find_column(self._columns, name)
             if (
                 not isinstance(pair, tuple | list | np.ndarray)
@@ -115,7 +121,7 @@ class Columns:
             ):
                 raise TypeError(f"where needs {name}=(low, high), not {pair!r}")
             conditions.append(Bounds(column, pair[0], pair[1], bool(trust_extremes)))
-        for function in functions:
+        for function in (given for given in functions if not isinstance(given, Mapping)):
             if not callable(function):
                 raise TypeError(f"where needs a function or name=(low, high), not {function!r}")
             conditions.append(Formula("the function given to where", function, self._columns))

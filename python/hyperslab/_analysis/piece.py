@@ -107,8 +107,8 @@ class Piece:
         values = np.asarray(result)
         if values.shape not in ((), (self.size,)):
             raise ValueError(
-                f"{formula.label} must return one value for each of {self.size} rows, not the shape "
-                f"{values.shape}"
+                f"{formula.label} must return one value for each of {self.size} rows, not the "
+                f"shape {values.shape}"
             )
         # A view, since the function may go on writing to an array of its own.
         return (

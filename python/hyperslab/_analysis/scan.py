@@ -209,8 +209,8 @@ class Scan(Ranks):
         dtype = self.dtypes[name]
         if values.dtype != dtype and not np.can_cast(values.dtype, dtype):
             raise TypeError(
-                f"the column {name!r} is {values.dtype} for some rows but {dtype} without any: give "
-                "its function's result one type, with astype"
+                f"the column {name!r} is {values.dtype} for some rows but {dtype} without any: "
+                "give its function's result one type, with astype"
             )
         return _dense(values, dtype)
 

@@ -6,22 +6,23 @@ import re
 from argparse import (
     REMAINDER,
     ArgumentParser,
-    ArgumentTypeError,
     Namespace,
     RawDescriptionHelpFormatter,
 )
 from collections.abc import Callable
 from inspect import cleandoc
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from hyperslab import __version__
 from hyperslab._base.text import printable
+from hyperslab._cli import values
 
 _OVERVIEW = """\
 examples:
   hyperslab check 'run/sim_%T.bp'             is every cell there?
   hyperslab ls -a sim.bp                      the tree, with attributes
   hyperslab dump sim.bp 'fields/E[0, :4, :4]'
+  hyperslab hist sim.bp p/uz --weights w --where x=0:
   hyperslab plot sim.bp fields/E -o E.png
   hyperslab convert sim.bp sim.h5
 
@@ -37,10 +38,16 @@ class _Parser(ArgumentParser):
         self.exit(2, f"hyperslab: error: {printable(message)} (see '{self.prog} --help')\n")
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"{text.strip()!r} is not a positive integer")
-    return int(text)
+def _add_list(
+    parser: ArgumentParser, name: str, item: Callable[[str], object], **options: Any
+) -> None:
+    """An option whose items are separated by commas, or which is repeated."""
+
+    def items(text: str) -> list[object]:
+        return [item(word.strip()) for word in text.strip(" ()[],").split(",")]
+
+    items.__name__ = name.lstrip("-")  # argparse's message names the type
+    parser.add_argument(name, type=items, action="extend", **options)
 
 
 def _add_file(parser: ArgumentParser) -> None:
@@ -147,8 +154,63 @@ def _add_datasets(parser: ArgumentParser) -> None:
 
 def _stats(parser: ArgumentParser) -> None:
     _add_cells(parser, "all numeric datasets")
+    _add_list(
+        parser, "--axis", int, metavar="A[,B]", help="reduce along these axes, and list the others"
+    )
+    _add_list(
+        parser,
+        "--only",
+        values.measure,
+        metavar="NAME[,NAME]",
+        help=f"of {', '.join(values.MEASURES)}; with --axis, each reads the data once",
+    )
     _add_policy(parser, ["raise", "warn", "fill", "mask"], "mask, which leaves them out")
     _add_json(parser)
+
+
+def _hist(parser: ArgumentParser) -> None:
+    _add_file(parser)
+    parser.add_argument(
+        "dataset", nargs="?", metavar="X", help="a dataset (default: the file's only one)"
+    )
+    parser.add_argument("second", nargs="?", metavar="Y", help="another, for a 2-D histogram")
+    _add_list(parser, "--bins", values.positive, metavar="N[,M]", help="how many (default: 10)")
+    _add_list(
+        parser,
+        "--range",
+        values.closed_bounds,
+        metavar="LOW:HIGH[,LOW:HIGH]",
+        help="(default: of the values)",
+    )
+    parser.add_argument("-w", "--weights", metavar="NAME", help="the dataset with the weights")
+    parser.add_argument(
+        "--where",
+        type=values.condition,
+        action="append",
+        default=[],
+        metavar="NAME=LOW:HIGH",
+        help="only rows with LOW <= value < HIGH; either may be left out; may be repeated",
+    )
+    parser.add_argument(
+        "--species",
+        metavar="NAME",
+        help="names are then an openPMD species' columns in SI units, such as momentum_z",
+    )
+    _add_step(parser, "the first that holds X")
+    _add_output(parser, ".txt, .csv, .npy (the counts), .npz (with the edges), or a picture")
+    _add_force(parser)
+    _add_colours(parser)
+    _add_policy(parser, ["raise", "warn", "fill", "mask"], "raise for BP, warn for HDF5")
+    _add_json(parser)
+    _add_progress(parser)
+
+
+def _add_colours(parser: ArgumentParser) -> None:
+    parser.add_argument("--cmap", default="viridis", help="a colour map of matplotlib")
+    parser.add_argument("--vmin", type=float, help="the lower end of the scale")
+    parser.add_argument("--vmax", type=float, help="the upper end of the scale")
+    parser.add_argument("--log", action="store_true", help="use a logarithmic scale")
+    parser.add_argument("--dpi", type=values.positive, default=130, help="pixels per inch")
 
 
 def _dump(parser: ArgumentParser) -> None:
@@ -167,16 +229,12 @@ def _dump(parser: ArgumentParser) -> None:
 def _plot(parser: ArgumentParser) -> None:
     _add_cells(parser)
     _add_output(parser, "the picture: .png, .pdf or .svg", required=True)
-    parser.add_argument("--cmap", default="viridis", help="a colour map of matplotlib")
-    parser.add_argument("--vmin", type=float, help="the lower end of the scale")
-    parser.add_argument("--vmax", type=float, help="the upper end of the scale")
-    parser.add_argument("--log", action="store_true", help="use a logarithmic scale")
+    _add_colours(parser)
     parser.add_argument("--transpose", action="store_true", help="swap the picture's axes")
     parser.add_argument(
         "--no-values", action="store_true", help="draw the coverage alone, and read no data"
     )
     parser.add_argument("--no-blocks", action="store_true", help="leave out the block outlines")
-    parser.add_argument("--dpi", type=_positive, default=130, help="pixels per inch")
 
 
 def _view(parser: ArgumentParser) -> None:
@@ -231,7 +289,15 @@ _COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None] | None, str, str]] =
         "print the count, minimum, maximum, mean and deviation, in bounded memory",
         """hyperslab stats sim.bp
         hyperslab stats --step -1 sim.bp 'fields/E[:, 100:200]'
+        hyperslab stats --axis 1,2 --only mean sim.bp fields/E
         mpirun -n 16 hyperslab stats --json sim.bp fields""",
+    ),
+    "hist": (
+        _hist,
+        "count values in the bins of a 1-D or 2-D histogram, in bounded memory",
+        """hyperslab hist sim.bp fields/rho --bins 50
+        hyperslab hist sim.bp p/x p/uz --weights w --where uz=500: -o phase.png
+        mpirun -n 16 hyperslab hist sim.bp momentum_z --species beam -w weighting -o pz.npz""",
     ),
     "dump": (
         _dump,

@@ -23,7 +23,7 @@ from hyperslab._objects.tree import Member, member_at, walk
 def chosen_item(file: File, options: Namespace) -> tuple[Member, tuple[Any, ...] | None]:
     """The group or dataset that DATASET names, and the index if one was given."""
     name = options.dataset or "/"
-    texts = [text for text in (options.selection, options.select) if text is not None]
+    texts = [text for text in map(vars(options).get, ("selection", "select")) if text is not None]
     if name.endswith("]") and name not in file:
         # Names may have brackets of their own.
         cuts = [i for i, letter in enumerate(name) if letter == "["]
@@ -92,7 +92,7 @@ def gap_policy(options: Namespace, default: str | None) -> Any:
     return options.on_gap or ("fill" if options.fill_value is not None else default)
 
 
-def headline(coverage: Coverage) -> str:
+def headline(coverage: Coverage | CoverageError) -> str:
     return str(coverage).partition("\n")[0]
 
 
@@ -100,5 +100,5 @@ def gap_advice(option: str) -> str:
     return f"'hyperslab check' shows where; to go on, add {option}"
 
 
-def gap_error(coverage: Coverage, option: str) -> CoverageError:
+def gap_error(coverage: Coverage | CoverageError, option: str) -> CoverageError:
     return CoverageError(f"{headline(coverage)}. {gap_advice(option)}")

@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Any
 
 from hyperslab._base.errors import Error
@@ -77,3 +77,19 @@ def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     """In place of `warnings.showwarning`. Later lines advise Python's callers, not a shell's."""
     headline = str(message).partition("\n")[0]
     print(f"hyperslab: warning: {printable(headline)}", file=sys.stderr)
+
+
+def table_lines(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    """Aligned columns: text to the left and numbers to the right. None is a missing value."""
+
+    def word(value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:.8g}"
+        return "--" if value is None else printable(str(value))
+
+    listed = list(rows)
+    lines = [list(map(word, row)) for row in (header, *listed)]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    aligns = [str.ljust if type(v) is str else str.rjust for v in (listed or [header])[0]]
+    for line in lines:
+        yield "  ".join(align(*cell) for align, *cell in zip(aligns, line, widths, strict=True))

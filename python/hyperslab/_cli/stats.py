@@ -2,36 +2,49 @@
 
 from __future__ import annotations
 
+import itertools
 from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
-from hyperslab._base.text import printable
+import numpy as np
+
+from hyperslab._base.index_text import basic_axes
 from hyperslab._cli import choice
 from hyperslab._cli.job import Job
-from hyperslab._cli.output import say, say_json
+from hyperslab._cli.output import say, say_json, table_lines
+from hyperslab._cli.values import MEASURES
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
 from hyperslab._objects.tree import Member
 from hyperslab._ranks import together
 
-_MEASURES = "count", "nans", "min", "max", "sum", "mean", "std"
-
 
 def run(options: Namespace) -> int:
     job = Job()
+    measures = list(dict.fromkeys(options.only or MEASURES))
     with File(options.file, step=options.step, comm=job.comm) as file:
         with together(job.comm):
             item, index = choice.chosen_item(file, options)
-            is_single = isinstance(item.item, Dataset) or index is not None
+            is_single = isinstance(item.item, Dataset) or index is not None or options.axis
             members = [choice.only_dataset(item)] if is_single else _numeric(item)
-        rows = [_measure(member, index or ..., options) for member in members]
+        rows = [_measure(member, index or ..., measures, options) for member in members]
         has_steps = len(file.steps) > 1
-    if job.rank == 0 and options.json:
+    if job.rank != 0:
+        return 0
+    if options.json:
         # One dataset's numbers are also at the top, where a script looks first.
         single = rows[0] if len(rows) == 1 else {}
         say_json({"path": options.file, **single, "datasets": rows})
-    elif job.rank == 0:
-        _print(rows, ["dataset", *["step"] * has_steps, *_MEASURES, "missing"])
+        return 0
+    if options.axis:
+        lines = _lines_by_index(rows[0], measures)
+    else:
+        header = ["dataset", *["step"] * has_steps, *measures, "missing"]
+        lines = table_lines(header, ([row[name] for name in header] for row in rows))
+    for line in lines:
+        say(line)
     return 0
 
 
@@ -42,30 +55,62 @@ def _numeric(group: Member) -> list[Member]:
     return [member for member in choice.datasets_in(group) if has_numbers(member.item)]
 
 
-def _measure(member: Member, index: Any, options: Namespace) -> dict[str, Any]:
+def _measure(
+    member: Member, index: Any, measures: Sequence[str], options: Namespace
+) -> dict[str, Any]:
     dataset = member.item
     on_gap = choice.gap_policy(options, "mask")
     with together(dataset.file.comm):
         coverage = None if dataset.shape is None else dataset.coverage(index)
         if coverage is not None and not coverage.complete and on_gap == "raise":
             raise choice.gap_error(coverage, "--on-gap mask or --fill-value VALUE")
-        fill_value = choice.fill_value(options, dataset)
-    stats = dataset.stats(
-        index, on_gap=on_gap, on_overlap=options.on_overlap, fill_value=fill_value
-    )
+        choices = {"on_gap": on_gap, "on_overlap": options.on_overlap}
+        choices["fill_value"] = choice.fill_value(options, dataset)
+    if options.axis:
+        found = _along_axes(dataset, index, options.axis, measures, choices)
+    else:
+        stats = dataset.stats(index, **choices)
+        found = {name: getattr(stats, name) for name in measures}
     return {
         "dataset": member.path,
         "step": choice.shown_step(dataset, options),
-        **{name: getattr(stats, name) for name in _MEASURES},
+        **found,
         "missing": 0 if coverage is None else coverage.missing_cells,
     }
 
 
-def _print(rows: list[dict[str, Any]], columns: list[str]) -> None:
-    def word(value: Any) -> str:
-        return f"{value:.8g}" if isinstance(value, float) else printable(str(value))
+def _along_axes(
+    dataset: Dataset, index: Any, axis: list[int], measures: Sequence[str], choices: dict[str, Any]
+) -> dict[str, Any]:
+    """Nested lists, with None where nothing was written, and the coordinates of their axes."""
 
-    lines = [columns, *([word(row[name]) for name in columns] for row in rows)]
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    for name, *numbers in lines:
-        say("  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:])]))
+    @cache
+    def reduced(op: str, skipna: bool = True) -> Any:
+        return np.asanyarray(dataset.reduce(op, axis, sel=index, skipna=skipna, **choices))
+
+    def measure(name: str) -> Any:
+        if name == "nans":
+            return np.asarray(reduced("count", dataset.dtype.kind != "f") - reduced("count"))
+        return reduced(name)
+
+    found = {name: measure(name) for name in measures}
+    shape = found[measures[0]].shape
+    ndim = len(shape) + len(axis)
+    kept = [place for place in range(ndim) if place not in [a % ndim for a in axis]]
+    labels = {place: range(count) for place, count in zip(kept, shape, strict=True)}
+    axes = dataset.shape and basic_axes(() if index is ... else index, dataset.shape)
+    runs = [(place, run) for place, run in enumerate(axes or ()) if isinstance(run, range)]
+    if len(runs) == ndim:
+        labels = dict(runs[place] for place in kept)
+    return {
+        "axis": axis,
+        "index": {f"axis{place}": list(run) for place, run in labels.items()},
+        **{name: values.tolist() for name, values in found.items()},
+    }
+
+
+def _lines_by_index(found: dict[str, Any], measures: Sequence[str]) -> Iterator[str]:
+    columns = [np.array(found[name], object).ravel() for name in measures]
+    places = itertools.product(*found["index"].values())
+    rows = ([*place, *values] for place, *values in zip(places, *columns, strict=True))
+    return table_lines([*found["index"], *measures], rows)

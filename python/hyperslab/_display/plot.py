@@ -29,7 +29,7 @@ _OVERLAP = {"facecolor": "#CDE8FAD8", "edgecolor": "#0072B2", "hatch": "..."}
 _OUTLINE = {"facecolor": "none", "edgecolor": "#000000B0"}
 _WRITTEN = "#E4E4E4"
 _NO_NUMBER = "#999999"
-_LINE = "#1C2127"
+LINE_COLOUR = "#1C2127"
 _MAX_SQUARE_RATIO = 3
 
 
@@ -44,6 +44,10 @@ class Style:
     vmin: float | None = None
     vmax: float | None = None
 
+    def norm(self) -> Any:
+        colors = _matplotlib("colors")
+        return (colors.LogNorm if self.log else colors.Normalize)(self.vmin, self.vmax)
+
 
 def _matplotlib(module: str) -> Any:
     return require(f"matplotlib.{module}", "plot", "Plotting")
@@ -52,6 +56,11 @@ def _matplotlib(module: str) -> Any:
 def new_figure(inches: tuple[float, float] = FIGURE_INCHES) -> Any:
     """One that pyplot knows nothing of, and that so needs no display."""
     return _matplotlib("figure").Figure(figsize=inches, layout="constrained")
+
+
+def add_colour_bar(ax: Any, image: Any, label: str) -> None:
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes([1.025, 0, 0.035, 1]))
+    bar.set_label(label, parse_math=False)
 
 
 def plot_coverage(coverage: Coverage, ax: Any = None, **style: Any) -> Any:
@@ -158,14 +167,16 @@ class _Canvas:
         ax, style, (run,) = self._ax, self._style, self._piece.samples
         numbers = _real(values).filled(np.nan)
         marker = "o" if len(run) <= 100 else ""
-        ax.plot(run, numbers, color=_LINE, linewidth=1.3, marker=marker, markersize=3, zorder=3)
+        ax.plot(
+            run, numbers, color=LINE_COLOUR, linewidth=1.3, marker=marker, markersize=3, zorder=3
+        )
         if style.log and (numbers > 0).any():
             ax.set_yscale("log", nonpositive="mask")
         ax.set_ylim(style.vmin, style.vmax)
         ax.set_ylabel("magnitude" if values.dtype.kind == "c" else "value")
 
     def show_plane(self, values: Any) -> None:
-        style, colors = self._style, _matplotlib("colors")
+        style = self._style
         numbers = _real(values)
         hidden = ~np.isfinite(numbers.data) | (style.log & (numbers.data <= 0))
         if (hidden & ~np.ma.getmaskarray(numbers)).any():
@@ -174,11 +185,8 @@ class _Canvas:
         numbers = np.ma.masked_where(hidden, numbers)
         self._ax.set_facecolor(_NO_NUMBER if self._legend else "white")
         if numbers.count():
-            norm = (colors.LogNorm if style.log else colors.Normalize)(style.vmin, style.vmax)
-            image = self._image(numbers, cmap=style.cmap, norm=norm)
-            label = "magnitude" if values.dtype.kind == "c" else ""
-            bar = self._ax.inset_axes([1.025, 0, 0.035, 1])
-            self._ax.figure.colorbar(image, cax=bar, label=label)
+            image = self._image(numbers, cmap=style.cmap, norm=style.norm())
+            add_colour_bar(self._ax, image, "magnitude" if values.dtype.kind == "c" else "")
 
     def show_outlines(self) -> None:
         blocks = self._piece.blocks

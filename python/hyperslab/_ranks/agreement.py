@@ -104,7 +104,9 @@ def first_messages(transport: Transport, messages: list[str]) -> list[str]:
 def _describe(value: Any) -> str:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         summary = np.array2string(value, threshold=8)
-        return f"{summary} (checksum {zlib.crc32(value.tobytes()):08x})"
+        # A long double has padding, which holds anything.
+        data = repr(value.tolist()).encode() if value.dtype.char in "gG" else value.tobytes()
+        return f"{summary} (checksum {zlib.crc32(data):08x})"
     if isinstance(value, list | tuple):
         return f"({', '.join(map(_describe, value))})"
     return repr(value.item() if isinstance(value, np.generic) else value)
