@@ -17,6 +17,9 @@ open file `f` and a `dataset` in it.
 #: Public through what `Dataset` returns, though not by name.
 RETURNED = [("Dataset.blocks", Blocks), ("Dataset.history", History)]
 
+#: Classes that users make themselves.
+CALLED = "File", "Writer", "Box", "Columns", "Pipeline", "BatchIterator", "Series"
+
 
 class Verbatim(str):
     __repr__ = str.__str__
@@ -70,7 +73,7 @@ def describe(name, thing, documented):
         yield f"### `{name}{signature(thing)}`\n\n{markdown(thing)}"
     elif thing not in documented:
         documented.add(thing)
-        called = thing.__name__ in ("File", "Writer", "Box", "Pipeline", "BatchIterator", "Series")
+        called = thing.__name__ in CALLED
         yield f"### `{name}{signature(thing.__init__) if called else ''}`\n\n{markdown(thing)}"
         for member_name, (member, is_property) in sorted(
             {n: (m, p) for n, m, p in reversed(list(members(thing, documented)))}.items()

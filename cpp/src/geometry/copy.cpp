@@ -5,6 +5,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "system/vectorised.hpp"
+
 namespace hyperslab {
 namespace {
 
@@ -73,6 +75,24 @@ void prefetch_run(const std::byte* run, std::size_t bytes) {
     __builtin_prefetch(run + bytes - 1, 1);
 }
 
+constexpr std::size_t vector_bytes = 32;
+constexpr std::size_t max_short_run_bytes = 1024;
+
+/// For runs of at least one vector, for which a call of memcpy would take as long as the copy.
+void copy_short_runs(const std::byte* from, std::byte* to, CopyAxis axis, std::size_t bytes) {
+    using Vector [[gnu::vector_size(vector_bytes), gnu::aligned(1), gnu::may_alias]] = char;
+    constexpr Index runs_ahead = 6;
+    for (Index i = 0; i < axis.count; ++i) {
+        const std::byte* source = from + i * axis.from.stride;
+        std::byte* target = to + i * axis.to.stride;
+        if (i + runs_ahead < axis.count) prefetch_run(target + runs_ahead * axis.to.stride, bytes);
+        for (std::size_t next = 0; next < bytes; next += vector_bytes) {
+            const std::size_t at = std::min(next, bytes - vector_bytes);
+            *reinterpret_cast<Vector*>(target + at) = *reinterpret_cast<const Vector*>(source + at);
+        }
+    }
+}
+
 /// With a `FixedBytes` other than 0, each run is one load and one store.
 template <std::size_t FixedBytes>
 void copy_rows(const Loops& loops, const std::byte* from, std::byte* to) {
@@ -81,12 +101,11 @@ void copy_rows(const Loops& loops, const std::byte* from, std::byte* to) {
     if (Loops::evenly_spaced(inner)) {
         loops.each_row(from, to, [=](const std::byte* source, std::byte* target) {
             const auto [count, reading, writing] = inner;
-            constexpr Index runs_ahead = 6;
-            const bool short_runs = FixedBytes == 0 && bytes <= 1024;
+            if (FixedBytes == 0 && bytes >= vector_bytes && bytes <= max_short_run_bytes) {
+                vectorised([&] { copy_short_runs(source, target, inner, bytes); });
+                return true;
+            }
             for (Index i = 0; i < count; ++i) {
-                if (short_runs && i + runs_ahead < count) {
-                    prefetch_run(target + (i + runs_ahead) * writing.stride, bytes);
-                }
                 std::memcpy(target + i * writing.stride, source + i * reading.stride,
                             FixedBytes != 0 ? FixedBytes : bytes);
             }

@@ -22,10 +22,12 @@ constexpr double min_shared_work = 96 * kib;
 constexpr double max_task_work = 8 * mib;
 constexpr double max_staged_bytes = 512 * kib;
 /// So much of a fresh result is still in the cache after the kernel has cleared it.
-constexpr double band_bytes = 2 * mib;
+constexpr double band_bytes = 4 * mib;
 constexpr double max_band_bytes = 8 * mib;
 /// A block's part of a band must be worth a request.
-constexpr double min_slice_bytes = 32 * kib;
+constexpr double min_slice_bytes = 64 * kib;
+/// Enough to reach the blocks of the next bands.
+constexpr std::size_t slices_ahead = 1024;
 /// Cells of the result's fastest axis that a transposed fragment keeps together.
 constexpr Index transposed_run = 32;
 /// The stored and the decoded section, and Blosc's own four.
@@ -176,7 +178,7 @@ class Scheduler {
         }
         Corners picks(state_.boxes[place]);
         const BlockCells cells(table_, fragment.block, state_.selection);
-        if (band_rows_ > 0 && !fragment.by_sections) return add_slices(fragment, cells, picks);
+        if (band_rows_ > 0) return add_slices(fragment, cells, picks);
         add_halves(fragment, cells, picks);
     }
 
@@ -185,40 +187,47 @@ class Scheduler {
     [[nodiscard]] Index choose_band_rows() const {
         const auto result_bytes = static_cast<double>(plan_.result_bytes());
         if (result_bytes < 4 * max_band_bytes || table_.ndim() < 2 || table_.column_major ||
-            limits_.concurrency > 0 || !state_.selection.dense() || state_.blocks.empty()) {
+            limits_.concurrency > 0 || !state_.selection.dense() || !state_.overlapping.empty()) {
             return 0;
         }
         double slices = 0;
+        double span_bytes = 0;
         for (std::size_t place = 0; place < state_.blocks.size(); ++place) {
             if (table_.blocks[state_.blocks[place]].codec != BlockRecord::plain) return 0;
+            const BlockCells cells(table_, state_.blocks[place], state_.selection);
+            span_bytes += static_cast<double>(cells.span_bytes(state_.boxes[place]));
             slices += static_cast<double>(state_.boxes[place].count(0));
         }
         const auto rows = static_cast<double>(state_.selection.axes[0].count());
         const double row_bytes = result_bytes / rows;
         const double band_rows =
             std::ceil(std::max(band_bytes / row_bytes, min_slice_bytes * slices / result_bytes));
-        const bool helps = slices > rows && band_rows * row_bytes <= max_band_bytes &&
+        const bool helps = slices > rows && span_bytes < 2 * result_bytes &&
+                           band_rows * row_bytes <= max_band_bytes &&
                            band_rows * 2 <= slices / static_cast<double>(state_.blocks.size());
         return helps ? static_cast<Index>(band_rows) : 0;
     }
 
     void add_slices(const Fragment& fragment, const BlockCells& cells, Corners& picks) {
-        const std::size_t first_task = schedule_.tasks.size();
-        const auto first_byte = static_cast<std::uint64_t>(cells.first_byte(picks.view()));
-        const auto span_bytes = static_cast<std::uint64_t>(cells.span_bytes(picks.view()));
+        const std::uint64_t offset = table_.blocks[fragment.block].offset +
+                                     static_cast<std::uint64_t>(cells.first_byte(picks.view()));
+        auto span_bytes = static_cast<std::uint64_t>(cells.span_bytes(picks.view()));
         for (const Index end = picks.hi(0); picks.lo(0) < end; picks.lo(0) = picks.hi(0)) {
             picks.hi(0) = std::min(end, (picks.lo(0) / band_rows_ + 1) * band_rows_);
             add_fragment(fragment, picks.view(), 0, 0);
+            Task& task = schedule_.tasks.back();
+            task.offset = offset;
+            task.size_bytes = std::exchange(span_bytes, 0);
+            task.is_slice = true;
         }
-        // So a disk is asked for the block at once.
-        schedule_.tasks[first_task].offset = table_.blocks[fragment.block].offset + first_byte;
-        schedule_.tasks[first_task].ahead_bytes = span_bytes;
     }
 
     void sort_by_band() {
-        std::ranges::stable_sort(
-            std::span(schedule_.tasks).subspan(schedule_.overlapping_tasks), {},
-            [&](const Task& task) { return schedule_.boxes[task.first_fragment].lo(0) / band_rows_; });
+        schedule_.tasks_ahead = slices_ahead;
+        std::ranges::stable_sort(std::span(schedule_.tasks).subspan(schedule_.overlapping_tasks),
+                                 {}, [&](const Task& task) {
+                                     return schedule_.boxes[task.first_fragment].lo(0) / band_rows_;
+                                 });
     }
 
     [[nodiscard]] bool is_too_large(const Fragment& fragment, const BlockCells& cells,

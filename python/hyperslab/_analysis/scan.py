@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 #: Fewer rows would spend their time in Python, and more would leave the CPU's cache.
-_PIECE_ROWS = 1 << 16
+_PIECE_ROWS = 1 << 17
 #: What a formula's result and its temporaries are taken to need for each row.
 _FORMULA_BYTES = 16
 

@@ -13,7 +13,7 @@ from hyperslab._base.casts import copy_clipped
 from hyperslab._base.errors import CoverageError
 from hyperslab._base.masks import hides_cells, masked_cells
 from hyperslab._base.policy import Policy
-from hyperslab._base.selection import Selection, axes_of, box_slices, select, split_mask
+from hyperslab._base.selection import Selection, axes_of, box_slices, pick_count, select, split_mask
 from hyperslab._engine.coverage import find_coverage
 from hyperslab._engine.points import PointRead, list_points
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 #: A mask with more cells than this for each marked one is better read as a list of points.
 _SPARSE_MASK = 4096
+#: So is a long list of short rows, since sorting it would take longer than reading them.
+_LONG_LIST, _SHORT_ROW_BYTES = 16384, 128
 
 
 def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Policy) -> Any:
@@ -87,6 +89,10 @@ def read_table(
     out: NDArray[Any] | None,
     policy: Policy,
 ) -> Any:
+    lists = [axis for axis, picks in enumerate(selection.axes) if not isinstance(picks, tuple)]
+    count = pick_count(selection.axes[lists[0]]) if len(lists) == 1 else 0
+    if count >= _LONG_LIST and 0 < selection.size * dtype.itemsize <= count * _SHORT_ROW_BYTES:
+        selection = replace(selection, paired=(lists[0],))
     if not selection.paired:
         product = _core.StackedRead([table], selection.axes, policy.options(dtype))
         return deliver(product, dtype, selection, out, policy, stacked=False)
