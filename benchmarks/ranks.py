@@ -1,6 +1,6 @@
 """Reading on several ranks: scaling, a comparison with ADIOS2, memory, and the planner.
 
-    python benchmarks/ranks.py [scaling] [halo] [memory] [planner] [--adios2-env DIR]
+    python benchmarks/ranks.py [scaling] [halo] [memory] [analysis] [planner] [--adios2-env DIR]
 
 `halo` compares with an MPI build of ADIOS2 if DIR holds one, such as conda-forge's:
 
@@ -80,12 +80,18 @@ def with_adios2(comm, path, name, parts, repeats):
     return {"seconds": seconds, "checksum": checksum(data)}
 
 
-def summarize(comm, path):
+def analyse(comm, path, name, question, repeats):
     import hyperslab as hs
 
-    with hs.File(path, comm=comm) as f:
-        seconds, found = timed(comm, f["data"].stats, 1)
-    return {"seconds": seconds, "sum": found.sum, "peak_bytes": resident_bytes()}
+    def ask():
+        with hs.File(path, comm=comm) as f:
+            if question == "projection":
+                return f[name].reduce("mean", axis=0)
+            table = hs.Columns({"E": f[name]}).assign(w=lambda c: c["E"] ** 2)
+            return table.histogram("E", 100, (-2, 2), weights="w")[0]
+
+    seconds, result = timed(comm, ask, repeats)
+    return {"seconds": seconds, "sum": float(result.sum()), "peak_bytes": resident_bytes()}
 
 
 def scaling(options):
@@ -112,12 +118,22 @@ def memory(options):
     rank = job(2, with_hyperslab, inputs.cube_blosc_bp(), "data/0/meshes/E/x", 1, 1)[0]
     part, peak = rank["part_bytes"] / MIB, rank["peak_bytes"] / MIB
     print(f"Blosc cube, distribute(halo=1) on 2 ranks: part {part:.0f} MiB, peak {peak:.0f} MiB")
+
+
+def analysis(options):
     with tempfile.TemporaryDirectory(dir=inputs.FOLDER) as folder:
-        path = f"{folder}/large.npy"
-        np.lib.format.open_memmap(path, "w+", "f8", (1 << 14, 1 << 14))[:] = 0.5
-        (rank,) = job(1, summarize, path)
-    assert rank["sum"] == 1 << 27
-    print(f"stats of 2 GiB: {rank['seconds']:.2f} s, peak {rank['peak_bytes'] / MIB:.0f} MiB")
+        path, plane = f"{folder}/large.npy", np.random.default_rng(0).random((1024, 1024), "f4")
+        np.lib.format.open_memmap(path, "w+", "f4", (1024,) * 3)[:] = plane
+        os.sync()
+        for question in ("projection", "histogram"):
+            one, two = (job(n, analyse, path, "data", question, options.repeats) for n in (1, 2))
+            assert np.isclose(one[0]["sum"], two[0]["sum"])
+            alone, shared = one[0]["seconds"], two[0]["seconds"]
+            peak = max(rank["peak_bytes"] for rank in one + two) / MIB
+            print(
+                f"{question} of 4 GiB: 1 rank {alone:.2f} s, 2 ranks {shared:.2f} s: "
+                f"{alone / shared:.2f} times; peak {peak:.0f} MiB a rank"
+            )
 
 
 def planner(options):
@@ -144,7 +160,7 @@ def planner(options):
 
 
 def main():
-    benchmarks = {run.__name__: run for run in (scaling, halo, memory, planner)}
+    benchmarks = {run.__name__: run for run in (scaling, halo, memory, analysis, planner)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

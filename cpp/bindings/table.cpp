@@ -137,12 +137,13 @@ py::object grid_of(const TableHandle& table) {
     return to_tuple(chunk);
 }
 
-/// The places of the tables whose shape or type is not that of the table before.
+/// The places of the tables whose shape, type or readability is not that of the table before.
 std::vector<std::size_t> changes_of_kind(const std::vector<const BlockTable*>& tables) {
     std::vector<std::size_t> places;
     for (std::size_t i = 0; i < tables.size(); ++i) {
         if (i == 0 || tables[i]->shape != tables[i - 1]->shape ||
-            tables[i]->type != tables[i - 1]->type) {
+            tables[i]->type != tables[i - 1]->type ||
+            tables[i]->outline != tables[i - 1]->outline) {
             places.push_back(i);
         }
     }

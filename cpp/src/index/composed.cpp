@@ -63,12 +63,13 @@ TablePtr stack_steps(std::span<const TablePtr> tables, ExtentsView places, Exten
     if (tables[0]->step >= 0) stack->name += " over its steps";
     for (std::size_t i = 0; i < tables.size(); ++i) {
         const BlockTable& layer = *tables[i];
-        if (layer.local || layer.ndim() + 1 != stack->ndim() || layer.type != stack->type ||
-            layer.column_major != stack->column_major ||
-            layer.swap_unit_bytes != stack->swap_unit_bytes || layer.outline != stack->outline) {
+        if (layer.local || layer.ndim() + 1 != stack->ndim()) {
             throw std::invalid_argument(
-                concat(layer.label(), " is not stored like ", tables[0]->label()));
+                concat(layer.label(), " lacks the axes of the other steps"));
         }
+        stack->outline |= layer.outline || layer.type != stack->type ||
+                          layer.column_major != stack->column_major ||
+                          layer.swap_unit_bytes != stack->swap_unit_bytes;
         take_blocks(*stack, tables[i], [&](BoxView box, Extents& start, Extents& count) {
             start[0] = places[i];
             count[0] = 1;

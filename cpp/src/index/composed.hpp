@@ -8,8 +8,8 @@
 namespace hyperslab {
 
 /// An array whose first axis runs over steps. `tables[i]` is its layer `places[i]`, and the other
-/// layers are gaps. Throws std::invalid_argument unless there are tables, all of one type and with
-/// the other axes of `shape`.
+/// layers are gaps. It is an outline unless all store their cells alike. Throws
+/// std::invalid_argument unless there are tables, all with the other axes of `shape`.
 TablePtr stack_steps(std::span<const TablePtr> tables, ExtentsView places, Extents shape);
 
 /// The blocks of a local array, one after the other along their first axis. If they differ in

@@ -3,13 +3,12 @@
 #include <sys/mman.h>
 
 #include <array>
-#include <cstdint>
 #include <utility>
 
 namespace hyperslab {
 namespace {
 
-constexpr std::size_t max_spare_bytes = std::size_t{4} << 20;
+constexpr std::size_t max_spare_bytes = (std::size_t{4} << 20) + 0x10000;
 
 thread_local std::array<Buffer, 4> spares;
 
@@ -27,6 +26,7 @@ Buffer::Buffer(std::size_t size_bytes) : data_(new std::byte[size_bytes]), size_
 }
 
 Scratch::Scratch(std::size_t size_bytes) : size_(size_bytes) {
+    size_bytes += cache_line_bytes - 1;
     Buffer* best = nullptr;
     for (Buffer& spare : spares) {
         if (spare.data() != nullptr && spare.size() >= size_bytes &&

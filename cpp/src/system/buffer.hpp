@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "hyperslab/bytes.hpp"
@@ -37,7 +38,11 @@ class Scratch {
     /// Frees this thread's.
     static void drop_spares();
 
-    [[nodiscard]] std::byte* data() const { return buffer_.data(); }
+    /// It starts a cache line, which suits vectors and the kernel's copy.
+    [[nodiscard]] std::byte* data() const {
+        return buffer_.data() +
+               -reinterpret_cast<std::uintptr_t>(buffer_.data()) % cache_line_bytes;
+    }
     [[nodiscard]] MutableBytesView view() const { return {data(), size_}; }
 
    private:

@@ -121,7 +121,7 @@ class Piece:
 def _pack(marks: _core.CellMask, values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.hasobject:
         return values[marks.flags()]
-    return marks.pack(np.require(values, requirements="CA"))
+    return marks.pack(np.require(values, requirements=["C", "A"]))
 
 
 class _Arrays(Mapping[str, "NDArray[Any]"]):

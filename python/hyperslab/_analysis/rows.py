@@ -73,7 +73,7 @@ def pieces(scan: Scan, names: Sequence[str], max_bytes: int) -> Iterator[dict[st
     def loop() -> Iterator[dict[str, NDArray[Any]]]:
         workers, has_warned = Workers(), False
         for found in _in_batches(
-            scan, workers, tiles, max_rows, lambda *tile: scan.rows(*tile, names)[1]
+            scan, workers, tiles, max_rows, lambda box, n: scan.rows(box, n, names)[1]
         ):
             for message in () if has_warned else workers.take_warnings():
                 has_warned = True
@@ -143,9 +143,10 @@ def _read_passing(scan: Scan, workers: Workers, names: Sequence[str]) -> list[ND
         max_rows = tiles[1] * _BATCH_BYTES // scan.row_bytes
         found = list(itertools.chain(*_in_batches(scan, workers, tiles, max_rows, find)))
         pickled = b"" if scan.transport is None else pickle.dumps(found, pickle.HIGHEST_PROTOCOL)
-    for rank in range(scan.size) if scan.transport is not None else ():
-        with together(scan.comm):
-            found += scan.transport.broadcast_object(pickled, rank) or []
+    if scan.transport is not None:
+        for rank in range(scan.size):
+            with together(scan.comm):
+                found += scan.transport.broadcast_object(pickled, rank) or []
 
     with together(scan.comm):
         found.sort(key=lambda rows: rows.start)

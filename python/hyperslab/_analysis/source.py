@@ -60,8 +60,8 @@ class Source:
             return np.empty(0, dataset.dtype)
         cells: NDArray[Any]
         if not dataset._node.core_reads or not box.count:
-            cells = np.asanyarray(dataset._read(box, None, policy)).reshape(-1)
-            return cells if kept is None else cells[kept.flags()]
+            cells = np.ravel(dataset._read(box, None, policy))
+            return np.ravel(cells if kept is None else cells[kept.flags()])
         if kept is not None:
             cells = read_marked(self.table, dataset.dtype, box, kept, policy)
         elif policy.on_gap == "mask":
@@ -69,7 +69,7 @@ class Source:
         else:
             options = policy.options(dataset.dtype)
             cells = _core.read_basic(self.table, dataset.dtype, options, box.slices)
-        return cells.reshape(-1)
+        return np.ravel(cells)
 
     def may_pass(self, bounds: Bounds, box: Box) -> NDArray[np.bool_] | bool:
         """Which cells of a box the blocks' recorded extremes do not rule out, or all or none."""
@@ -100,5 +100,8 @@ class Source:
         if bounds.high is not None:
             out |= pairs.min(axis=1) >= bounds.high
         gaps = _core.Coverage(table, [(0, extent, 1) for extent in table.shape]).gaps(False)[0]
-        rows = [table.outline()[~(out & recorded[1])], *([(*g.start, *g.count, -1)] for g in gaps)]
+        rows: list[Any] = [
+            table.outline()[~(out & recorded[1])],
+            *([(*g.start, *g.count, -1)] for g in gaps),
+        ]
         return _core.Table.from_outline("", "", table.shape, np.concatenate(rows))

@@ -96,6 +96,7 @@ def _count(file: File, options: Namespace) -> tuple[_Histogram, int]:
         }
         for name, bounds in options.where:
             table = table.where({name: bounds})
+    edges: Any
     if dataset is not None and index is not None:
         counts, edges = dataset.histogram(bins[0], ranges[0], sel=index, **choices)
     elif len(names) == 1:

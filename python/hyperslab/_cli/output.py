@@ -92,4 +92,6 @@ def table_lines(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterato
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     aligns = [str.ljust if type(v) is str else str.rjust for v in (listed or [header])[0]]
     for line in lines:
-        yield "  ".join(align(*cell) for align, *cell in zip(aligns, line, widths, strict=True))
+        yield "  ".join(
+            align(text, width) for align, text, width in zip(aligns, line, widths, strict=True)
+        )

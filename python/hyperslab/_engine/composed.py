@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _core
+from hyperslab._base.policy import Policy
 from hyperslab._base.selection import coordinates, select
 from hyperslab._engine.nodes import DatasetNode
+from hyperslab._engine.reading import read_node
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+_JUDGED = Policy("fill", "last", None, 0)
 
 
 class _ComposedNode(DatasetNode):
@@ -20,7 +24,8 @@ class _ComposedNode(DatasetNode):
 
     def __init__(self, model: DatasetNode, table: _core.Table) -> None:
         self.store = model.store
-        self.shape, self.dtype, self.core_reads = table.shape, model.dtype, model.core_reads
+        self.shape, self.dtype = table.shape, model.dtype
+        self.core_reads = model.core_reads and not table.is_outline
         self._model = model
         self._table = table
 
@@ -41,19 +46,22 @@ class JoinedNode(_ComposedNode):
 
 
 class StackedNode(_ComposedNode):
-    """Steps of a dataset along a first axis. Those without a table here are gaps."""
+    """Steps of a dataset along a first axis. Those without a table here are gaps.
+
+    `model` is the dataset in one of the others.
+    """
 
     def __init__(
         self,
+        dataset: DatasetNode,
         model: DatasetNode,
-        steps: tuple[int, ...],
         tables: Mapping[int, _core.Table],
         shape: tuple[int, ...],
     ) -> None:
+        self._dataset, self._steps = dataset, (steps := dataset.steps())
         places = [place for place, step in enumerate(steps) if step in tables]
         layers = [tables[steps[place]] for place in places]
         super().__init__(model, _core.stack_steps(layers, places, shape))
-        self._steps = steps
 
     def read_fallback(self, key: Any) -> Any:
         """Step by step, with every selected cell named by its coordinates."""
@@ -69,6 +77,8 @@ class StackedNode(_ComposedNode):
                 grids.append(np.broadcast_to(coordinates(picks).reshape(along), values.shape))
             for place in np.unique(grids[0]):
                 here = grids[0] == place
-                node = self._model.at_step(self._steps[place])
-                values[here] = node.read_fallback((*(grid[here] for grid in grids[1:]), ...))
+                node = self._dataset.at_step(self._steps[place])
+                values[here] = read_node(
+                    node, (*(grid[here] for grid in grids[1:]), ...), None, _JUDGED
+                )
         return selection.finish(result)

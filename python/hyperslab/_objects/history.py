@@ -35,6 +35,7 @@ class _Picked(NamedTuple):
     tables: dict[int, _core.Table]
     #: The dataset in one of those steps.
     model: DatasetNode
+    core_reads: bool
 
 
 class History(Array):
@@ -101,7 +102,7 @@ class History(Array):
         policy = self._dataset._policy(on_gap, on_overlap, fill_value)
         picked = self._pick(sel)
         model, selection = picked.model, picked.selection
-        if selection.paired or not model.core_reads or out is not None:
+        if selection.paired or not picked.core_reads or out is not None:
             choices: Any = {"on_gap": on_gap, "on_overlap": on_overlap, "fill_value": fill_value}
             return self._stack(picked).read(sel, out=out, **choices)
         # Step by step, an error names its step, and no table of all blocks is made.
@@ -124,7 +125,7 @@ class History(Array):
         dataset = self._dataset
         tables = {step: picked.tables[step] for step in picked.steps}
         tables = tables or {dataset.steps[0]: picked.model.table()}
-        return dataset._with_node(StackedNode(picked.model, dataset.steps, tables, picked.shape))
+        return dataset._with_node(StackedNode(dataset._node, picked.model, tables, picked.shape))
 
     def _pick(self, sel: Any) -> _Picked:
         dataset = self._dataset
@@ -143,7 +144,14 @@ class History(Array):
                     f"{dataset._label} is {model.dtype} at step {model.step} but {node.dtype} at "
                     f"step {node.step}: pick steps of one type, or read each through File.steps"
                 )
-        return _Picked(selection, shape, picked, tables, model)
+        return _Picked(
+            selection,
+            shape,
+            picked,
+            tables,
+            model,
+            all(node.core_reads for node in (model, *others)),
+        )
 
     def _kinds(self, tables: dict[int, _core.Table]) -> list[DatasetNode]:
         """The dataset in each step whose shape or type is not that of the one before."""

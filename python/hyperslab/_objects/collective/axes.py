@@ -104,7 +104,9 @@ def _reduce_complex(call: Call, stream: Stream, op: str, factors: list[int], ski
     else:
         result = first if op == "count" else (first + second) ** (0.5 if op == "std" else 1)
     return (
-        np.ma.MaskedArray(result, pairs.mask[..., 0]) if np.ma.isMA(pairs) else np.asarray(result)
+        np.ma.MaskedArray(result, np.ma.getmaskarray(pairs)[..., 0])
+        if np.ma.isMA(pairs)
+        else np.asarray(result)
     )
 
 

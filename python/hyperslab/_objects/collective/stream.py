@@ -51,6 +51,9 @@ class Workers:
     """Runs Python code on the core's threads as if on the caller's, and holds back its warnings."""
 
     def __init__(self) -> None:
+        # Until glibc has seen so large a block freed, it hands each tile's arrays back to the
+        # kernel, and faulting them in again takes three times as long as the work.
+        np.empty(16 << 20, np.uint8)
         # NumPy keeps its error state in a context variable.
         self._context = contextvars.copy_context()
         self._warned: dict[str, tuple[Any, str]] = {}
@@ -220,7 +223,7 @@ class Stream:
 
 
 def _written_cells(cells: Any, kept: _core.CellMask | None) -> Tile:
-    values = np.require(np.ma.getdata(cells), requirements="CA")
+    values = np.require(np.ma.getdata(cells), requirements=["C", "A"])
     if not np.ma.is_masked(cells):
         return [values], kept, None
     written = _core.CellMask(~cells.mask, 1)
