@@ -57,13 +57,17 @@ void fold_stretch(Part& first, Part& second, Index cell, Index end, const Term& 
     for (; cell < end; ++cell) Rule::add(first, second, term(cell));
 }
 
-/// Adds `term(i)` to state i.
-template <class Rule, class Term, class Part = typename Rule::Part>
+/// Adds `term(row, i)` to state i, for each of some rows in turn.
+template <class Rule, Index rows, class Term, class Part = typename Rule::Part>
 void fold_alongside(Part* __restrict firsts, Part* __restrict seconds, Index count,
                     const Term& term) {
     Part unused{};
-    for (Index i = 0; i < count; ++i)
-        Rule::add(firsts[i], Rule::paired ? seconds[i] : unused, term(i));
+    for (Index i = 0; i < count; ++i) {
+#pragma GCC unroll 4
+        for (Index row = 0; row < rows; ++row) {
+            Rule::add(firsts[i], Rule::paired ? seconds[i] : unused, term(row, i));
+        }
+    }
 }
 
 /// Adds `term(cell, group)` for each cell of `rows` to the state of its group.
@@ -75,11 +79,23 @@ void fold_rows(const Rows& rows, typename Rule::Part* firsts, typename Rule::Par
         const Index length = rows.length;
         const Index factor = rows.factor;
         const Index shift = rows.shift;
+        // Rows of the same groups share each load and store of a state, where that is most of the
+        // work.
+        constexpr Index batch = std::is_floating_point_v<Part> && !Rule::paired ? 4 : 1;
         Index row = 0;
-        for (Index group : rows.places) {
-            if (factor == 1) {
-                fold_alongside<Rule>(firsts + group, Rule::paired ? seconds + group : nullptr,
-                                     length, [&](Index i) { return term(row + i, group + i); });
+        for (auto place = rows.places.begin(); place != rows.places.end(); ++place) {
+            Index group = *place;
+            const auto along = [&](Index ahead, Index i) {
+                return term(row + ahead * length + i, group + i);
+            };
+            Part* const own_seconds = Rule::paired ? seconds + group : nullptr;
+            if (batch > 1 && factor == 1 && rows.places.end() - place >= batch &&
+                std::count(place, place + batch, group) == batch) {
+                fold_alongside<Rule, batch>(firsts + group, own_seconds, length, along);
+                place += batch - 1;
+                row += (batch - 1) * length;
+            } else if (factor == 1) {
+                fold_alongside<Rule, 1>(firsts + group, own_seconds, length, along);
             } else {
                 for (Index done = 0, end = factor - shift; done < length;
                      done = end, end += factor, ++group) {
