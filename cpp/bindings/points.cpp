@@ -37,7 +37,7 @@ void bind_cell_mask(py::module_ core) {
         .def(py::init([](const py::array& flags, int threads) {
             const BytesView bytes = dense_cells(flags, flags.size(), 1);
             // A small one is made in less time than it takes to hand over the GIL.
-            if (bytes.size() <= 1U << 16) return std::make_shared<CellMask>(bytes);
+            if (bytes.size() <= 1U << 18) return std::make_shared<CellMask>(bytes);
             return without_gil([&] { return std::make_shared<CellMask>(bytes, threads); });
         }))
         .def_property_readonly("marked", &CellMask::marked)
@@ -71,7 +71,8 @@ void bind_points(py::module_ core) {
         .def_property_readonly("shape", [](const Points& self) { return to_tuple(self.shape()); })
         .def("around",
              [](const Points& self, const TableHandle& table) {
-                 return without_gil([&] { return find_coverage(table, self.around()); });
+                 const auto find = [&] { return find_coverage(table, self.around()); };
+                 return table->blocks.size() <= 256 ? find() : without_gil(find);
              })
         .def("read",
              [](const Points& self, const TableHandle& table, py::array out,

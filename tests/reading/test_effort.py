@@ -148,17 +148,6 @@ def test_one_thread_means_that_none_is_started(tmp_path):
     assert run_python(script, cwd=tmp_path) == "65536.0 True\n"
 
 
-@pytest.mark.parametrize("sel", [..., np.s_[3:-2, 5:, :-1]])
-def test_a_large_result_is_filled_band_by_band(tmp_path, sel):
-    values = np.arange(150 * 300 * 200, dtype="f4").reshape(150, 300, 200)
-    shape, blocks = tiled(values, (70, 160, 50))
-    path = write_steps(tmp_path / "a.bp", [{"E": (shape, blocks[1:])}])
-    values[:70, :160, :50] = 0
-    with hs.File(path, on_gap="fill") as file:
-        np.testing.assert_array_equal(file["E"][sel], values[sel])
-        assert file.counters["bytes_read"] <= values.nbytes
-
-
 def test_many_points_and_long_lists(tmp_path):
     rng = np.random.default_rng(0)
     shape, blocks = tiled(CUBE, (40, 50, 60))

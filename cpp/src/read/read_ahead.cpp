@@ -7,6 +7,7 @@
 namespace hyperslab {
 namespace {
 
+constexpr std::size_t tasks_ahead = 16;
 /// A disk delivers this much in less time than it spends on another request.
 constexpr Index disk_skip_bytes = 32 << 10;
 /// Longer stretches are sequential enough for the kernel, whose own read-ahead costs less.
@@ -16,7 +17,7 @@ constexpr std::uint64_t max_announced_bytes = 1 << 20;
 
 void ReadAhead::announce_from(std::size_t task) {
     started_.store(true, std::memory_order_relaxed);
-    const std::size_t end = std::min(task + schedule_.tasks_ahead, schedule_.tasks.size());
+    const std::size_t end = std::min(task + tasks_ahead, schedule_.tasks.size());
     for (std::size_t next = next_task_; next < end; next = next_task_) {
         const std::size_t claimed = std::max(next, task);
         if (next_task_.compare_exchange_weak(next, claimed + 1)) announce(schedule_.tasks[claimed]);
@@ -33,7 +34,6 @@ void ReadAhead::announce(const Task& task) const {
             table.sources[record.source]->announce(offset, size_bytes);
         }
     };
-    if (task.is_slice) return table.sources[record.source]->announce(task.offset, task.size_bytes);
     if (task.size_bytes > 0) return stretch(task.offset, task.size_bytes);
     if (record.codec != BlockRecord::plain) return stretch(record.offset, record.stored_bytes);
 

@@ -1,7 +1,6 @@
 #include "read/schedule.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "read/block_cells.hpp"
@@ -21,13 +20,6 @@ constexpr double work_per_decoded_byte = 8;
 constexpr double min_shared_work = 96 * kib;
 constexpr double max_task_work = 8 * mib;
 constexpr double max_staged_bytes = 512 * kib;
-/// So much of a fresh result is still in the cache after the kernel has cleared it.
-constexpr double band_bytes = 4 * mib;
-constexpr double max_band_bytes = 8 * mib;
-/// A block's part of a band must be worth a request.
-constexpr double min_slice_bytes = 64 * kib;
-/// Enough to reach the blocks of the next bands.
-constexpr std::size_t slices_ahead = 1024;
 /// Cells of the result's fastest axis that a transposed fragment keeps together.
 constexpr Index transposed_run = 32;
 /// The stored and the decoded section, and Blosc's own four.
@@ -89,7 +81,6 @@ class Scheduler {
         }
         schedule_.overlapping_tasks = schedule_.tasks.size();
         auto overlapping = state_.overlapping.begin();
-        band_rows_ = choose_band_rows();
         for (std::size_t place = 0; place < state_.blocks.size(); ++place) {
             if (overlapping != state_.overlapping.end() && *overlapping == place) {
                 ++overlapping;
@@ -98,7 +89,6 @@ class Scheduler {
             }
         }
         add_gaps();
-        if (band_rows_ > 0) sort_by_band();
         spread_tasks();
     }
 
@@ -177,57 +167,7 @@ class Scheduler {
             return;
         }
         Corners picks(state_.boxes[place]);
-        const BlockCells cells(table_, fragment.block, state_.selection);
-        if (band_rows_ > 0) return add_slices(fragment, cells, picks);
-        add_halves(fragment, cells, picks);
-    }
-
-    /// Blocks that scatter short rows over a large result are read band by band along its first
-    /// axis, since a write to a line that has left the cache first has to fetch it. 0 for no bands.
-    [[nodiscard]] Index choose_band_rows() const {
-        const auto result_bytes = static_cast<double>(plan_.result_bytes());
-        if (result_bytes < 4 * max_band_bytes || table_.ndim() < 2 || table_.column_major ||
-            limits_.concurrency > 0 || !state_.selection.dense() || !state_.overlapping.empty()) {
-            return 0;
-        }
-        double slices = 0;
-        double span_bytes = 0;
-        for (std::size_t place = 0; place < state_.blocks.size(); ++place) {
-            if (table_.blocks[state_.blocks[place]].codec != BlockRecord::plain) return 0;
-            const BlockCells cells(table_, state_.blocks[place], state_.selection);
-            span_bytes += static_cast<double>(cells.span_bytes(state_.boxes[place]));
-            slices += static_cast<double>(state_.boxes[place].count(0));
-        }
-        const auto rows = static_cast<double>(state_.selection.axes[0].count());
-        const double row_bytes = result_bytes / rows;
-        const double band_rows =
-            std::ceil(std::max(band_bytes / row_bytes, min_slice_bytes * slices / result_bytes));
-        const bool helps = slices > rows && span_bytes < 2 * result_bytes &&
-                           band_rows * row_bytes <= max_band_bytes &&
-                           band_rows * 2 <= slices / static_cast<double>(state_.blocks.size());
-        return helps ? static_cast<Index>(band_rows) : 0;
-    }
-
-    void add_slices(const Fragment& fragment, const BlockCells& cells, Corners& picks) {
-        const std::uint64_t offset = table_.blocks[fragment.block].offset +
-                                     static_cast<std::uint64_t>(cells.first_byte(picks.view()));
-        auto span_bytes = static_cast<std::uint64_t>(cells.span_bytes(picks.view()));
-        for (const Index end = picks.hi(0); picks.lo(0) < end; picks.lo(0) = picks.hi(0)) {
-            picks.hi(0) = std::min(end, (picks.lo(0) / band_rows_ + 1) * band_rows_);
-            add_fragment(fragment, picks.view(), 0, 0);
-            Task& task = schedule_.tasks.back();
-            task.offset = offset;
-            task.size_bytes = std::exchange(span_bytes, 0);
-            task.is_slice = true;
-        }
-    }
-
-    void sort_by_band() {
-        schedule_.tasks_ahead = slices_ahead;
-        std::ranges::stable_sort(std::span(schedule_.tasks).subspan(schedule_.overlapping_tasks),
-                                 {}, [&](const Task& task) {
-                                     return schedule_.boxes[task.first_fragment].lo(0) / band_rows_;
-                                 });
+        add_halves(fragment, {table_, fragment.block, state_.selection}, picks);
     }
 
     [[nodiscard]] bool is_too_large(const Fragment& fragment, const BlockCells& cells,
@@ -327,7 +267,6 @@ class Scheduler {
     double task_work_ = max_task_work;
     double max_scratch_bytes_ = max_staged_bytes;
     double cached_bytes_ = 0;
-    Index band_rows_ = 0;
     std::size_t cached_entries_ = 0;
 };
 

@@ -27,8 +27,6 @@ struct Task {
     /// With several fragments: the stretch of their file that one request fetches for all.
     std::uint64_t offset;
     std::uint64_t size_bytes;
-    /// The first slice of a block that is cut into bands has the stretch of all, and the others 0.
-    bool is_slice = false;
 };
 
 struct Schedule {
@@ -42,8 +40,6 @@ struct Schedule {
     std::vector<Task> tasks;
     std::size_t overlapping_tasks = 0;
     int threads = 1;
-    /// How many tasks' requests a disk should know of in advance.
-    std::size_t tasks_ahead = 16;
     /// False if the partly used blocks would only push each other out of the cache.
     bool use_cache = true;
 };
