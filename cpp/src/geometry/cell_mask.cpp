@@ -1,5 +1,10 @@
 #include "geometry/cell_mask.hpp"
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#include <array>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -66,7 +71,60 @@ void with_cell_size(std::size_t cell_bytes, const Use& use) {
     use(cell_bytes);
 }
 
+#if defined(__x86_64__)
+/// For each pattern of marks, the marked ones among eight lanes. A cell has `width` lanes.
+template <int width>
+constexpr auto marked_lanes = [] {
+    std::array<std::array<std::int32_t, 8>, 1 << 8 / width> table{};
+    for (std::size_t marks = 0; marks < table.size(); ++marks) {
+        for (int lane = 0, next = 0; lane < 8; ++lane) {
+            if ((marks >> lane / width & 1) != 0) table[marks][next++] = lane;
+        }
+    }
+    return table;
+}();
+
+/// Packs the 64 cells of a word. It may write up to a vector beyond them.
+template <int width>
+[[gnu::target("avx2")]] void pack_word(std::uint64_t bits, const std::byte* from, std::byte* to) {
+    constexpr int cells = 8 / width;
+#pragma GCC unroll 16
+    for (int first = 0; first < word_cells; first += cells, bits >>= cells, from += 32) {
+        const auto marks = static_cast<unsigned>(bits) & ((1U << cells) - 1);
+        const auto* const lanes = reinterpret_cast<const __m256i*>(&marked_lanes<width>[marks]);
+        const __m256i all = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+        _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                            _mm256_permutevar8x32_epi32(all, _mm256_loadu_si256(lanes)));
+        to += std::ptrdiff_t{4} * width * std::popcount(marks);
+    }
+}
+#endif
+
 }  // namespace
+
+Index CellMask::pack_words([[maybe_unused]] Index first, [[maybe_unused]] Index count,
+                           [[maybe_unused]] const std::byte* from, [[maybe_unused]] std::byte* out,
+                           [[maybe_unused]] std::size_t cell_bytes) const {
+    Index done = 0;
+#if defined(__x86_64__)
+    const Index end = marked_below(first + count);
+    const bool is_dense = 8 * (end - marked_below(first)) > count;
+    if (!is_dense || (cell_bytes != 4 && cell_bytes != 8) || !__builtin_cpu_supports("avx2")) {
+        return 0;
+    }
+    // The last marks are left, so that nothing is written beyond this stretch's cells.
+    for (; done + word_cells < count && marked_below(first + done + word_cells) + 8 <= end;
+         done += word_cells) {
+        const Word* const word = words() + (first + done) / word_cells;
+        const Index skipped = first % word_cells;
+        const std::uint64_t bits = word[0].bits >> skipped | word[1].bits << 1 << (63 - skipped);
+        (cell_bytes == 4 ? pack_word<1>
+                         : pack_word<2>)(bits, from + done * cell_bytes,
+                                         out + marked_below(first + done) * cell_bytes);
+    }
+#endif
+    return done;
+}
 
 CellMask::CellMask(Index size) : size_(size), memory_((size / word_cells + 1) * sizeof(Word)) {}
 
@@ -143,8 +201,10 @@ void CellMask::pack(ExtentsView shape, BoxView box, const std::byte* cells, std:
                     std::memmove(to, from, count * size);
                     return true;
                 }
-                for_each_marked(first, count, [&to, from, size](Index i) {
-                    std::memmove(to, from + i * size, size);
+                const Index done = pack_words(first, count, from, out, size);
+                to = out + marked_below(first + done) * size;
+                for_each_marked(first + done, count - done, [&to, from, done, size](Index i) {
+                    std::memmove(to, from + (done + i) * size, size);
                     to += size;
                 });
                 return true;

@@ -42,6 +42,9 @@ class CellMask {
     explicit CellMask(Index size);
     [[nodiscard]] Word* words() const { return reinterpret_cast<Word*>(memory_.data()); }
     void count_marks();
+    /// Packs the start of a stretch with vectors, if they pay, and returns how many cells that was.
+    Index pack_words(Index first, Index count, const std::byte* from, std::byte* out,
+                     std::size_t cell_bytes) const;
     /// Calls `visit(i)` for each marked cell `first + i` among `count`.
     template <class Visit>
     void for_each_marked(Index first, Index count, const Visit& visit) const;
