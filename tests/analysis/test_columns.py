@@ -189,3 +189,16 @@ def test_wrong_calls_name_their_columns(tmp_path):
     ]:
         with pytest.raises(error, match=words):
             call()
+
+
+def test_views_are_columns(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        records = file.create_dataset("r", (6,), [("x", ">f4"), ("n", "i2")], chunks=(2,))
+        records[:4] = np.array([(0.5, 1), (1.5, 2), (2.5, 300), (3.5, 4)], records.dtype)
+        file.update(names=list("abcdef"), wide=np.arange(6) * 100)
+    file = hs.File(tmp_path / "a.h5", on_gap="mask")
+    views = {name: file["r"].fields(name) for name in "xn"}
+    table = hs.Columns(views | {"name": file["names"].asstr(), "u": file["wide"].astype("u1")})
+    rows = table.where(x=(1, None)).read(["n", "name", "u"])
+    assert [list(values) for values in rows.values()] == [[2, 300, 4], [*"bcd"], [100, 200, 255]]
+    assert table.reduce("sum", "x", weights="n") == 767.5

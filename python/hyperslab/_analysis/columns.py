@@ -27,6 +27,7 @@ from hyperslab._objects.array import Array
 from hyperslab._objects.collective.pieces import DEFAULT_PIECE_BYTES, check_max_bytes
 from hyperslab._objects.collective.summaries import Stats
 from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.dataset_views import FieldsView, StringView, TypeView
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
 
 class Columns:
     """A table whose columns are datasets of one shape, or numbers. Each cell is a row.
+
+    A view such as ``particles.fields("x")`` or ``names.asstr()`` counts as a dataset.
 
     >>> table = hs.Columns({"x": f["p/x"], "uz": f["p/uz"], "w": f["p/w"]})
     >>> table = table.where(uz=(500, None)).assign(gamma=lambda c: np.sqrt(1 + c["uz"] ** 2))
@@ -334,6 +337,10 @@ def _define(name: str, value: Any) -> Column:
         raise TypeError(f"a column's name must be a str, not {name!r}")
     if isinstance(value, Array):
         return Stored(value)
+    if isinstance(value, FieldsView | StringView | TypeView):
+        if value.dtype.shape:
+            raise TypeError(f"the column {name!r} has an array in each cell")
+        return Stored(value._dataset, value.convert)
     if isinstance(value, int | float | complex | np.generic | np.ndarray) and not np.ndim(value):
         return Constant(np.array(value))
     raise TypeError(

@@ -95,7 +95,8 @@ class Scan(Ranks):
         def load(column: Stored, kept: _core.CellMask | None) -> NDArray[Any]:
             if column not in self._sources:
                 self._sources[column] = Source(column, self._choices)
-            return np.ones(size, self._sources[column].dataset.dtype)
+            dtype = self._sources[column].dataset.dtype
+            return np.full(size, b"1" if dtype.kind == "O" else 1, dtype)
 
         for condition in self._table._conditions:
             Piece(size, load).apply(condition)

@@ -93,6 +93,8 @@ class Source:
             return None
         extremes = np.frombuffer(recorded[0], dtype)
         pairs = (extremes if self._convert is None else self._convert(extremes)).reshape(-1, 2)
+        if pairs.dtype.kind not in "iuf":  # Other types do not keep the numbers' order.
+            return None
         # A NaN among them spreads to both, and then rules nothing out.
         out = np.zeros(len(pairs), bool)
         if bounds.low is not None:
