@@ -90,10 +90,10 @@ class Piece:
     def _read(self, column: Stored) -> NDArray[Any]:
         cells = self._load(column, self.kept)
         values = np.asarray(cells)
-        if not values.dtype.isnative:
-            values = values.astype(native(values.dtype))
         if column.convert is not None:
             values = column.convert(values)
+        if not values.dtype.isnative:
+            values = values.astype(native(values.dtype))
         if cells is not values and np.ma.isMA(cells) and (gaps := masked_cells(cells)).any():
             self._values[column] = values, len(self._narrowings)
             self.keep(~gaps)
