@@ -152,7 +152,7 @@ def planner(options):
         coverage = _core.Coverage(table, [(*axis, 1) for axis in zip(*box, strict=True)])
         seconds = time.perf_counter() - started
         assert coverage.missing_cells == 0
-        sizes = np.array([split.placement(rank)[0].size for rank in range(ranks)])
+        sizes = np.array([split.picks_of(rank).size for rank in range(ranks)])
         print(
             f"simulated, {len(table)} blocks on {ranks} ranks: one rank plans in {seconds:.2f} s; "
             f"parts are within {abs(sizes / sizes.mean() - 1).max():.1%} of the mean"
