@@ -48,10 +48,8 @@ py::tuple overlaps_of(const Coverage& coverage, bool brief) {
     return py::make_tuple(overlaps, found.whole);
 }
 
-Index conflicts_of(const Coverage& coverage, int threads, std::optional<py::array> flags) {
-    std::optional<ArrayView> view;
-    if (flags) view = to_view(*flags, coverage.state().selection.counts(), 1);
-    return without_gil([&] { return count_conflicts(coverage, threads, view ? &*view : nullptr); });
+Index conflicts_of(const Coverage& coverage, int threads) {
+    return without_gil([&] { return count_conflicts(coverage, threads, nullptr); });
 }
 
 }  // namespace
@@ -88,7 +86,7 @@ void bind_coverage(py::module_ core) {
              [](const Coverage& coverage, const ReadOptions& options) {
                  warn(judge_gaps(coverage, options.on_gap));
              })
-        .def("conflicts", conflicts_of, "threads"_a, "flags"_a = py::none());
+        .def("conflicts", conflicts_of, "threads"_a);
 }
 
 }  // namespace hyperslab::bindings

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
+from support.layouts import write_steps
 from support.mpi import mpirun
 from support.openpmd_series import positions, write_series
 
@@ -98,3 +99,9 @@ def test_ranks_share_the_work_and_one_speaks(particles, sim, cube):
     np.testing.assert_allclose(json.loads(job.stdout)["counts"], phase_space()[0])
     job = mpirun(2, *command, "stats", sim, "fields/E", "--axis=1,2", "--json")
     assert json.loads(job.stdout)["sum"] == cube.sum((1, 2)).tolist()
+
+
+def test_hist_refuses_local_arrays_that_do_not_line_up(cli, tmp_path):
+    blocks = [(None, np.ones(n)) for n in (2, 3)]
+    path = write_steps(tmp_path / "a.bp", [{"x": (None, blocks), "w": (None, blocks[::-1])}])
+    assert cli("hist", path, "x", "--weights", "w").is_refusal("blocks of different shapes")

@@ -62,18 +62,15 @@ class GridSearch {
           chosen_(region.ndim()),
           grid_(layout.grid) {
         std::vector<std::uint32_t> blocks = table.find(region);
-        BoxList boxes(region.ndim());
-        for (const std::uint32_t block : blocks)
-            boxes.push_back(region.project(table.boxes[block]).view());
-        const Extents first_block = blocks.empty() ? counts_ : table.boxes[blocks[0]].box().count;
+        const BoxList boxes = table.project(region, blocks);
+        if (!blocks.empty()) block_shape_ = table.boxes[blocks[0]].box().count;
         std::iota(blocks.begin(), blocks.end(), 0);
         for (std::size_t axis = 0; axis < region.ndim(); ++axis) {
             edges_.push_back(find_block_edges(boxes, blocks, region.space().view(), axis));
-            block_shape_[axis] = first_block[axis];
         }
         Index unplaced = ranks;
         for (std::size_t depth = 0; depth < region.ndim(); ++depth) {
-            const std::size_t axis = stored_axis(depth);
+            const std::size_t axis = table_.stored_axis(depth);
             if (grid_[axis] == 0) free_axes_.push_back(axis);
             grid_[axis] = std::max<Index>(grid_[axis], 1);
             unplaced /= grid_[axis];
@@ -96,10 +93,6 @@ class GridSearch {
     }
 
    private:
-    [[nodiscard]] std::size_t stored_axis(std::size_t depth) const {
-        return table_.column_major ? counts_.size() - 1 - depth : depth;
-    }
-
     /// Grids that split the slowest axes come first, and so win a tie.
     void try_grids(std::size_t free_axis, Index unplaced) {
         if (free_axis == free_axes_.size()) {
@@ -161,7 +154,7 @@ class GridSearch {
         double penalty = 0;
         auto run_bytes = static_cast<double>(table_.type.size_bytes);
         for (std::size_t depth = counts_.size(); depth-- > 0;) {
-            const std::size_t axis = stored_axis(depth);
+            const std::size_t axis = table_.stored_axis(depth);
             const Split& split = *chosen_[axis];
             const Index halos = layout_.periodic[axis] ? 2 : std::min<Index>(2, grid_[axis] - 1);
             // A wide halo must not outweigh the balance of the cells that ranks own.

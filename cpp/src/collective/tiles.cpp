@@ -45,12 +45,10 @@ struct Region {
 class Tiler {
    public:
     Tiler(const BlockTable& table, const Selection& selection, TileLimits limits)
-        : table_(table), limits_(limits), blocks_(table.find(selection)), boxes_(table.ndim()) {
-        boxes_.reserve(blocks_.size());
-        for (const std::uint32_t block : blocks_) {
-            boxes_.push_back(selection.project(table.boxes[block]).view());
-        }
-    }
+        : table_(table),
+          limits_(limits),
+          blocks_(table.find(selection)),
+          boxes_(table.project(selection, blocks_)) {}
 
     BoxList run(const Corners& space, Index total, int rank, int ranks) const {
         const auto border = [&](Index r) { return total / ranks * r + total % ranks * r / ranks; };
@@ -78,10 +76,6 @@ class Tiler {
     }
 
    private:
-    [[nodiscard]] std::size_t stored_axis(std::size_t depth) const {
-        return table_.column_major ? table_.ndim() - 1 - depth : depth;
-    }
-
     [[nodiscard]] std::optional<Cut> choose_cut(const Region& region, bool for_balance) const {
         const Index cells = region.box.view().size();
         const Index limit = region.places.size() > 1 ? limits_.merged_cells : limits_.usual_cells;
@@ -103,7 +97,7 @@ class Tiler {
     /// The edge of a block near the middle, on the slowest axis that has one.
     [[nodiscard]] std::optional<Cut> central_edge(const Region& region, bool clean) const {
         for (std::size_t depth = 0; depth < table_.ndim(); ++depth) {
-            const std::size_t axis = stored_axis(depth);
+            const std::size_t axis = table_.stored_axis(depth);
             if (region.box.view().count(axis) < 2) continue;
             const Index nearest = find_central_edge(boxes_, region.places, region.box.view(), axis)
                                       .value_or(region.box.view().lo(axis));
@@ -118,7 +112,7 @@ class Tiler {
 
     [[nodiscard]] std::optional<Cut> any_clean_edge(const Region& region) const {
         for (std::size_t depth = 0; depth < table_.ndim(); ++depth) {
-            const std::size_t axis = stored_axis(depth);
+            const std::size_t axis = table_.stored_axis(depth);
             const Extents edges = find_block_edges(boxes_, region.places, region.box.view(), axis);
             if (!edges.empty()) return Cut{axis, nearest_edge(edges, region.middle(axis))};
         }
@@ -127,7 +121,7 @@ class Tiler {
 
     [[nodiscard]] std::optional<Cut> halve(const Region& region) const {
         for (std::size_t depth = 0; depth < table_.ndim(); ++depth) {
-            const std::size_t axis = stored_axis(depth);
+            const std::size_t axis = table_.stored_axis(depth);
             if (region.box.view().count(axis) > 1) return Cut{axis, region.middle(axis)};
         }
         return std::nullopt;

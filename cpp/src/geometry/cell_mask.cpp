@@ -196,13 +196,12 @@ void CellMask::pack(ExtentsView shape, BoxView box, const std::byte* cells, std:
             for_each_stretch(shape, box, [&](Index first, Index count) {
                 const Index place = marked_below(first);
                 const std::byte* const from = std::exchange(stretch, stretch + count * size);
-                std::byte* to = out + place * size;
                 if (marked_below(first + count) - place == count) {
-                    std::memmove(to, from, count * size);
+                    std::memmove(out + place * size, from, count * size);
                     return true;
                 }
                 const Index done = pack_words(first, count, from, out, size);
-                to = out + marked_below(first + done) * size;
+                std::byte* to = out + marked_below(first + done) * size;
                 for_each_marked(first + done, count - done, [&to, from, done, size](Index i) {
                     std::memmove(to, from + (done + i) * size, size);
                     to += size;

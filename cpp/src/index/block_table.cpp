@@ -73,6 +73,16 @@ std::vector<std::uint32_t> BlockTable::find(const Selection& selection) const {
     return found;
 }
 
+BoxList BlockTable::project(const Selection& selection,
+                            std::span<const std::uint32_t> chosen) const {
+    BoxList projected(ndim());
+    projected.reserve(chosen.size());
+    for (const std::uint32_t block : chosen) {
+        projected.push_back(selection.project(boxes[block]).view());
+    }
+    return projected;
+}
+
 std::string BlockTable::label() const {
     return concat(storage->name(), ": ", name, step < 0 ? "" : concat(" at step ", step));
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -88,6 +89,10 @@ struct BlockTable {
     [[nodiscard]] std::uint64_t decoded_bytes(std::size_t block) const {
         return static_cast<std::uint64_t>(boxes[block].size()) * type.size_bytes;
     }
+    /// The axis that varies `depth`-th slowest within a block.
+    [[nodiscard]] std::size_t stored_axis(std::size_t depth) const {
+        return column_major ? ndim() - 1 - depth : depth;
+    }
     /// Those of the first source, which the others are taken to share.
     [[nodiscard]] RequestLimits limits() const {
         return sources.empty() ? RequestLimits() : sources.front()->limits();
@@ -98,6 +103,9 @@ struct BlockTable {
     [[nodiscard]] Box written_box(std::size_t block) const;
     /// The blocks that hold a selected cell, in rising order.
     [[nodiscard]] std::vector<std::uint32_t> find(const Selection& selection) const;
+    /// The boxes of some blocks in selection space.
+    [[nodiscard]] BoxList project(const Selection& selection,
+                                  std::span<const std::uint32_t> chosen) const;
     /// For messages: "sim.bp: /fields/E at step 3".
     [[nodiscard]] std::string label() const;
     /// Both labels, as the context of an error.

@@ -38,13 +38,10 @@ class PointList::Grouper {
         : list_(list),
           table_(table),
           blocks_(table.find(list.around_)),
-          boxes_(table.ndim()),
+          boxes_(table.project(list.around_, blocks_)),
           run_bytes_(static_cast<double>(cell_bytes)),
           request_bytes_(2 * static_cast<double>(table.limits().skip_bytes)),
           upper_(list.shape_[0] * sizeof(Index)) {
-        for (const std::uint32_t block : blocks_) {
-            boxes_.push_back(list.around_.project(table.boxes[block]).view());
-        }
         for (const std::size_t axis : list.other_axes_) {
             if (table.column_major ? axis < list.axes_.front().axis
                                    : axis > list.axes_.back().axis) {

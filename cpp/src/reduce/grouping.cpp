@@ -29,10 +29,11 @@ class BandCutter {
           table_(table),
           max_groups_(max_groups),
           boxes_(table.ndim()) {
-        for (const std::uint32_t block : table.find(selection)) {
-            boxes_.push_back(selection.project(table.boxes[block]).view());
-            if (table.blocks[block].codec != BlockRecord::plain) {
-                coded_cells_ = std::max(coded_cells_, boxes_[boxes_.size() - 1].size());
+        const std::vector<std::uint32_t> blocks = table.find(selection);
+        boxes_ = table.project(selection, blocks);
+        for (std::size_t i = 0; i < blocks.size(); ++i) {
+            if (table.blocks[blocks[i]].codec != BlockRecord::plain) {
+                coded_cells_ = std::max(coded_cells_, boxes_[i].size());
             }
         }
     }
@@ -59,7 +60,7 @@ class BandCutter {
         if (groups.size() <= max_groups_) return std::nullopt;
         std::optional<std::pair<std::size_t, Index>> halved;
         for (std::size_t depth = 0; depth < groups.ndim(); ++depth) {
-            const std::size_t axis = table_.column_major ? groups.ndim() - 1 - depth : depth;
+            const std::size_t axis = table_.stored_axis(depth);
             if (groups.count(axis) < 2) continue;
             const Index middle = groups.lo(axis) + groups.count(axis) / 2;
             if (!halved) halved = {axis, middle};

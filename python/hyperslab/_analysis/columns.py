@@ -20,7 +20,6 @@ from hyperslab._analysis.definitions import (
     find_column,
 )
 from hyperslab._analysis.scan import Scan
-from hyperslab._analysis.source import whole
 from hyperslab._base.extras import require
 from hyperslab._base.policy import OnGap, OnOverlap
 from hyperslab._objects.array import Array
@@ -57,7 +56,8 @@ class Columns:
         stored = {name: c.array for name, c in defined.items() if isinstance(c, Stored)}
         if not stored:
             raise ValueError("a table needs a dataset among its columns, to give it rows")
-        self._set_up(defined, common_shape(stored), [array._file for array in stored.values()])
+        files = [array._file for array in stored.values()]
+        self._set_up(defined, common_shape(files[-1], stored), files)
 
     @classmethod
     def _of(
@@ -150,7 +150,7 @@ class Columns:
             )
             if isinstance(column, Stored):
                 stored = {n: c.array for n, c in defined.items() if isinstance(c, Stored)}
-                if common_shape({**stored, name: column.array}) != self.shape:
+                if common_shape(column.array._file, {**stored, name: column.array}) != self.shape:
                     raise ValueError(f"the column {name!r} lacks the table's shape {self.shape}")
                 files.append(column.array._file)
             defined = {**defined, name: column}
@@ -348,25 +348,31 @@ def _define(name: str, value: Any) -> Column:
     )
 
 
-def common_shape(arrays: Mapping[str, Array]) -> tuple[int, ...]:
-    """Raises ValueError unless the columns' cells belong together."""
+def common_shape(
+    file: File, columns: Mapping[str, Array | tuple[int, ...]], advice: str = ""
+) -> tuple[int, ...]:
+    """Of arrays, or of what only states a shape. Raises ValueError unless their cells belong
+    together."""
     shapes: dict[str, tuple[int, ...]] = {}
     sizes: dict[str, list[int]] = {}
-    for name, array in arrays.items():
+    for name, array in columns.items():
+        if isinstance(array, tuple):
+            shapes[name] = array
+            continue
         if isinstance(array, Dataset) and array._node.is_local:
             sizes[name] = [size for size in array.blocks.layout()[1].prod(axis=1).tolist() if size]
-        dataset = whole(array)
+        dataset = array._whole()
         if dataset.dtype.shape:
             raise TypeError(f"the column {name!r} ({dataset._label}) has an array in each cell")
         shapes[name] = dataset._require_shape()
     if len(set(shapes.values())) > 1:
         listed = ", ".join(f"{name!r} has {shape}" for name, shape in shapes.items())
-        raise ValueError(f"{dataset.file.filename}: columns must have one shape, but {listed}")
+        raise ValueError(f"{file.filename}: columns must have one shape, but {listed}{advice}")
     first = next(iter(sizes), "")
     for name, own in sizes.items():
         if own != sizes[first]:
             raise ValueError(
-                f"{dataset.file.filename}: the local arrays {first!r} and {name!r} have blocks of "
+                f"{file.filename}: the local arrays {first!r} and {name!r} have blocks of "
                 "different shapes, so their rows do not belong together"
             )
-    return next(iter(shapes.values()))
+    return next(iter(shapes.values()), (0,))

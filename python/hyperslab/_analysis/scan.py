@@ -23,7 +23,7 @@ from hyperslab._ranks.agreement import on_root, together
 from hyperslab._ranks.progress import Progress
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import DTypeLike, NDArray
 
     from hyperslab._analysis.columns import Columns
 
@@ -141,9 +141,10 @@ class Scan(Ranks):
         """A function may ask for a column only once it sees real rows."""
         if column not in self._judged:
             with self._lock:
-                source = Source(column, self._choices)
-                source.judge_gaps(self.region)
-                self._judged.setdefault(column, source)
+                if column not in self._judged:  # Another thread may have held the lock for it.
+                    source = Source(column, self._choices)
+                    source.judge_gaps(self.region)
+                    self._judged[column] = source
         return self._judged[column]
 
     def rows(
@@ -185,7 +186,7 @@ class Scan(Ranks):
             columns = [
                 self.as_declared(name, array) for name, array in zip(names, arrays, strict=False)
             ]
-            weighing = None if weights is None else _dense(arrays[len(names)], np.dtype(np.float64))
+            weighing = None if weights is None else _dense(arrays[len(names)], np.float64)
             return columns, piece.kept, weighing
 
         def run(reducer: _core.reduce.Reducer) -> None:
@@ -244,8 +245,5 @@ class Scan(Ranks):
         return [results[number] for number in range(len(boxes))]
 
 
-def _dense(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    flags = values.flags
-    if flags.c_contiguous and flags.aligned and values.dtype == dtype:
-        return values
-    return np.array(values, dtype, order="C")
+def _dense(values: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    return np.require(values, dtype, ["C", "A"])

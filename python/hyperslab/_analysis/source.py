@@ -11,30 +11,23 @@ import numpy as np
 from hyperslab import _core
 from hyperslab._analysis.definitions import Bounds, Stored
 from hyperslab._base.box import Box
-from hyperslab._base.errors import CoverageError
 from hyperslab._base.selection import axes_of
-from hyperslab._engine.reading import explain, read_marked
+from hyperslab._engine.reading import judge_gaps, read_marked
+from hyperslab._writing.boxes import outline_rows
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-    from hyperslab._objects.array import Array
-    from hyperslab._objects.dataset import Dataset
-
-
-def whole(array: Array) -> Dataset:
-    return array._as_dataset(...)._joined()
 
 
 class Source:
     """Any thread may read from it, once its gaps are judged."""
 
     def __init__(self, column: Stored, choices: tuple[Any, Any, Any]) -> None:
-        self.dataset = whole(column.array)
+        self.dataset = column.array._whole()
         self._convert = column.convert
-        self._given = self.dataset._policy(*choices)
-        self._given.options(self.dataset.dtype)
-        self.policy = self._given.judged(overlaps=False)
+        given = self.dataset._policy(*choices)
+        self._given_options = given.options(self.dataset.dtype)
+        self.policy = given.judged(overlaps=False)
         self._candidates: dict[Bounds, _core.Table | None] = {}
 
     @cached_property
@@ -43,13 +36,7 @@ class Source:
 
     def judge_gaps(self, region: Box) -> None:
         """All of the column counts, so that no cut decides whether a fault is noticed."""
-        if self._given.on_gap in ("raise", "warn"):
-            try:
-                found = _core.Coverage(self.table, axes_of(region))
-                found.judge_gaps(self._given.options(self.dataset.dtype))
-            except CoverageError as error:
-                explain(error, self.dataset, region)
-                raise
+        judge_gaps(self.table, self.dataset, region, self._given_options)
 
     def read(self, box: Box, kept: _core.CellMask | None, threads: int) -> NDArray[Any]:
         dataset, policy = self.dataset, self.policy
@@ -58,11 +45,10 @@ class Source:
             policy = self.policy = replace(policy, threads=threads)
         if kept is not None and not kept.marked:
             return np.empty(0, dataset.dtype)
-        cells: NDArray[Any]
         if not dataset._node.core_reads or not box.count:
-            cells = np.ravel(dataset._read(box, None, policy))
-            return np.ravel(cells if kept is None else cells[kept.flags()])
-        if kept is not None:
+            cells = dataset._read(box, None, policy)
+            cells = cells if kept is None else np.ravel(cells)[kept.flags()]
+        elif kept is not None:
             cells = read_marked(self.table, dataset.dtype, box, kept, policy)
         elif policy.on_gap == "mask":
             cells = dataset._read(box, None, policy)
@@ -102,8 +88,6 @@ class Source:
         if bounds.high is not None:
             out |= pairs.min(axis=1) >= bounds.high
         gaps = _core.Coverage(table, [(0, extent, 1) for extent in table.shape]).gaps(False)[0]
-        rows: list[Any] = [
-            table.outline()[~(out & recorded[1])],
-            *([(*g.start, *g.count, -1)] for g in gaps),
-        ]
-        return _core.Table.from_outline("", "", table.shape, np.concatenate(rows))
+        blocks = table.outline()[~(out & recorded[1])]
+        unwritten = outline_rows([(gap.start, gap.count) for gap in gaps], len(table.shape), -1)
+        return _core.Table.from_outline("", "", table.shape, np.concatenate([blocks, unwritten]))

@@ -174,6 +174,7 @@ def _hist(parser: ArgumentParser) -> None:
         "dataset", nargs="?", metavar="X", help="a dataset (default: the file's only one)"
     )
     parser.add_argument("second", nargs="?", metavar="Y", help="another, for a 2-D histogram")
+    parser.set_defaults(selection=None, select=None)  # Here one can only follow X, in brackets.
     _add_list(parser, "--bins", values.positive, metavar="N[,M]", help="how many (default: 10)")
     _add_list(
         parser,

@@ -23,7 +23,7 @@ from hyperslab._objects.tree import Member, member_at, walk
 def chosen_item(file: File, options: Namespace) -> tuple[Member, tuple[Any, ...] | None]:
     """The group or dataset that DATASET names, and the index if one was given."""
     name = options.dataset or "/"
-    texts = [text for text in map(vars(options).get, ("selection", "select")) if text is not None]
+    texts = [text for text in (options.selection, options.select) if text is not None]
     if name.endswith("]") and name not in file:
         # Names may have brackets of their own.
         cuts = [i for i, letter in enumerate(name) if letter == "["]

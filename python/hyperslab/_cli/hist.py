@@ -152,8 +152,9 @@ def _near(file: File, path: str, name: str) -> Any:
     while posixpath.join(folder, name) not in file and path != "/":
         folder = path = posixpath.dirname(path)
     member = member_at(file, posixpath.join(folder, name))
-    is_constant = isinstance(member.item, Group) and "value" in member.item.attrs
-    return member.item if is_constant else choice.only_dataset(member).item
+    return (
+        member.item if Record_Component(member.item).constant else choice.only_dataset(member).item
+    )
 
 
 def _table(found: _Histogram) -> tuple[list[str], Iterator[list[Any]]]:

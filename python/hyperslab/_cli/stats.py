@@ -85,13 +85,13 @@ def _along_axes(
     """Nested lists, with None where nothing was written, and the coordinates of their axes."""
 
     @cache
-    def reduced(op: str, skipna: bool = True) -> Any:
+    def reduced(op: str, skipna: bool) -> Any:
         return np.asanyarray(dataset.reduce(op, axis, sel=index, skipna=skipna, **choices))
 
     def measure(name: str) -> Any:
         if name == "nans":
-            return np.asarray(reduced("count", dataset.dtype.kind != "f") - reduced("count"))
-        return reduced(name)
+            return np.asarray(reduced("count", dataset.dtype.kind != "f") - reduced("count", True))
+        return reduced(name, True)
 
     found = {name: measure(name) for name in measures}
     shape = found[measures[0]].shape

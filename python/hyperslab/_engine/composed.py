@@ -58,7 +58,8 @@ class StackedNode(_ComposedNode):
         tables: Mapping[int, _core.Table],
         shape: tuple[int, ...],
     ) -> None:
-        self._dataset, self._steps = dataset, (steps := dataset.steps())
+        self._dataset = dataset
+        self._steps = steps = dataset.steps()
         places = [place for place, step in enumerate(steps) if step in tables]
         layers = [tables[steps[place]] for place in places]
         super().__init__(model, _core.stack_steps(layers, places, shape))

@@ -15,7 +15,7 @@ from hyperslab._base.masks import hides_cells, masked_cells
 from hyperslab._base.policy import Policy
 from hyperslab._base.selection import Selection, axes_of, box_slices, pick_count, select, split_mask
 from hyperslab._engine.coverage import find_coverage
-from hyperslab._engine.points import PointRead, list_points
+from hyperslab._engine.points import PointRead, core_coverage, list_points
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -93,10 +93,11 @@ def read_table(
     count = pick_count(selection.axes[lists[0]]) if len(lists) == 1 else 0
     if count >= _LONG_LIST and 0 < selection.size * dtype.itemsize <= count * _SHORT_ROW_BYTES:
         selection = replace(selection, paired=(lists[0],))
-    if not selection.paired:
-        product = _core.StackedRead([table], selection.axes, policy.options(dtype))
-        return deliver(product, dtype, selection, out, policy, stacked=False)
-    read = PointRead(table, list_points(selection), lambda: selection, dtype, policy)
+    read: PointRead | _core.StackedRead
+    if selection.paired:
+        read = PointRead(table, list_points(selection), lambda: selection, dtype, policy)
+    else:
+        read = _core.StackedRead([table], selection.axes, policy.options(dtype))
     return deliver(read, dtype, selection, out, policy, stacked=False)
 
 
@@ -167,6 +168,17 @@ def _masked(
         return out
     masked: Any = np.ma.MaskedArray(result, missing, shrink=False)
     return selection.finish(masked)
+
+
+def judge_gaps(table: _core.Table, dataset: Any, key: Any, options: _core.ReadOptions) -> None:
+    """Raise or warn as a read of this index would, without reading."""
+    if options.on_gap == "fill":
+        return
+    try:
+        core_coverage(table, select(key, dataset.shape)).judge_gaps(options)
+    except CoverageError as error:
+        explain(error, dataset, key)
+        raise
 
 
 def explain(error: CoverageError, dataset: Any, key: Any) -> None:

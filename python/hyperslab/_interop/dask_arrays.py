@@ -70,7 +70,7 @@ def chunk_limit_bytes() -> int:
 
 def to_dask(array: Array, chunk_bytes: int | None, choices: dict[str, Any]) -> Any:
     dask_array = require("dask.array", "dask", "to_dask")
-    dataset = array._as_dataset(...)._joined()
+    dataset = array._whole()
     dataset._require_shape()
     policy = dataset._policy(**choices)
     policy.options(dataset.dtype)  # refuses a bad fill value now, and not in a worker

@@ -28,6 +28,10 @@ class Array:
         """One dataset from which this index reads the same cells, for the engine to work on."""
         raise NotImplementedError
 
+    def _whole(self) -> Dataset:
+        """All its cells as one dataset with a shape, if it can have one."""
+        return self._as_dataset(...)._joined()
+
     def distribute(
         self,
         sel: Any = ...,

@@ -73,17 +73,12 @@ def _was_only_declared(component: Record_Component) -> bool:
 
 def _shape(file: File, found: Mapping[str, Record_Component], advice: str = "") -> tuple[int, ...]:
     """A constant need not state one. In an empty species, some writers store no arrays at all."""
-    shapes = {
-        name: common_shape({name: c.dataset})
-        if not c.constant and c.dataset is not None
-        else tuple(c.shape)
+    sized = {
+        name: tuple(c.shape) if c.dataset is None else c.dataset
         for name, c in found.items()
         if not _was_only_declared(c) and (not c.constant or c.contains_attribute("shape"))
     }
-    if len(set(shapes.values())) > 1:
-        listed = ", ".join(f"{name!r} has {shape}" for name, shape in shapes.items())
-        raise ValueError(f"{file.filename}: columns must have one shape, but {listed}{advice}")
-    shape = next(iter(shapes.values()), (0,))
+    shape = common_shape(file, sized, advice)
     for component in found.values() if math.prod(shape) else ():
         _ = component.dataset  # raises for one that was only declared
     return shape

@@ -8,10 +8,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from hyperslab._base.box import Box, strided_box
-from hyperslab._base.errors import CoverageError, warn
+from hyperslab._base.errors import warn
 from hyperslab._base.selection import select
-from hyperslab._engine.points import core_coverage
-from hyperslab._engine.reading import explain
+from hyperslab._engine.reading import judge_gaps
 from hyperslab._ranks.agreement import connect, first_messages, on_root, together
 
 if TYPE_CHECKING:
@@ -87,17 +86,8 @@ class Call(Ranks):
 
     def judge_gaps(self, sel: Any) -> None:
         """On rank 0 for all, where no read of the core does it. Collective."""
-
-        def judge() -> None:
-            try:
-                selection = select(sel, self.dataset._require_shape())
-                core_coverage(self.table, selection).judge_gaps(self.options)
-            except CoverageError as error:
-                explain(error, self.dataset, sel)
-                raise
-
         if self.options.on_gap != "fill":
-            on_root(self.comm, judge)
+            on_root(self.comm, lambda: judge_gaps(self.table, self.dataset, sel, self.options))
         self.mark_judged(overlaps=False)
 
     def read(self, sel: Any, threads: int | None = None) -> Any:
