@@ -77,11 +77,11 @@ void prefetch_run(const std::byte* run, std::size_t bytes) {
 
 constexpr std::size_t vector_bytes = 32;
 constexpr std::size_t max_short_run_bytes = 1024;
+constexpr Index runs_ahead = 6;
 
 /// For runs of at least one vector, for which a call of memcpy would take as long as the copy.
 void copy_short_runs(const std::byte* from, std::byte* to, CopyAxis axis, std::size_t bytes) {
     using Vector [[gnu::vector_size(vector_bytes), gnu::aligned(1), gnu::may_alias]] = char;
-    constexpr Index runs_ahead = 6;
     for (Index i = 0; i < axis.count; ++i) {
         const std::byte* source = from + i * axis.from.stride;
         std::byte* target = to + i * axis.to.stride;
@@ -101,11 +101,15 @@ void copy_rows(const Loops& loops, const std::byte* from, std::byte* to) {
     if (Loops::evenly_spaced(inner)) {
         loops.each_row(from, to, [=](const std::byte* source, std::byte* target) {
             const auto [count, reading, writing] = inner;
-            if (FixedBytes == 0 && bytes >= vector_bytes && bytes <= max_short_run_bytes) {
+            const bool short_runs = FixedBytes == 0 && bytes <= max_short_run_bytes;
+            if (short_runs && bytes >= vector_bytes) {
                 vectorised([&] { copy_short_runs(source, target, inner, bytes); });
                 return true;
             }
             for (Index i = 0; i < count; ++i) {
+                if (short_runs && i + runs_ahead < count) {
+                    prefetch_run(target + (i + runs_ahead) * writing.stride, bytes);
+                }
                 std::memcpy(target + i * writing.stride, source + i * reading.stride,
                             FixedBytes != 0 ? FixedBytes : bytes);
             }
