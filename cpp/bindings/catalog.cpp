@@ -4,6 +4,7 @@
 
 #include "convert.hpp"
 #include "format/registry.hpp"
+#include "system/threads.hpp"
 
 namespace hyperslab::bindings {
 namespace {
@@ -57,6 +58,9 @@ class BoundCatalog {
                  int threads)
         : storage_(std::move(storage)),
           catalog_(format_named(format).open({storage_, from_str(path), threads})) {}
+
+    BoundCatalog(std::shared_ptr<Storage> storage, std::unique_ptr<Catalog> catalog)
+        : storage_(std::move(storage)), catalog_(std::move(catalog)) {}
 
     /// The GIL would be lock enough, if a file system in Python did not give it up. `work` makes no
     /// Python object, so with local files no other thread runs, or forks, while the mutex is held.
@@ -191,6 +195,36 @@ void bind_datasets(py::class_<BoundCatalog>& bound) {
         });
 }
 
+/// Per file its format, its path and its loaded catalogue. None stands for any failure, which
+/// opening the file by itself then tells.
+py::list open_catalogs(const std::vector<std::shared_ptr<Storage>>& storages,
+                       const std::vector<py::str>& given, int threads) {
+    std::vector<Detected> found(storages.size());
+    for (std::size_t i = 0; i < found.size(); ++i) found[i].path = from_str(given.at(i));
+    std::vector<std::unique_ptr<Catalog>> catalogs(found.size());
+    without_gil([&] {
+        parallel_for(found.size(), threads, [&](std::size_t i) {
+            try {
+                found[i] = detect(*storages[i], found[i].path);
+                auto catalog = found[i].format->open({storages[i], found[i].path, 1});
+                catalog->refresh(catalog->load(false));
+                catalogs[i] = std::move(catalog);
+            } catch (const Error&) {
+                catalogs[i] = nullptr;
+            }
+        });
+    });
+    py::list opened;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        opened.append(catalogs[i]
+                          ? py::object(py::make_tuple(found[i].format->name, to_str(found[i].path),
+                                                      std::make_unique<BoundCatalog>(
+                                                          storages[i], std::move(catalogs[i]))))
+                          : py::none());
+    }
+    return opened;
+}
+
 }  // namespace
 
 void bind_catalog(py::module_ core) {
@@ -205,6 +239,8 @@ void bind_catalog(py::module_ core) {
         const Detected found = without_gil([&] { return detect(storage, given, hint); });
         return py::make_tuple(found.format->name, to_str(found.path));
     });
+
+    core.def("open_catalogs", open_catalogs);
 
     py::class_<BoundCatalog> bound(core, "Catalog");
     bound.def(py::init<std::shared_ptr<Storage>, const std::string&, py::handle, int>())

@@ -24,6 +24,8 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
         raise(error_class("CoverageError")(to_message(error.what()), coverage));
     } catch (const FolderError& error) {
         raise(error_class("FolderError")(to_message(error.what())));
+    } catch (const UnfinishedError& error) {
+        raise(error_class("UnfinishedError")(to_message(error.what())));
     } catch (const CorruptFileError& error) {
         raise(error_class("CorruptFileError")(to_message(error.what())));
     } catch (const UnsupportedError& error) {

@@ -104,6 +104,9 @@ void bind_storage(py::module_ core) {
                 from_str(name),
                 files.is_none() ? local_file_system() : std::make_shared<PythonFileSystem>(files));
         }))
+        .def("member", [](const std::shared_ptr<Storage>& series,
+                          const py::str& name) { return Storage::within(series, from_str(name)); })
+        .def_property_readonly("series", &Storage::series)
         .def("size_bytes",
              [](Storage& storage, const py::str& path) {
                  return storage.file(from_str(path))->size_bytes();

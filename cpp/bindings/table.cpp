@@ -214,12 +214,13 @@ void bind_table(py::module_ core) {
         .def("single_block",
              [](Table table, std::size_t block) { return to_handle(single_block(table, block)); });
 
-    core.def("stack_steps",
-             [](const std::vector<TableHandle>& layers, const Extents& places, Extents shape) {
-                 const std::vector<TablePtr> tables(layers.begin(), layers.end());
-                 return to_handle(
-                     without_gil([&] { return stack_steps(tables, places, std::move(shape)); }));
-             });
+    core.def("stack_steps", [](const std::vector<TableHandle>& layers, const Extents& places,
+                               Extents shape, py::handle path) {
+        const std::string name = from_str(path);
+        const std::vector<TablePtr> tables(layers.begin(), layers.end());
+        return to_handle(
+            without_gil([&] { return stack_steps(tables, places, std::move(shape), name); }));
+    });
     core.def("join_blocks", [](const TableHandle& table) { return to_handle(join_blocks(table)); });
     core.def("changes_of_kind", changes_of_kind);
     set_fallback_decoder(decode_in_python);

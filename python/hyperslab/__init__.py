@@ -18,6 +18,7 @@ from hyperslab._base.errors import (
     CoverageError,
     CoverageWarning,
     Error,
+    UnfinishedError,
     UnsupportedError,
 )
 from hyperslab._base.real_h5py import BORROWED_NAMES as _BORROWED_NAMES
@@ -66,6 +67,7 @@ __all__ = [
     "Pipeline",
     "SampleInfo",
     "Stats",
+    "UnfinishedError",
     "UnsupportedError",
     "Writer",
     "fn",

@@ -23,10 +23,18 @@ _MODULES = {
     "_writing.bp_folder": "_formats.bp.write.folder",
     "_writing.bp_types": "_formats.bp.write.types",
     "_writing.team": "_ranks.meeting",
-    "_xarray": "_interop.xarray_backend",
-    "openpmd._layouts": "openpmd._encodings",
+    "_xarray": "_interop.xarray_arrays",
+    "openpmd._layouts": "openpmd._run",
 }
-_NAMES = {"_FolderError": "FolderError", "_Items": "Items", "_Keys": "Keys", "_Values": "Values"}
+_NAMES = {
+    "_FolderError": "FolderError",
+    "_Items": "Items",
+    "_Keys": "Keys",
+    "_Values": "Values",
+    "_LazyArray": "LazyArray",
+    "OneFile": "Run",
+    "FilePerIteration": "Run",
+}
 
 
 class _Aliases:

@@ -16,8 +16,18 @@ CPP_LAYERS = [
     *("read", "collective", "points", "reduce", "pipeline", "api"),
 ]
 PYTHON_LAYERS = [
-    *("_core", "_base", "_ranks", "_sources", "_engine", "_writing", "_formats", "_objects"),
-    *("_analysis", "_display", "_interop", "_pipeline", "fn", "openpmd", "_demo", "_cli"),
+    *("_core", "_base", "_ranks", "_sources", "_engine", "_writing", "_formats", "_series"),
+    *(
+        "_objects",
+        "_analysis",
+        "openpmd",
+        "_display",
+        "_interop",
+        "_pipeline",
+        "fn",
+        "_demo",
+        "_cli",
+    ),
 ]
 #: Methods that are there for convenience, and import their implementation when called.
 REACHING_UP = {"plot", "_repr_html_", "to_dask", "__dask_tokenize__"}

@@ -35,6 +35,12 @@ class CorruptFileError : public Error {
     using Error::Error;
 };
 
+/// A writer has begun a file, but nothing in it can be read yet. That stays so if it was killed.
+class UnfinishedError : public CorruptFileError {
+   public:
+    using CorruptFileError::CorruptFileError;
+};
+
 /// A file may be sound, but uses something that this library does not read.
 class UnsupportedError : public Error {
    public:
@@ -59,6 +65,8 @@ template <class Context, class Work>
 decltype(auto) with_context(const Context& context, const Work& work) {
     try {
         return work();
+    } catch (const UnfinishedError& error) {
+        throw UnfinishedError(concat(context(), ": ", error.what()));
     } catch (const CorruptFileError& error) {
         throw CorruptFileError(concat(context(), ": ", error.what()));
     } catch (const UnsupportedError& error) {

@@ -12,6 +12,7 @@ namespace {
 
 enum class Kind : std::uint8_t {
     coverage,
+    unfinished,
     corrupt_file,
     unsupported,
     system,
@@ -31,6 +32,8 @@ Bytes pack(const std::exception& error, const std::string& prefix) {
         put(message, Kind::system);
         put(message, system->code());
         put_text(message, system->path());
+    } else if (dynamic_cast<const UnfinishedError*>(&error) != nullptr) {
+        put(message, Kind::unfinished);
     } else if (dynamic_cast<const CorruptFileError*>(&error) != nullptr) {
         put(message, Kind::corrupt_file);
     } else if (dynamic_cast<const UnsupportedError*>(&error) != nullptr) {
@@ -59,6 +62,8 @@ Bytes pack(const std::exception& error, const std::string& prefix) {
             const int code = message.read<int>();
             throw SystemError(code, take_text(message), text);
         }
+        case Kind::unfinished:
+            throw UnfinishedError(text);
         case Kind::corrupt_file:
             throw CorruptFileError(text);
         case Kind::unsupported:

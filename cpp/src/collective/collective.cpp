@@ -94,7 +94,7 @@ Warnings CollectiveRead::into(const Communicator& comm, const ArrayView& out) co
 
     Findings findings{gap_warnings_, {}};
     const bool nothing_to_tell = true_everywhere(comm, [&] {
-        table_->storage->check_unchanged();
+        for (const Read& read : reads_) table_->check_unchanged(read.plan().state().blocks);
         for (const Assembly& assembly : assemblies) {
             if (findings.overlaps.empty()) findings.overlaps = assembly.finish();
         }

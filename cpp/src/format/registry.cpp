@@ -26,6 +26,15 @@ namespace {
 
 constexpr std::size_t signature_bytes = 8;
 
+constexpr std::string_view classic_netcdf = "classic netCDF; only netCDF-4, which is HDF5, is read";
+/// By their first bytes, formats that users may take for ours.
+constexpr std::pair<std::string_view, std::string_view> unread_formats[] = {
+    {"CDF\1", classic_netcdf},
+    {"CDF\2", classic_netcdf},
+    {"CDF\5", classic_netcdf},
+    {"\x0e\3\x13\1", "HDF4, which is not read; h4toh5 converts it"},
+};
+
 const Format* by_content(Storage& storage, const std::string& path, std::uint64_t size_bytes) {
     const auto file = storage.file(path);
     std::string head(std::min<std::uint64_t>(size_bytes, signature_bytes), '\0');
@@ -39,17 +48,21 @@ const Format* by_content(Storage& storage, const std::string& path, std::uint64_
         if (format.recognises != nullptr && format.recognises(storage, file, size_bytes))
             return &format;
     }
-    if (head.starts_with("CDF")) {
-        throw CorruptFileError(
-            concat(storage.name(), " is classic netCDF; only netCDF-4, which is HDF5, is read"));
+    for (const auto& [signature, format] : unread_formats) {
+        if (head.starts_with(signature))
+            throw UnsupportedError(concat(storage.name(), " is ", format));
     }
     return nullptr;
 }
 
-const Format* by_suffix(const std::string& path) {
-    std::string own = std::filesystem::path(path).extension();
-    for (char& letter : own)
+std::string suffix_of(const std::string& path) {
+    std::string suffix = std::filesystem::path(path).extension();
+    for (char& letter : suffix)
         letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return suffix;
+}
+
+const Format* by_suffix(const std::string& own) {
     for (const Format& format : formats()) {
         for (const auto& [suffix, name] : format.suffixes) {
             if (suffix == own) return &format;
@@ -86,7 +99,17 @@ Detected detect(Storage& storage, std::string path, std::string_view hint) {
     }
     std::string real = files.real_path(path);
     const Format* format = by_content(storage, real, stamp.size_bytes);
-    if (format == nullptr) format = hint.empty() ? by_suffix(path) : &format_named(hint);
+    const std::string suffix = suffix_of(path);
+    if (format == nullptr && stamp.size_bytes > 0 && (suffix == ".json" || suffix == ".toml")) {
+        throw UnsupportedError(concat(name, " is ", suffix == ".json" ? "JSON" : "TOML",
+                                      "; openPMD is read in BP and HDF5, into which openpmd-pipe "
+                                      "converts a series"));
+    }
+    if (format == nullptr) format = hint.empty() ? by_suffix(suffix) : &format_named(hint);
+    if (format != nullptr && stamp.size_bytes == 0) {
+        throw UnfinishedError(
+            concat(name, " is empty: it was truncated, or its writer has stored nothing yet"));
+    }
     if (format == nullptr) {
         throw CorruptFileError(
             concat(name, " is not a BP, HDF5 or NumPy file: it ",

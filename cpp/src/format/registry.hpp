@@ -22,8 +22,8 @@ struct Detected {
 };
 
 /// By content. Where that says nothing, as in a file that was cut short, `hint` or the suffix
-/// decides, so that the format's catalogue can say what is wrong. Throws SystemError or
-/// CorruptFileError.
+/// decides, so that the format's catalogue can say what is wrong. Throws SystemError,
+/// CorruptFileError or UnsupportedError.
 Detected detect(Storage& storage, std::string path, std::string_view hint = {});
 
 }  // namespace hyperslab

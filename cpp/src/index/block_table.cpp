@@ -101,6 +101,8 @@ std::string BlockTable::label(std::size_t block) const {
 
 std::string BlockTable::block_label(std::size_t block) const {
     if (const auto [table, number] = origin_of(block); &table != this) {
+        if (table.storage != storage)
+            return concat(table.block_label(number), " of ", table.storage->name());
         return concat(table.block_label(number),
                       table.step == step ? "" : concat(" at step ", table.step));
     }
@@ -114,6 +116,16 @@ void BlockTable::check_readable() const {
     if (outline) {
         throw std::invalid_argument(
             concat(label(), ": only the places of its blocks are known here"));
+    }
+}
+
+void BlockTable::check_unchanged(std::span<const std::uint32_t> used) const {
+    Storage* checked = storage.get();
+    checked->check_unchanged();
+    if (origins.empty()) return;
+    for (const std::uint32_t block : used) {
+        Storage* const own = origin_of(block).first.storage.get();
+        if (std::exchange(checked, own) != own) own->check_unchanged();
     }
 }
 

@@ -112,6 +112,8 @@ struct BlockTable {
     [[nodiscard]] std::string label(std::size_t block) const;
     /// Throws std::invalid_argument if the file is closed or the table is an outline.
     void check_readable() const;
+    /// Throws CorruptFileError if a file that holds one of these blocks has changed.
+    void check_unchanged(std::span<const std::uint32_t> used) const;
     /// For messages: "block 7 (writer rank 2)".
     [[nodiscard]] std::string block_label(std::size_t block) const;
 

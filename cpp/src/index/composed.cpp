@@ -55,18 +55,25 @@ std::optional<Extents> shared_counts(const BoxList& boxes) {
 
 }  // namespace
 
-TablePtr stack_steps(std::span<const TablePtr> tables, ExtentsView places, Extents shape) {
+TablePtr stack_steps(std::span<const TablePtr> tables, ExtentsView places, Extents shape,
+                     const std::string& name) {
     if (tables.empty() || tables.size() != places.size()) {
         throw std::invalid_argument("a stack needs tables, and a place for each");
     }
     const auto stack = table_like(*tables[0], std::move(shape));
-    if (tables[0]->step >= 0) stack->name += " over its steps";
+    const std::shared_ptr<Storage>& series = tables[0]->storage->series();
+    if (series) {
+        stack->storage = series;
+        stack->name = name;
+    }
+    if (series || tables[0]->step >= 0) stack->name += " over its steps";
     for (std::size_t i = 0; i < tables.size(); ++i) {
         const BlockTable& layer = *tables[i];
         if (layer.local || layer.ndim() + 1 != stack->ndim()) {
             throw std::invalid_argument(
                 concat(layer.label(), " lacks the axes of the other steps"));
         }
+        stack->padded_edges |= layer.padded_edges;
         stack->outline |= layer.outline || layer.type != stack->type ||
                           layer.column_major != stack->column_major ||
                           layer.swap_unit_bytes != stack->swap_unit_bytes;

@@ -33,7 +33,20 @@ Storage::Storage(std::string name, std::shared_ptr<const FileSystem> file_system
       id_(++last_id),
       cache_(cache_bytes) {}
 
-Storage::~Storage() = default;
+std::shared_ptr<Storage> Storage::within(const std::shared_ptr<Storage>& series, std::string name) {
+    auto member = std::make_shared<Storage>(std::move(name), series->file_system_, 0);
+    member->series_ = series;
+    const std::scoped_lock lock(fork_lock());
+    series->check_open();
+    series->members_.emplace(member->id_, member);
+    return member;
+}
+
+Storage::~Storage() {
+    if (!series_) return;
+    const std::scoped_lock lock(fork_lock());
+    series_->members_.erase(id_);
+}
 
 std::shared_ptr<const FileSource> Storage::file(const std::string& path) {
     const std::scoped_lock lock(fork_lock());
@@ -56,13 +69,13 @@ std::uint64_t Storage::read_around(const std::shared_ptr<const Source>& source,
         const std::uint64_t skipped = offset % limits.skip_bytes;
         const std::uint64_t first = offset - skipped;
         const BlockCache::Key key{source, first, limits.skip_bytes, 0, generation_.load()};
-        std::shared_ptr<const Buffer> around = cache_.find(key);
+        std::shared_ptr<const Buffer> around = cache().find(key);
         if (!around || around->size() <= skipped) {
             const std::uint64_t end = std::max(source->size_bytes(), offset + 1);
             around = std::make_shared<const Buffer>(std::min(limits.skip_bytes, end - first));
             source->read(first, around->view());
             fetched_bytes += around->size();
-            cache_.insert(key, around);
+            cache().insert(key, around);
         }
         const std::size_t count = std::min(out.size(), around->size() - skipped);
         std::copy_n(around->data() + skipped, count, out.data());
@@ -120,12 +133,17 @@ void Storage::check_unchanged() {
 
 void Storage::close() {
     std::map<std::string, std::shared_ptr<const FileSource>> files;
+    std::map<std::uint64_t, std::weak_ptr<Storage>> members;
     std::shared_ptr<Watch> watch;
     {
         const std::scoped_lock lock(fork_lock());
         closed_ = true;
         files.swap(files_);
+        members.swap(members_);
         watch.swap(watch_);
+    }
+    for (const auto& [id, weak] : members) {
+        if (const auto member = weak.lock()) member->close();
     }
     for (const auto& [path, file] : files) file->close();
     cache_.clear();

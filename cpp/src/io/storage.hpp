@@ -29,6 +29,10 @@ class Storage {
     explicit Storage(std::string name,
                      std::shared_ptr<const FileSystem> file_system = local_file_system(),
                      std::size_t cache_bytes = BlockCache::default_bytes);
+    /// For one file of a series. It shares the cache and the counters of `series`, and closes with
+    /// it.
+    static std::shared_ptr<Storage> within(const std::shared_ptr<Storage>& series,
+                                           std::string name);
     Storage(const Storage&) = delete;
     Storage& operator=(const Storage&) = delete;
     ~Storage();
@@ -37,8 +41,10 @@ class Storage {
     /// Unique in this process.
     [[nodiscard]] std::uint64_t id() const { return id_; }
     [[nodiscard]] const FileSystem& file_system() const { return *file_system_; }
-    Counters& counters() { return counters_; }
-    BlockCache& cache() { return cache_; }
+    /// Null unless it was made `within` one.
+    [[nodiscard]] const std::shared_ptr<Storage>& series() const { return series_; }
+    Counters& counters() { return series_ ? series_->counters_ : counters_; }
+    BlockCache& cache() { return series_ ? series_->cache_ : cache_; }
 
     /// One source serves all calls with this path, until `close`.
     std::shared_ptr<const FileSource> file(const std::string& path);
@@ -49,7 +55,7 @@ class Storage {
     /// The same, counted as metadata.
     void read_metadata(const std::shared_ptr<const Source>& source, std::uint64_t offset,
                        MutableBytesView out) {
-        counters_.metadata_bytes += read_around(source, offset, out);
+        counters().metadata_bytes += read_around(source, offset, out);
     }
     /// A writer may have added to what `read_around` has kept.
     void forget_bytes_around() { ++generation_; }
@@ -76,6 +82,8 @@ class Storage {
     std::string name_;
     std::shared_ptr<const FileSystem> file_system_;
     std::uint64_t id_;
+    std::shared_ptr<Storage> series_;
+    std::map<std::uint64_t, std::weak_ptr<Storage>> members_;  ///< by id, under `fork_lock`
     Counters counters_;
     BlockCache cache_;
     std::map<std::string, std::shared_ptr<const FileSource>> files_;

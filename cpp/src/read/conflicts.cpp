@@ -161,7 +161,7 @@ Index count_conflicts(const Coverage& coverage, int threads, const ArrayView* fl
     ConflictCounter counter(state, threads, flags);
     partition(state.selection.space().view(), state.overlapping_boxes(), counter);
     const Index conflicts = counter.finish();
-    state.table->storage->check_unchanged();
+    state.table->check_unchanged(state.blocks);
     return conflicts;
 }
 

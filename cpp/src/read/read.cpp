@@ -120,7 +120,7 @@ Warnings Read::run(const ArrayView& out, int threads, bool is_alone) const {
     const Bytes fill = coverage.complete() ? Bytes() : fill_cell(plan_.table(), options_);
     const std::optional<Disagreement> disagreement = execute(plan_, out, fill, threads, is_alone);
     // Afterwards, so that a change at any time during the read is noticed.
-    plan_.table().storage->check_unchanged();
+    plan_.table().check_unchanged(plan_.state().blocks);
 
     Warnings warnings = judge_gaps(coverage, options_.on_gap);
     for (std::string& warning : judge_overlaps(plan_, disagreement, options_.on_overlap)) {

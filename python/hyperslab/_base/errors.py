@@ -40,6 +40,12 @@ class CorruptFileError(Error, OSError):
     __module__ = "hyperslab"
 
 
+class UnfinishedError(CorruptFileError):
+    """A writer has begun a file, but none of it can be read yet; or ever, if it was killed."""
+
+    __module__ = "hyperslab"
+
+
 class FolderError(CorruptFileError, IsADirectoryError):
     """A folder is no dataset."""
 

@@ -28,6 +28,10 @@ class BoxIndex:
 
 class Storage:
     def __init__(self, name: str, files: Files | None, /) -> None: ...
+    def member(self, name: str, /) -> Storage:
+        """For a file of this series. It shares the cache and the counters, and closes with it."""
+    @property
+    def series(self) -> Storage | None: ...
     def size_bytes(self, path: str, /) -> int: ...
     def read_into(self, path: str, offset: int, out: memoryview, /) -> None: ...
     def version(self) -> tuple[int, ...]:
@@ -111,6 +115,11 @@ class Catalog:
 def formats() -> list[tuple[str, list[tuple[str, str]], bool]]:
     """Of each: its name, its suffixes with what they stand for, and whether it has steps."""
 
+def open_catalogs(
+    storages: Sequence[Storage], paths: Sequence[str], threads: int, /
+) -> list[tuple[str, str, Catalog] | None]:
+    """What `detect` gives and the loaded catalogue, for many files at once. None if that fails."""
+
 def detect(storage: Storage, path: str, hint: str, /) -> tuple[str, str]:
     """The name of the format, and the path of the dataset itself."""
 
@@ -164,7 +173,7 @@ class PointMask(Points):
     def __init__(self, axes: Sequence[Axis], mask: CellMask, /) -> None: ...
 
 def stack_steps(
-    tables: Sequence[Table], places: Sequence[int], shape: Sequence[int], /
+    tables: Sequence[Table], places: Sequence[int], shape: Sequence[int], name: str, /
 ) -> Table: ...
 def join_blocks(table: Table, /) -> Table: ...
 def parallel_for(count: int, threads: int, task: Callable[[int], object], /) -> None: ...

@@ -44,15 +44,22 @@ class CatalogStore(Store):
         super().__init__(request)
         self._comm = request.comm
         self._refreshing = threading.RLock()
-        self.catalog = _core.Catalog(self.storage, self.format.name, self.path, request.threads)
+        self.catalog = request.catalog or _core.Catalog(
+            self.storage, self.format.name, self.path, request.threads
+        )
         self.names: Names = self.catalog
-        self._load()
+        if request.catalog is None:
+            self._load()
+        self._take_up()
         if self.format.holds_one_array:  # A file whose array cannot be had is not opened.
             self.names.find(self.names.members("", None)[0], None)
 
     def _load(self) -> None:
         for_others = self._comm is not None and self._comm.Get_size() > 1
         self.catalog.refresh(on_root(self._comm, lambda: self.catalog.load(for_others)))
+
+    def _take_up(self) -> None:
+        """What the catalogue has loaded."""
         self.format_name, self.step_count, self.writer_active, self.live, damage = (
             self.catalog.status()
         )
@@ -62,6 +69,7 @@ class CatalogStore(Store):
         if self.format.has_steps:
             with self._refreshing:
                 self._load()
+                self._take_up()
                 self.tables.clear()
 
     def root(self, step: int | None) -> GroupNode:

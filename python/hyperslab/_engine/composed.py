@@ -57,12 +57,13 @@ class StackedNode(_ComposedNode):
         model: DatasetNode,
         tables: Mapping[int, _core.Table],
         shape: tuple[int, ...],
+        name: str,
     ) -> None:
         self._dataset = dataset
         self._steps = steps = dataset.steps()
         places = [place for place, step in enumerate(steps) if step in tables]
         layers = [tables[steps[place]] for place in places]
-        super().__init__(model, _core.stack_steps(layers, places, shape))
+        super().__init__(model, _core.stack_steps(layers, places, shape, name))
 
     def read_fallback(self, key: Any) -> Any:
         """Step by step, with every selected cell named by its coordinates."""

@@ -20,5 +20,5 @@ def register(store: Store) -> None:
 
 def decode_block(table: _core.Table, block: int) -> NDArray[Any] | None:
     """Called by the core, on any thread."""
-    store = _stores.get(table.storage.id)
+    store = _stores.get((table.storage.series or table.storage).id)
     return None if store is None else store.decode_block(table, block)

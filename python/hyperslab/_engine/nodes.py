@@ -8,8 +8,9 @@ a file that is only read. `catalog` has the nodes of every format that the core 
 from __future__ import annotations
 
 import io
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -42,6 +43,7 @@ class OpenRequest:
     on_overlap: str = "warn"
     h5py_options: Mapping[str, Any] = field(default_factory=dict)
     threads: int = 0  # 0 leaves it to the core
+    catalog: _core.Catalog | None = None  # if it has been loaded already
 
     @property
     def file_object(self) -> Any:
@@ -53,6 +55,10 @@ def read_only(store: Store) -> NoReturn:
 
 
 class Store(ABC):
+    #: Its steps are the iterations of a run.
+    is_series = False
+    #: Its writer marks the end of the run.
+    has_end = True
     #: Finished steps. A format without steps has one.
     step_count = 1
     writable = False
@@ -79,7 +85,8 @@ class Store(ABC):
         #: fsspec's, if `path` is in one.
         self.filesystem = request.files and request.files.filesystem
         self.storage = request.storage
-        self.format = request.format
+        #: They differ in a series, which has steps even if its files have none.
+        self.format = self.file_format = request.format
         #: `File.format`.
         self.format_name = request.format_name
         # A walk through many steps uses each table once, and must not pile them up.
@@ -90,12 +97,31 @@ class Store(ABC):
     def root(self, step: int | None) -> GroupNode:
         """The root group of one step, which is in range, or of the union of all steps."""
 
+    def iterations(self) -> Sequence[int]:
+        """The number of each step."""
+        return range(self.step_count)
+
+    def whole_steps(self) -> Iterator[int]:
+        """Those that can be read. A warning tells of each other one."""
+        return itertools.takewhile(lambda step: step < self.step_count, itertools.count())
+
+    def version(self) -> object:
+        """Differs for each state of the file."""
+        return self.storage.version()
+
+    def stored_attribute(self, path: str, name: str, step: int | None) -> Any:
+        """Even if conventions hide it. None if it is absent, or if the format hides none."""
+        return None
+
     def decode_block(self, table: _core.Table, block: int) -> NDArray[Any] | None:
         """A block whose codec the core lacks, from the format's own library. Any thread may ask."""
         return None
 
     def refresh(self) -> None:  # noqa: B027
         """Pick up steps that were finished since. Collective if opening was."""
+
+    def rest(self) -> None:  # noqa: B027
+        """Let go of descriptors that the core's budget does not cover, until they are needed."""
 
     def flush(self) -> None:  # noqa: B027
         """Hand what was written to the operating system."""

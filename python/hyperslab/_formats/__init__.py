@@ -46,19 +46,28 @@ def open_store(
     files: Files | None,
     mode: str,
     wanted: str | None,
+    *,
+    storage: _core.Storage | None = None,
+    loaded: tuple[str, str, _core.Catalog] | None = None,
     **choices: Any,
 ) -> Store:
-    """`choices` are the other fields of `OpenRequest`. Collective with a communicator."""
-    comm, storage = choices["comm"], _core.Storage(name, files)
+    """`choices` are the other fields of `OpenRequest`. Collective with a communicator.
+
+    `loaded` is what `_core.open_catalogs` gave for `storage`.
+    """
+    comm, storage = choices["comm"], storage or _core.Storage(name, files)
     has_driver = _has_own_driver(choices["h5py_options"])
     if files is None and (closing := sys.modules.get("hyperslab._writing.closing")):
         closing.finish_put_aside(path, to_write=mode != "r")
     if mode == "r" and not has_driver:
-        found, path = on_root(comm, lambda: _core.detect(storage, path, wanted or ""))
+        found, path, catalog = loaded or (
+            *on_root(comm, lambda: _core.detect(storage, path, wanted or "")),
+            None,
+        )
         _check_format(name, found, wanted and format_named(wanted).name)
         format = format_named(found)
         store = format.open_reader(
-            OpenRequest(name, path, mode, format, found, storage, files, **choices)
+            OpenRequest(name, path, mode, format, found, storage, files, catalog=catalog, **choices)
         )
         try:
             _check_format(name, store.format_name, wanted)

@@ -29,11 +29,11 @@ def token(dataset: Dataset) -> tuple[Any, ...]:
     store = file._store
     if store.writable or store.live or store.files is not None:
         return ("hyperslab", uuid.uuid4().hex)
-    policy = file._on_gap, file._on_overlap
+    policy = file._on_gap, file._on_overlap, repr(file._fill_value)
     return (
         "hyperslab",
         store.path,
-        store.storage.version(),
+        store.version(),
         dataset.name,
         dataset._node.step,
         policy,

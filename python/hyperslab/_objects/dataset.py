@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from hyperslab import _core
 from hyperslab._base.box import Box
-from hyperslab._base.casts import cast_clipped
+from hyperslab._base.casts import cast_clipped, fill_cell
 from hyperslab._base.errors import CoverageError
 from hyperslab._base.masks import keeping_mask, plain_array, warn_if_masked, without_mask
 from hyperslab._base.policy import OnGap, OnOverlap, Policy, check_choices, core_options
@@ -120,7 +121,21 @@ class Dataset(Object[DatasetNode], Array):
     @property
     def on_gap(self) -> str:
         """What a read does about gaps unless told otherwise: the file's choice, or the format's."""
-        return self._file._on_gap or self._node.default_on_gap()
+        file = self._file
+        if file._fill_value is None or file._on_gap in ("raise", "mask"):
+            return file._on_gap or self._node.default_on_gap()
+        return "raise" if self._default_fill() is None else file._on_gap or "fill"
+
+    def _default_fill(self) -> Any:
+        """The file's, if the type holds it."""
+        if (value := self._file._fill_value) is not None:
+            with suppress(ValueError, TypeError, OverflowError):
+                fill_cell(value, self.dtype)
+                return value
+        return None
+
+    def _shown_step(self) -> int | None:
+        return self._node.step or 0
 
     def _at_step(self, step: int) -> Dataset:
         return Dataset(self._file, step, self._name, self._node.at_step(step))
@@ -150,6 +165,7 @@ class Dataset(Object[DatasetNode], Array):
         file._check_open()
         check_choices(on_gap, on_overlap)
         on_overlap = on_overlap or file._on_overlap
+        fill_value = self._default_fill() if fill_value is None else fill_value
         label = "" if fill_value is None else self._label
         return Policy(on_gap or self.on_gap, on_overlap, fill_value, file._threads, label)
 
@@ -169,7 +185,7 @@ class Dataset(Object[DatasetNode], Array):
         gap = on_gap or self.on_gap
         if gap == "mask":
             return None
-        if on_gap is on_overlap is fill_value is None:
+        if on_gap is on_overlap is fill_value is file._fill_value is None:
             return node.table(), node.dtype, core_options(gap, file._on_overlap, b"", file._threads)
         return node.table(), node.dtype, self._options(on_gap, on_overlap, fill_value)
 

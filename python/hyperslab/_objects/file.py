@@ -4,33 +4,43 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, Self, overload
 from weakref import WeakValueDictionary
 
 from hyperslab import _core, _formats, _ranks, _sources
-from hyperslab._base.errors import CorruptFileError, Error, warn
+from hyperslab._base.errors import CorruptFileError, Error, UnfinishedError, warn
 from hyperslab._base.policy import OnGap, OnOverlap, check_choices
 from hyperslab._engine.nodes import Store
+from hyperslab._objects.follow import Patience, follow
 from hyperslab._objects.group import Group
 from hyperslab._objects.object import from_h5py
+from hyperslab._series import open_run
+from hyperslab._series.files import Opener, Source
 
 _MODES = {"r": "r", "r+": "r+", "w": "w", "x": "x", "w-": "x", "a": "a"}
 
 
 class File(Group):
-    """A BP, HDF5, .npy or .npz file, told apart by content, and its root group.
+    """A BP, HDF5, .npy or .npz file, told apart by content, or a series; and its root group.
 
     Args:
         name: The path. For BP, the dataset's folder or any file in it. A binary file object can
-            stand for a single file.
+            stand for a single file. A series is a pattern with ``%T`` for the iteration, the folder
+            of its files, or a .pmd file.
         mode: ``"r"`` reads. ``"w"`` replaces, ``"x"`` makes a new file, ``"a"`` appends, and
             ``"r+"`` changes an HDF5 file.
         step: Show this step alone. By default each name is shown at the first step that holds it.
+        series: True reads a single file as a series too: its steps are then the iterations, and
+            each has the group ``data``, in every openPMD encoding. False takes only single files.
         comm: An mpi4py communicator. Opening and closing are then collective.
         on_gap: The default of `Dataset.read`. Without it, BP raises, and HDF5 warns unless the
             dataset declares a fill value. When writing: what to do about cells left unwritten.
         on_overlap: The default of `Dataset.read`.
+        fill_value: The default of `Dataset.read`, with which gaps are filled unless `on_gap` says
+            otherwise. The gaps of a dataset whose type cannot hold it raise.
         threads: For reading and decoding. By default the CPUs that this process may use, shared
             among the ranks of its node.
         format: ``"bp3"``, ``"bp4"``, ``"bp5"``, ``"hdf5"``, ``"npy"`` or ``"npz"``. A new file's
@@ -45,6 +55,8 @@ class File(Group):
 
     __module__ = "hyperslab"
     _closed = True
+    #: The last files of a series are steps even while they are unfinished.
+    _shows_unfinished = False
     #: By store, the files that external links have led to. All of those share it.
     _linked: WeakValueDictionary[int, File] | None = None
     driver = from_h5py("driver")
@@ -60,9 +72,11 @@ class File(Group):
         mode: str = "r",
         *,
         step: int | None = None,
+        series: bool | None = None,
         comm: Any = None,
         on_gap: OnGap | None = None,
         on_overlap: OnOverlap = "warn",
+        fill_value: Any = None,
         threads: int | None = None,
         format: str | None = None,
         filesystem: Any = None,
@@ -75,30 +89,39 @@ class File(Group):
         with _ranks.together(comm) as same:
             shared_threads = _ranks.shared_threads(comm)
             _check_arguments(mode, step, threads)
+            if mode != "r" and (series or fill_value is not None):
+                raise ValueError("series= and fill_value= are for reading")
             check_choices(on_gap, on_overlap)
             _formats.check_options(format, h5py_options)
             text = _sources.name_of(name)
             path, files = _sources.locate(name, filesystem, one_thread=threads == 1)
-            same.update(call="File", name=text, mode=mode, step=step, format=format)
+            same.update(call="File", name=text, mode=mode, step=step, format=format, series=series)
 
         self._comm = comm
         self._given_on_gap = on_gap
         self._on_gap = on_gap if mode == "r" else on_gap or "fill"
         self._on_overlap = on_overlap or "warn"
+        self._fill_value = fill_value
         self._given_threads = threads
         self._threads = min(threads or shared_threads, 1 << 16)
-        self._store = _formats.open_store(
-            text,
-            path,
-            files,
-            _MODES[mode],
-            format,
-            comm=comm,
-            on_gap=on_gap,
-            on_overlap=self._on_overlap,
-            h5py_options=h5py_options,
-            threads=self._threads,
-        )
+        choices = {
+            "comm": comm,
+            "on_gap": on_gap,
+            "on_overlap": self._on_overlap,
+            "h5py_options": h5py_options,
+            "threads": self._threads,
+        }
+        if mode == "r":
+            self._open_store = partial(
+                open_run,
+                Source(text, path),
+                Opener(files, format, choices),
+                series=series,
+                shows_unfinished=self._shows_unfinished,
+            )
+            self._store = self._open_store()
+        else:
+            self._store = _formats.open_store(text, path, files, _MODES[mode], format, **choices)
         try:
             with _ranks.together(comm):
                 # No `_file`: without a reference to itself, a dropped file is freed at once.
@@ -120,7 +143,7 @@ class File(Group):
 
     @property
     def filename(self) -> str:
-        """The path, as it was given."""
+        """The path, as it was given. For a series in a folder or a .pmd file, its pattern."""
         return self._store.name
 
     @property
@@ -145,12 +168,23 @@ class File(Group):
 
     @property
     def steps(self) -> Steps:
-        """The root group of each finished step. HDF5 and NumPy files have one.
+        """The root group of each finished step. A single HDF5 or NumPy file has one.
+
+        A loop over them goes past a damaged file of a series, with a warning.
 
         >>> energies = [step["energy"][()] for step in f.steps]
         """
         self._check_open()
         return Steps(self)
+
+    @property
+    def iterations(self) -> tuple[int, ...]:
+        """The number of each step, rising. Outside a series, steps count from 0.
+
+        >>> last = f.steps[f.iterations.index(100)]
+        """
+        self._check_open()
+        return tuple(self._store.iterations())
 
     @property
     def writer_active(self) -> bool:
@@ -179,6 +213,38 @@ class File(Group):
             same.update(call="refresh")
         self._store.refresh()
         self._node = self._store.root(self._step)
+
+    def follow(self, timeout: float | None = None, until: int | None = None) -> Iterator[Group]:
+        """The root group of each finished step, waiting for the next. Collective with `comm`.
+
+        It ends when the writer closes the file, or after the iteration `until`. Nothing marks the
+        end of a series of files. With SWMR, the root comes again whenever datasets have grown.
+
+        Args:
+            timeout: Raise TimeoutError after so many seconds without a new step.
+
+        >>> for step in f.follow(timeout=60):
+        ...     print(step.iteration, step["data/meshes/rho"].stats().max)
+        """
+        with _ranks.together(self._comm) as same:
+            self._check_open()
+            if self._store.writable:
+                raise ValueError(
+                    f"{self.filename} is open for writing, and has no writer to follow"
+                )
+            patience = Patience(timeout, self._comm)
+            same.update(call="follow", timeout=timeout, until=until)
+            until = None if until is None else operator.index(until)
+        return (self._root_at(step)["/"] for step in follow(self, patience, until))
+
+    def _open_again(self) -> None:
+        """In place of what is open, unless the file is still unfinished. Collective."""
+        with suppress(UnfinishedError):
+            store = self._open_store()
+            if _ranks.on_root(self._comm, lambda: not store.writer_active):
+                store, self._store = self._store, store
+                self._node = self._store.root(self._step)
+            store.close()
 
     def end_step(self) -> None:
         """Finish a step of a BP file that is open for writing. Collective with `comm`."""
@@ -251,10 +317,19 @@ class File(Group):
         self._check_open()
         if self._store.writable or not self._store.has_path:
             raise TypeError(f"{self.filename}: only a file that is read by path can be pickled")
+        arguments = self._store.path, self._step, self._given_threads, self._options()
+        return _reopen, (*arguments, self._shows_unfinished)
+
+    def _options(self) -> dict[str, Any]:
+        """Those with which its path opens as it is open now."""
         options: dict[str, Any] = {"on_gap": self._on_gap, "on_overlap": self._on_overlap}
         if self._store.filesystem is not None:
             options["filesystem"] = self._store.filesystem
-        return _reopen, (self._store.path, self._step, self._given_threads, options)
+        if self._store.is_series:
+            options["series"] = True
+        if self._fill_value is not None:
+            options["fill_value"] = self._fill_value
+        return options
 
     def __repr__(self) -> str:
         if self._closed:
@@ -272,8 +347,20 @@ def _check_arguments(mode: str, step: int | None, threads: int | None) -> None:
         raise ValueError("step= is for reading; a writer ends its steps with end_step()")
 
 
-def _reopen(path: str, step: int | None, threads: int | None, options: dict[str, Any]) -> File:
-    return File(path, step=step, threads=threads, **options)
+class WithUnfinished(File):
+    _shows_unfinished = True
+
+
+def _reopen(
+    path: str,
+    step: int | None,
+    threads: int | None,
+    options: dict[str, Any],
+    shows_unfinished: bool = False,
+) -> File:
+    return (WithUnfinished if shows_unfinished else File)(
+        path, step=step, threads=threads, **options
+    )
 
 
 class _NoStepError(Error, IndexError):
@@ -302,6 +389,9 @@ class Steps(Sequence[Group]):
             return [self[step] for step in range(len(self))[index]]
         return self._file._root_at(self._file._check_step(index))["/"]  # type: ignore[no-any-return]
 
+    def __iter__(self) -> Iterator[Group]:
+        return (self[step] for step in self._file._store.whole_steps())
+
     def __repr__(self) -> str:
         return f"<{len(self)} steps of {self._file.filename!r}>"
 
@@ -316,9 +406,9 @@ class Writer(File):
 
 
 def is_hdf5(path: str | bytes | os.PathLike[Any]) -> bool:
-    """Whether `File` opens this path, in any format. The name is h5py's, so ported scripts work."""
+    """Whether this is a file of any of the formats. The name is h5py's, so ported scripts work."""
     try:
-        File(path).close()
+        File(path, series=False).close()
     except (OSError, Error):
         return False
     return True

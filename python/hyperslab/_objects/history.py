@@ -125,7 +125,9 @@ class History(Array):
         dataset = self._dataset
         tables = {step: picked.tables[step] for step in picked.steps}
         tables = tables or {dataset.steps[0]: picked.model.table()}
-        return dataset._with_node(StackedNode(dataset._node, picked.model, tables, picked.shape))
+        return dataset._with_node(
+            StackedNode(dataset._node, picked.model, tables, picked.shape, dataset.name)
+        )
 
     def _pick(self, sel: Any) -> _Picked:
         dataset = self._dataset
@@ -162,8 +164,8 @@ class History(Array):
     def _select(
         self, sel: Any, step_count: int, tables: dict[int, _core.Table]
     ) -> tuple[Selection, tuple[int, ...]]:
-        listed = list(tables.values())
-        shapes = {listed[i].shape: listed[i].step for i in _core.changes_of_kind(listed)}
+        steps, listed = list(tables), list(tables.values())
+        shapes = {listed[i].shape: steps[i] for i in _core.changes_of_kind(listed)}
         if not shapes:
             return select(sel, self.shape), self.shape
         shape, step = shapes.popitem()

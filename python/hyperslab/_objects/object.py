@@ -63,6 +63,15 @@ class Object(Generic[NodeType]):
         return parent
 
     @property
+    def iteration(self) -> int | None:
+        """The number of the step that it shows, as in `File.iterations`. None for a union."""
+        step = self._shown_step()
+        return None if step is None else self._node.store.iterations()[step]
+
+    def _shown_step(self) -> int | None:
+        return self._step
+
+    @property
     def attrs(self) -> AttributeManager:
         """The attributes, as a mapping."""
         return AttributeManager(self)

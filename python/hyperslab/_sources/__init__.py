@@ -31,5 +31,9 @@ def locate(
     return path if os.path.isabs(path) or not path else os.path.join(os.getcwd(), path), None
 
 
+def names_in_folder(folder: str, files: Files | None) -> list[str]:
+    return os.listdir(folder) if files is None else files.names_in(folder)
+
+
 def _is_file_object(name: Any) -> bool:
     return hasattr(name, "read") and hasattr(name, "seek")

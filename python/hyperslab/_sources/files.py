@@ -39,6 +39,10 @@ class Files(ABC):
         except Exception as error:
             raise _naming(path, error) from error
 
+    def names_in(self, folder: str) -> list[str]:
+        """As of now."""
+        raise NotADirectoryError(folder)
+
     def forget_stamps(self) -> None:  # noqa: B027
         pass
 

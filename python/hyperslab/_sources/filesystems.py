@@ -122,13 +122,22 @@ class _Remote(Files):
             info = self._infos[path] = self._own.filesystem.info(path)
         return info
 
+    def names_in(self, folder: str) -> list[str]:
+        # If it were kept, each check of one file of a series would fetch all of it again.
+        self.forget_stamps()
+        self._listings.pop(folder, None)
+        with self._own.lock:
+            return list(self._list(folder))
+
     def _listing(self, folder: str) -> dict[str, dict[str, Any]]:
         if (listing := self._listings[folder]) is None:
-            self._own.filesystem.invalidate_cache(folder)
-            entries = self._own.filesystem.ls(folder, detail=True)
-            listing = {entry["name"].rstrip("/").rpartition("/")[2]: entry for entry in entries}
-            self._listings[folder] = listing
+            listing = self._listings[folder] = self._list(folder)
         return listing
+
+    def _list(self, folder: str) -> dict[str, dict[str, Any]]:
+        self._own.filesystem.invalidate_cache(folder)
+        entries = self._own.filesystem.ls(folder, detail=True)
+        return {entry["name"].rstrip("/").rpartition("/")[2]: entry for entry in entries}
 
     def _read_into(self, path: str, offset: int, room: memoryview) -> int:
         with self._own.lock:

@@ -12,6 +12,7 @@ from hyperslab._base.extras import require
 from hyperslab._base.masks import plain_array
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
+from hyperslab._objects.records import constant_shape, is_constant
 from hyperslab.openpmd._attributable import Attributable, StandardAttribute
 
 if TYPE_CHECKING:
@@ -66,12 +67,12 @@ class Record_Component(Attributable):
     @property
     def constant(self) -> bool:
         """Whether the file holds one value and a shape instead of an array."""
-        return isinstance(self._stored, Group) and "value" in self._stored.attrs
+        return is_constant(self._stored)
 
     @property
     def shape(self) -> list[int]:
         dataset = self.dataset
-        extents = self._stored.attrs["shape"] if dataset is None else dataset.shape
+        extents = constant_shape(self._stored) if dataset is None else dataset.shape
         return [int(extent) for extent in np.atleast_1d(np.asarray(extents))]
 
     @property

@@ -12,22 +12,21 @@ from hyperslab._analysis.columns import Columns
 from hyperslab._analysis.scan import Scan
 from hyperslab._base.box import Box
 from hyperslab._base.extras import require
-from hyperslab.openpmd._attributable import Attributable, Container, StandardAttribute, plain_value
+from hyperslab._objects.records import PATCHES, records_group
+from hyperslab.openpmd._attributable import Attributable, Container, StandardAttribute
 from hyperslab.openpmd._record import Mesh, Record
 from hyperslab.openpmd._tables import components, mesh_table, plain_table, species_table
 
 if TYPE_CHECKING:
     from hyperslab._objects.group import Group
-    from hyperslab.openpmd._encodings import IterationEncoding
-
-_PATCHES = "particlePatches"
+    from hyperslab.openpmd._run import Run
 
 
 class ParticleSpecies(Container[Record], Attributable):
     """A mapping of records, such as ``position`` and ``weighting``."""
 
     def __init__(self, group: Group) -> None:
-        super().__init__(group, Record, without=_PATCHES)
+        super().__init__(group, Record, without=PATCHES)
         self._group = group
 
     @property
@@ -37,7 +36,7 @@ class ParticleSpecies(Container[Record], Attributable):
     @property
     def particle_patches(self) -> Mapping[str, Record]:
         """The records that say which particles lie in which part of space."""
-        return Container(self._group.get(_PATCHES), Record)
+        return Container(self._group.get(PATCHES), Record)
 
     def columns(self, si: bool = True) -> Columns:
         """The particles as a `hyperslab.Columns`, with names such as ``position_x`` and ``id``.
@@ -91,18 +90,18 @@ class Iteration(Attributable):
     dt = StandardAttribute("dt")
     time_unit_SI = StandardAttribute("timeUnitSI")
 
-    def __init__(self, layout: IterationEncoding, number: int) -> None:
-        self._layout = layout
+    def __init__(self, run: Run, number: int) -> None:
+        self._layout = run
         self.iteration_index = number
 
     @property
     def _attrs(self) -> Mapping[str, Any]:
-        return self._layout.locate(self.iteration_index).group.attrs
+        return self._layout.attributes(self.iteration_index)
 
     def _container(self, path_attribute: str, wrap: Callable[[Any], Any]) -> Container[Any]:
         root, group = self._layout.locate(self.iteration_index)
-        path = plain_value(root.attrs.get(path_attribute))
-        return Container(None if path is None else group.get(path.strip("/")), wrap)
+        holder, others = records_group(root, group, path_attribute)
+        return Container(holder, wrap, without=others)
 
     @property
     def meshes(self) -> Mapping[str, Mesh]:
@@ -127,7 +126,7 @@ class Iteration(Attributable):
 
     def open(self) -> Iteration:
         """Open the iteration's file now. With `comm`, all ranks call this together."""
-        self._layout.locate(self.iteration_index)
+        self._layout.open(self.iteration_index)
         return self
 
     def close(self, flush: bool = True) -> Iteration:

@@ -10,12 +10,12 @@ from typing import Any, Self
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.extras import require
 from hyperslab.openpmd._attributable import Attributable, StandardAttribute
-from hyperslab.openpmd._encodings import IterationEncoding, open_encoding
 from hyperslab.openpmd._iteration import Iteration
+from hyperslab.openpmd._run import Run
 
 
 class Access(Enum):
-    """How to open a series. The ways to read are all alike here, and those to write are refused."""
+    """How to open a series. `read_linear` waits for a running writer. Writing is refused."""
 
     read_only = "read_only"
     read_random_access = read_only
@@ -28,20 +28,19 @@ class Access(Enum):
 class Iterations(Mapping[int, Iteration]):
     """The iterations by number, in rising order."""
 
-    def __init__(self, layout: IterationEncoding) -> None:
-        self._layout = layout
-        self._numbers = dict.fromkeys(layout.numbers)
+    def __init__(self, run: Run) -> None:
+        self._layout = run
 
     def __getitem__(self, number: int) -> Iteration:
-        if number not in self._numbers:
+        if self._layout.step_of(number) is None:
             raise KeyError(f"there is no iteration {number!r} among {self._summary()}")
         return Iteration(self._layout, int(number))
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._numbers)
+        return iter(list(self._layout.numbers))
 
     def __len__(self) -> int:
-        return len(self._numbers)
+        return len(self._layout.numbers)
 
     def _summary(self) -> str:
         numbers = self._layout.numbers
@@ -53,13 +52,18 @@ class Iterations(Mapping[int, Iteration]):
         return f"<openPMD iterations {self._summary()}>"
 
 
+class _Snapshots(Iterations):
+    def __iter__(self) -> Iterator[int]:
+        return self._layout.whole_iterations()
+
+
 class Series(Attributable):
     """An openPMD series in BP or HDF5, open for reading.
 
-    In `filepath`, ``%T`` or ``%06T`` stands for the iteration number of a file-based series, and
-    ``%E`` for the suffix. With `comm`, opening the series and the first use of each iteration are
-    collective. `on_gap`, `on_overlap` and `threads` are those of `hyperslab.File`. `options`,
-    which configures openPMD-api's backends, is ignored::
+    `filepath`, `on_gap`, `on_overlap`, `fill_value` and `threads` are those of `hyperslab.File`.
+    With `comm`, opening the series, `read_iterations` and `Iteration.open` are collective. Under
+    ``read_linear``, `timeout` is how many seconds to wait for an iteration. `options`, which
+    configures openPMD-api's backends, is ignored::
 
         with Series("diags/sim_%T.bp", Access.read_only, on_gap="fill") as series:
             rho = series.iterations[100].meshes["rho"][:, :]
@@ -87,7 +91,9 @@ class Series(Attributable):
         *,
         on_gap: str | None = None,
         on_overlap: str = "warn",
+        fill_value: Any = None,
         threads: int | None = None,
+        timeout: float | None = None,
     ) -> None:
         # By name, so that openPMD-api's own enumeration serves too.
         name = getattr(access, "name", access)
@@ -98,29 +104,35 @@ class Series(Attributable):
         if isinstance(comm, str | Mapping):  # In a serial call, the options come third.
             comm = None
         self._filepath = os.fsdecode(filepath)
-        self._layout = open_encoding(
+        choices = {"on_gap": on_gap, "on_overlap": on_overlap, "fill_value": fill_value}
+        self._layout = Run(
             self._filepath,
-            {"comm": comm, "on_gap": on_gap, "on_overlap": on_overlap, "threads": threads},
+            choices | {"comm": comm, "threads": threads},
+            name == "read_linear",
+            timeout,
         )
-        # Read now, so that one rank alone may ask for the attributes.
-        self._root_attrs = None if comm is None else dict(self._layout.root().attrs)
+        self._root_attrs: dict[str, Any] | None = None
         #: A mapping from iteration numbers, in rising order, to `Iteration`.
         self.iterations: Mapping[int, Iteration] = Iterations(self._layout)
 
     @property
     def _attrs(self) -> Mapping[str, Any]:
-        if self._root_attrs is None:
-            self._root_attrs = dict(self._layout.root().attrs)
+        if not self._root_attrs:
+            self._root_attrs = self._layout.root_attributes()
         return self._root_attrs
 
     def snapshots(self) -> Mapping[int, Iteration]:
-        """The same as `iterations`."""
-        return self.iterations
+        """`iterations`. Under ``read_linear``, a loop over them is as `read_iterations`."""
+        return _Snapshots(self._layout) if self._layout.is_linear else self.iterations
 
     def read_iterations(self) -> Iterator[Iteration]:
-        """Each iteration in turn, closing it after its turn."""
-        for iteration in self.iterations.values():
-            yield iteration.open()
+        """Each iteration in turn. It goes past a damaged file with a warning.
+
+        Under ``read_linear`` it waits for a running writer, and warns if it gives up.
+        """
+        for number in self._layout.whole_iterations():
+            self._layout.locate(number)
+            yield (iteration := Iteration(self._layout, number))
             iteration.close()
 
     def to_df(self, species_name: str, attributes: Sequence[str] | None = None) -> Any:
@@ -138,7 +150,7 @@ class Series(Attributable):
         """Does nothing: data is valid at once."""
 
     def close(self) -> None:
-        self._layout.close()
+        self._layout.file.close()
 
     def __enter__(self) -> Self:
         return self

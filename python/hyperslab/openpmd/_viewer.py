@@ -10,19 +10,19 @@ import errno
 import functools
 import importlib.util
 import os
-import re
 import sys
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from hyperslab._base.errors import FolderError
 from hyperslab._base.extras import require
 from hyperslab._base.masks import without_mask
-from hyperslab._formats.registry import is_dataset_folder
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
-from hyperslab.openpmd._encodings import ANY_SUFFIX, IterationEncoding, open_encoding
+from hyperslab._objects.records import is_refined_name
+from hyperslab.openpmd._run import Run
 
 _BACKEND = "openpmd_viewer.openpmd_timeseries.data_reader.h5py_reader"
 
@@ -30,8 +30,8 @@ _BACKEND = "openpmd_viewer.openpmd_timeseries.data_reader.h5py_reader"
 class _IterationFile:
     """One iteration of any encoding, as the file with ``/data/<n>`` that the backend expects."""
 
-    def __init__(self, layout: IterationEncoding, number: int) -> None:
-        root, self._group = layout.locate(number)
+    def __init__(self, run: Run, number: int) -> None:
+        root, self._group = run.locate(number)
         self.attrs = root.attrs
 
     def __getitem__(self, path: str) -> Any:
@@ -39,7 +39,7 @@ class _IterationFile:
         return self._group["/".join(below)] if below else self._group
 
     def close(self) -> None:
-        """The layout decides when to close files."""
+        """The series decides when to close files."""
 
 
 @functools.cache
@@ -62,41 +62,39 @@ class _DataReader:
     """In place of the viewer's `DataReader`."""
 
     def __init__(self, path: str, options: dict[str, Any]) -> None:
-        self._layout = self._plain_layout = open_encoding(path, options)
+        self._open = functools.cache(lambda **changes: Run(path, options | changes))
         self._on_gap = options["on_gap"]
-        with without_mask(self._on_gap) as choice:
-            if choice != self._on_gap:
-                self._plain_layout = open_encoding(path, options | {"on_gap": choice})
+        self._fills = self._on_gap is not None or options["fill_value"] is not None
 
     def list_iterations(self, path: str) -> Any:
-        if not self._layout.numbers:
+        try:
+            run = self._open()
+        except FolderError as error:
+            if isinstance(error, ValueError):
+                raise
+            raise FileNotFoundError(
+                errno.ENOENT, "No BP or HDF5 file is in the folder", path
+            ) from None
+        if not (numbers := list(run.whole_iterations())):
             raise ValueError(f"{path} holds no iteration")
-        return np.array(self._layout.numbers)
+        return np.array(numbers)
 
     def __getattr__(self, name: str) -> Any:
         """Each of the backend's functions takes a file, then the arguments of the method."""
         function = getattr(_backend(), name)
 
         def call(iteration: int, *args: Any, **kwargs: Any) -> Any:
-            # Only this one hands on what it reads. The others compute with plain arrays.
-            layout = self._layout if name == "read_field_cartesian" else self._plain_layout
-            with without_mask(self._on_gap):
-                return function(_IterationFile(layout, int(iteration)), iteration, *args, **kwargs)
+            with without_mask(self._on_gap) as choice:
+                changes: dict[str, Any] = {}
+                if name.startswith("read_field") and not self._fills and is_refined_name(args[0]):
+                    changes["fill_value"] = np.nan
+                # Only this one hands on what it reads. The others compute with plain arrays.
+                elif choice != self._on_gap and name != "read_field_cartesian":
+                    changes["on_gap"] = choice
+                file = _IterationFile(self._open(**changes), int(iteration))
+                return function(file, iteration, *args, **kwargs)
 
         return call
-
-
-def _series_in(path: str) -> str:
-    """For a folder of output, the one series in it. Any other path names a series itself."""
-    if not os.path.isdir(path) or is_dataset_folder(path):
-        return path
-    names = [name for name in os.listdir(path) if re.fullmatch(rf".*\.{ANY_SUFFIX}", name)]
-    if not names:
-        raise FileNotFoundError(errno.ENOENT, "No BP or HDF5 file is in the folder", path)
-    patterns = {re.sub(r"\d+(?=\D*\.\w+$)", "%T", name) for name in names}
-    if len(patterns) > 1:
-        raise ValueError(f"{path} holds several series; name one of {sorted(patterns)}")
-    return os.path.join(path, names[0] if len(names) == 1 else patterns.pop())
 
 
 def time_series(
@@ -105,13 +103,15 @@ def time_series(
     *,
     on_gap: str | None = None,
     on_overlap: str = "warn",
+    fill_value: Any = None,
     threads: int | None = None,
     viewer_class: type | None = None,
 ) -> Any:
     """openPMD-viewer's `OpenPMDTimeSeries`, with hyperslab as its reader.
 
     `path` is a folder of output, one file, or a pattern as for `Series`. `viewer_class` can be a
-    subclass, such as the viewer's `LpaDiagnostics`. The other options are `hyperslab.File`'s::
+    subclass, such as the viewer's `LpaDiagnostics`. The other options are `hyperslab.File`'s.
+    Without `on_gap` and `fill_value`, a refined level is NaN where it was not written::
 
         series = time_series("diags")
         Ey, info = series.get_field("E", "y", iteration=100)
@@ -119,8 +119,9 @@ def time_series(
     """
     viewer = require("openpmd_viewer", "openpmd-viewer", "hyperslab.openpmd.time_series")
     options = {"comm": None, "on_gap": on_gap, "on_overlap": on_overlap, "threads": threads}
+    options["fill_value"] = fill_value
     name = os.path.expanduser(os.fsdecode(path))
-    reader = _DataReader(_series_in(name), options)
+    reader = _DataReader(name, options)
     base = viewer_class or viewer.OpenPMDTimeSeries
     # The constructor assigns a reader of its own and uses it at once; this keeps ours in place.
     fixed = property(lambda self: reader, lambda self, ignored: None)

@@ -14,11 +14,13 @@ namespace {
 
 /// Up to here, reading md.0 in one go beats a small read per writer, step and variable.
 constexpr std::uint64_t small_records_bytes = std::uint64_t{16} << 20;
-/// How much of the end of md.0 is compared to tell a rerun from an append.
+/// How much of the end of md.idx and md.0 is compared to tell a rerun from an append.
 constexpr std::uint64_t fingerprint_bytes = 16384;
 
-Buffer read_all(const MetadataSource& file, int threads = 1) {
-    return file.read(0, file.stamp().size_bytes, threads);
+MetadataFile read_from(const MetadataSource& file, std::uint64_t first, int threads = 1) {
+    const std::uint64_t size_bytes = file.stamp().size_bytes;
+    first = std::min(first, size_bytes);
+    return MetadataFile(file.read(first, size_bytes - first, threads), first);
 }
 
 Footer read_footer(const MetadataSource& file) {
@@ -27,35 +29,72 @@ Footer read_footer(const MetadataSource& file) {
     return parse_footer(file.read(size - tail, tail).view(), size);
 }
 
-bool holds(const MetadataSource& file, std::uint64_t offset, BytesView expected) {
-    return std::ranges::equal(file.read(offset, expected.size()).view(), expected);
-}
+/// The last bytes of a file, as far as it was loaded.
+class Fingerprint {
+   public:
+    Fingerprint() = default;
+    Fingerprint(const FileSystem& files, std::string path, const MetadataFile& loaded)
+        : path_(std::move(path)),
+          offset_(loaded.end() - std::min(loaded.end(), fingerprint_bytes)) {
+        const std::uint64_t size_bytes = loaded.end() - offset_;
+        if (loaded.in_memory() && loaded.first() <= offset_) {
+            bytes_.assign(loaded.bytes().end() - static_cast<std::ptrdiff_t>(size_bytes),
+                          loaded.bytes().end());
+        } else {
+            const Buffer tail = MetadataSource(files, path_).read(offset_, size_bytes);
+            bytes_.assign(tail.view().begin(), tail.view().end());
+        }
+    }
+
+    [[nodiscard]] std::uint64_t end() const { return offset_ + bytes_.size(); }
+    /// The byte at `ignored` may differ.
+    [[nodiscard]] bool still_holds(const FileSystem& files,
+                                   std::uint64_t ignored = UINT64_MAX) const {
+        const Buffer now = MetadataSource(files, path_).read(offset_, bytes_.size());
+        if (ignored >= offset_ && ignored < end())
+            now.view()[ignored - offset_] = bytes_[ignored - offset_];
+        return std::ranges::equal(now.view(), bytes_);
+    }
+
+   private:
+    std::string path_;
+    std::uint64_t offset_ = 0;
+    Bytes bytes_;
+};
 
 /// Whether the files of a BP4 or BP5 dataset were only appended to.
 struct FolderContinues {
     const FileSystem* files;
     std::string path;
-    MetadataFile index;
-    std::uint64_t fingerprint_offset = 0;
-    Bytes fingerprint;
+    Header header{};
+    Fingerprint index{};
+    Fingerprint records{};
 
     bool operator()(const FileStamp& now) const {
         if (index.end() == 0) return true;
-        const Header header = parse_index_header(index.bytes());
-        const Buffer current = MetadataSource(*files, path + "/md.idx").read(0, index.end());
         const std::size_t flag = active_flag_offset(header.version);
         // A rerun can give the very same metadata. Nothing else rewrites a closed index.
-        const bool closed = !header.writer_active && current.view()[flag] == std::byte{0};
-        if (closed && now.size_bytes == index.end()) return false;
-        current.view()[flag] = index.bytes()[flag];
-        return std::ranges::equal(current.view(), index.bytes()) &&
-               holds(MetadataSource(*files, path + "/md.0"), fingerprint_offset, fingerprint);
+        if (!header.writer_active && now.size_bytes == index.end() &&
+            MetadataSource(*files, path + "/md.idx").read(flag, 1).view()[0] == std::byte{0}) {
+            return false;
+        }
+        return index.still_holds(*files, flag) && records.still_holds(*files);
     }
 };
 
+/// A writer makes its files one after the other, and nothing in them counts before the index does.
+void check_begun(const FileSystem& files, const std::string& path) {
+    const auto size_of = [&](const char* name) {
+        return files.stamp(path + name).value_or(FileStamp{}).size_bytes;
+    };
+    if (size_of("/md.idx") <= index_header_bytes && size_of("/md.0") <= index_header_bytes) {
+        throw UnfinishedError(
+            "its metadata is missing or incomplete: its writer has only begun, or was killed");
+    }
+}
+
 Metadata read_bp3(const MetadataSource& file) {
-    const std::uint64_t first = read_footer(file).offsets.groups;
-    return {3, {}, MetadataFile(file.read(first, file.stamp().size_bytes - first), first), {}};
+    return {3, {}, read_from(file, read_footer(file).offsets.groups), {}};
 }
 
 using Sets = std::map<std::pair<std::string, std::uint32_t>, BytesView>;
@@ -84,7 +123,23 @@ bool file_continues(const FileSystem& files, const std::string& path, const Meta
 
 }  // namespace
 
-Metadata MetadataLoader::load(bool in_memory) {
+void Metadata::update(Metadata later) {
+    const MetadataFile later_header = std::exchange(later.header, {});
+    if (later.index.first() == 0) {
+        *this = std::move(later);
+    } else {
+        index.update(later.index);
+        descriptors.update(later.descriptors);
+        if (later.records.in_memory()) {
+            records.update(later.records);
+        } else {
+            records = std::move(later.records);
+        }
+    }
+    if (later_header.end() > 0) index.update(later_header);
+}
+
+Metadata MetadataLoader::load(const Metadata& held, bool in_memory) {
     const FileSystem& files = storage_->file_system();
     if (continues_) files.forget_stamps();
     const bool folder = files.stamp(path_).value_or(FileStamp{}).directory;
@@ -93,8 +148,9 @@ Metadata MetadataLoader::load(bool in_memory) {
         throw CorruptFileError(
             concat(storage_->name(), " was replaced or cut back while it was open; open it again"));
     }
-    Metadata metadata = with_context([&] { return storage_->name(); },
-                                     [&] { return folder ? load_folder(in_memory) : load_file(); });
+    Metadata metadata =
+        with_context([&] { return storage_->name(); },
+                     [&] { return folder ? load_folder(held, in_memory) : load_file(); });
     continues_ = [loaded = stamp_, check = std::move(continues_)](const FileStamp& now) {
         try {
             return now == loaded || (now.same_file(loaded) && check(now));
@@ -108,42 +164,47 @@ Metadata MetadataLoader::load(bool in_memory) {
     return metadata;
 }
 
-Metadata MetadataLoader::load_folder(bool in_memory) {
+Metadata MetadataLoader::load_folder(const Metadata& held, bool in_memory) try {
     const FileSystem& files = storage_->file_system();
     // The index first: a writer extends it last, so the other files then hold all that it lists.
     const MetadataSource index(files, path_ + "/md.idx", storage_);
     Metadata metadata;
-    metadata.index = MetadataFile(read_all(index));
-    FolderContinues continues{&files, path_, metadata.index, 0, {}};
+    if (index.stamp().size_bytes > 0)
+        metadata.header = MetadataFile(
+            index.read(0, std::min<std::uint64_t>(index.stamp().size_bytes, index_header_bytes)));
+    // A header that says "closed" must go with the whole index, so the size is taken after it.
+    const MetadataSource latest = metadata.header.end() > 0 ? index.restamped() : index;
+    metadata.index = read_from(latest, held.index.end());
+    FolderContinues continues{&files, path_};
     if (metadata.index.end() == 0) {
         metadata.version = files.stamp(path_ + "/mmd.0") ? 5 : 4;
     } else {
-        const Header header = parse_index_header(metadata.index.bytes());
-        metadata.version = header.version;
+        continues.header = parse_index_header(metadata.header.bytes());
+        metadata.version = continues.header.version;
         const auto records =
             std::make_shared<const MetadataSource>(files, path_ + "/md.0", storage_);
-        const std::uint64_t size = records->stamp().size_bytes;
-        in_memory |= size <= small_records_bytes || records->concurrency() > 0;
-        parallel_for(header.version == 5 ? 2 : 1, std::max(records->concurrency(), 1),
+        in_memory |=
+            records->stamp().size_bytes <= small_records_bytes || records->concurrency() > 0;
+        parallel_for(metadata.version == 5 ? 2 : 1, std::max(records->concurrency(), 1),
                      [&](std::size_t part) {
                          if (part == 0) {
-                             metadata.records = in_memory
-                                                    ? MetadataFile(read_all(*records, threads_))
-                                                    : MetadataFile(records);
+                             metadata.records =
+                                 in_memory ? read_from(*records, held.records.end(), threads_)
+                                           : MetadataFile(records);
                          } else {
-                             metadata.descriptors =
-                                 MetadataFile(read_all({files, path_ + "/mmd.0", storage_}));
+                             metadata.descriptors = read_from({files, path_ + "/mmd.0", storage_},
+                                                              held.descriptors.end());
                          }
                      });
-        continues.fingerprint_offset = size - std::min(size, fingerprint_bytes);
-        Excerpt tail(metadata.records, "md.0", continues.fingerprint_offset,
-                     size - continues.fingerprint_offset);
-        const BytesView fingerprint = tail.all();
-        continues.fingerprint.assign(fingerprint.begin(), fingerprint.end());
+        continues.index = {files, path_ + "/md.idx", metadata.index};
+        continues.records = {files, path_ + "/md.0", metadata.records};
     }
-    stamp_ = index.stamp();
+    stamp_ = latest.stamp();
     continues_ = std::move(continues);
     return metadata;
+} catch (const CorruptFileError&) {
+    check_begun(storage_->file_system(), path_);
+    throw;
 }
 
 Metadata MetadataLoader::load_file() {
@@ -157,7 +218,8 @@ Metadata MetadataLoader::load_file() {
 }
 
 Bytes serialize(const Metadata& metadata) {
-    const auto files = {&metadata.index, &metadata.descriptors, &metadata.records};
+    const auto files = {&metadata.index, &metadata.descriptors, &metadata.records,
+                        &metadata.header};
     std::size_t size_bytes = 8;
     for (const MetadataFile* file : files) {
         if (!file->in_memory()) throw std::invalid_argument("the metadata is not in memory");
@@ -181,7 +243,8 @@ Metadata deserialize(BytesView bytes) {
     Cursor cursor(bytes, "serialised metadata", std::endian::native);
     Metadata metadata;
     metadata.version = static_cast<int>(cursor.u64());
-    for (MetadataFile* file : {&metadata.index, &metadata.descriptors, &metadata.records}) {
+    for (MetadataFile* file :
+         {&metadata.index, &metadata.descriptors, &metadata.records, &metadata.header}) {
         const std::uint64_t first = cursor.u64();
         const BytesView content = cursor.take(cursor.u64());
         Buffer buffer(content.size());

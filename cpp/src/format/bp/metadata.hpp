@@ -19,6 +19,11 @@ struct Metadata {
     MetadataFile records;
     /// BP5's mmd.0, in memory.
     MetadataFile descriptors;
+    /// From a load: the first bytes of md.idx, which a writer changes in place.
+    MetadataFile header{};
+
+    /// Takes up what `MetadataLoader::load` gave.
+    void update(Metadata later);
 };
 
 /// Loads the metadata of one dataset, and makes `storage` watch it for being replaced.
@@ -30,13 +35,13 @@ class MetadataLoader {
           path_(std::move(options.path)),
           threads_(options.threads) {}
 
-    /// The metadata as it is now. Unless it is wanted `in_memory`, a large md.0 on a disk stays
-    /// there. Throws CorruptFileError if a file is missing, or if the dataset is no longer the one
-    /// that an earlier call loaded.
-    Metadata load(bool in_memory);
+    /// What `held` lacks of the metadata as it is now. Unless it is wanted `in_memory`, a large
+    /// md.0 on a disk stays there. Throws CorruptFileError if a file is missing, or if the dataset
+    /// is no longer the one that an earlier call loaded.
+    Metadata load(const Metadata& held, bool in_memory);
 
    private:
-    Metadata load_folder(bool in_memory);
+    Metadata load_folder(const Metadata& held, bool in_memory);
     Metadata load_file();
 
     std::shared_ptr<Storage> storage_;

@@ -39,6 +39,21 @@ MetadataFile::MetadataFile(Buffer bytes, std::uint64_t first)
 MetadataFile::MetadataFile(std::shared_ptr<const MetadataSource> file)
     : disk_(std::move(file)), end_(disk_->stamp().size_bytes) {}
 
+void MetadataFile::update(const MetadataFile& later) {
+    if (!in_memory() || later.first_ < first_ || later.first_ > end_) {
+        throw CorruptFileError("the metadata does not continue what was read; open it again");
+    }
+    const std::uint64_t end = std::max(end_, later.end_);
+    if (!bytes_ || end - first_ > bytes_->size()) {
+        // Doubling makes each byte cost the same, however many came before.
+        auto larger = std::make_shared<Buffer>(2 * (end - first_));
+        std::ranges::copy(bytes(), larger->data());
+        bytes_ = std::move(larger);
+    }
+    std::ranges::copy(later.bytes(), bytes_->data() + (later.first_ - first_));
+    end_ = end;
+}
+
 Excerpt::Excerpt(const MetadataFile& file, std::string_view name, std::uint64_t offset,
                  std::uint64_t size_bytes)
     : disk_(file.disk_.get()), name_(name), offset_(offset), size_(size_bytes) {

@@ -29,6 +29,12 @@ class MetadataSource {
 
     /// As of opening.
     [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
+    /// The same open file, with its stamp as it is now.
+    [[nodiscard]] MetadataSource restamped() const {
+        MetadataSource now = *this;
+        now.stamp_ = file_->stamp();
+        return now;
+    }
     [[nodiscard]] int concurrency() const { return file_->limits().concurrency; }
     /// A large read is shared among `threads` (0 for the default).
     [[nodiscard]] Buffer read(std::uint64_t offset, std::uint64_t size_bytes,
@@ -54,11 +60,15 @@ class MetadataFile {
     [[nodiscard]] std::uint64_t first() const { return first_; }
     [[nodiscard]] bool in_memory() const { return disk_ == nullptr; }
     /// Empty unless `in_memory`.
-    [[nodiscard]] BytesView bytes() const { return bytes_ ? bytes_->view() : BytesView{}; }
+    [[nodiscard]] BytesView bytes() const {
+        return bytes_ ? bytes_->view().first(end_ - first_) : BytesView{};
+    }
+    /// Takes in the bytes of `later`, which must not start past the end. Copies may see that too.
+    void update(const MetadataFile& later);
 
    private:
     friend class Excerpt;
-    std::shared_ptr<const Buffer> bytes_;
+    std::shared_ptr<Buffer> bytes_;
     std::shared_ptr<const MetadataSource> disk_;
     std::uint64_t first_ = 0;
     std::uint64_t end_ = 0;

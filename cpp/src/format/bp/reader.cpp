@@ -24,22 +24,22 @@ auto with_label(const Label& label, const Work& work) {
 }  // namespace
 
 Bytes Reader::load(bool for_others) {
-    const Metadata& metadata = loaded_.emplace(loader_.load(for_others));
+    const Metadata& metadata = loaded_.emplace(loader_.load(metadata_, for_others));
     return for_others ? serialize(metadata) : Bytes();
 }
 
 void Reader::refresh(BytesView loaded) {
     storage_->check_open();
     if (!loaded_) storage_->file_system().forget_stamps();
-    metadata_ = loaded_ ? std::move(*loaded_) : deserialize(loaded);
+    metadata_.update(loaded_ ? std::move(*loaded_) : deserialize(loaded));
     loaded_.reset();
     storage_->forget_bytes_around();
     with_context([&] { return storage_->name(); }, [&] { scan(); });
 }
 
 Status Reader::status() const {
-    return {concat("bp", header_.version), contents_.step_count(), header_.writer_active, false,
-            damage_};
+    return {concat("bp", header_.version), contents_.step_count(), header_.writer_active,
+            header_.flattened && header_.writer_active, damage_};
 }
 
 const NameTree::Node& Reader::node_at(std::string_view path) const {

@@ -43,9 +43,11 @@ Superblock read_superblock(Pages& pages) {
     if (early && cursor.u64() != no_address) return superblock;
     if (end < base) throw CorruptFileError("the superblock is damaged: it ends before it starts");
     if (end - base > present_bytes && !superblock.open_for_swmr) {
-        throw CorruptFileError(concat(
+        const std::string message = concat(
             "the file is truncated, or was not closed by its writer: ", end - base - present_bytes,
-            " bytes are missing after its ", pages.file_bytes()));
+            " bytes are missing after its ", pages.file_bytes());
+        if (superblock.open_for_writing) throw UnfinishedError(message);
+        throw CorruptFileError(message);
     }
     if (early) {
         cursor.skip(8);  // the root's name

@@ -30,11 +30,14 @@ class BpStore(CatalogStore):
         super().__init__(request)
         self._decoder = Adios2Decoder(self.path, self.catalog)
 
-    def _load(self) -> None:
-        super()._load()
+    def _take_up(self) -> None:
+        super()._take_up()
         found = _conventions_of(self.catalog)
         self.conventions = found or Conventions(self.catalog)
         self.names = ShownNames(found) if found else self.catalog
+
+    def stored_attribute(self, path: str, name: str, step: int | None) -> Any:
+        return self.catalog.attribute(path, name, step)
 
     def shown_dtype(self, node: CatalogDataset, stored: Any) -> np.dtype[Any]:
         return self.conventions.dtype(node.path, node.view, stored)
@@ -54,6 +57,9 @@ class BpStore(CatalogStore):
 
     def refresh(self) -> None:
         super().refresh()
+        self._decoder.close()
+
+    def rest(self) -> None:
         self._decoder.close()
 
     def close(self) -> None:

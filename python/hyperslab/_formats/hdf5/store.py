@@ -8,7 +8,8 @@ from weakref import WeakSet, finalize
 
 import numpy as np
 
-from hyperslab._base.errors import CorruptFileError
+from hyperslab import _core
+from hyperslab._base.errors import CorruptFileError, UnfinishedError
 from hyperslab._engine.catalog import CatalogDataset, CatalogStore
 from hyperslab._engine.nodes import Node, OpenRequest, Store
 from hyperslab._formats.hdf5.gaps import on_gap_default
@@ -54,7 +55,7 @@ class ReadStore(CatalogStore, H5pyStore):
         except CorruptFileError as error:
             if not self.writer_active:
                 raise
-            raise CorruptFileError(
+            raise UnfinishedError(
                 f"{self.name} is marked as open for writing: its writer is still running, or the "
                 f"file was not closed. If no writer is running, `h5clear -s` on a copy removes "
                 f"the mark. HDF5 says: {error.__cause__}"
@@ -93,12 +94,24 @@ class ReadStore(CatalogStore, H5pyStore):
     def refresh(self) -> None:
         """Show what a SWMR writer has added. HDF5's own refresh fails on what is open twice."""
         if self.live:
+            # The mark first: once it is gone, the file has all that its writer stored.
+            self.writer_active = self.writer_active and self._is_still_marked()
             self._close_file()
             for node in list(self._live_nodes):
                 node.reopen()
         if not self.is_linked:
             for store in self.linked.stores():
                 store.refresh()
+
+    def _is_still_marked(self) -> bool:
+        anew = _core.Catalog(_core.Storage(self.name, self.files), self.format.name, self.path, 1)
+        anew.refresh(anew.load(False))
+        return anew.status()[2]
+
+    def rest(self) -> None:
+        # h5py closes the file once no node has an identifier in it.
+        self._opened.clear()
+        self.tables.clear()
 
     def _close_file(self) -> None:
         if file := self._opened.pop("file", None):
