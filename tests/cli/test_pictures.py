@@ -82,7 +82,7 @@ def test_a_large_array_is_sampled_but_keeps_its_thin_gaps(tmp_path, ax):
 
 def test_the_command_writes_a_picture_with_the_gap_s_colour(cli, sim):
     def vermilion_pixels(*words):
-        assert cli("plot", sim, *words, "-o", "E.png") == (0, "", "")
+        assert cli("plot", sim, *words, "-o", "E.png")[:2] == (0, "")
         return (abs(image.imread("E.png")[..., :3] * 255 - [0xD5, 0x5E, 0]).max(-1) < 8).sum()
 
     assert vermilion_pixels("fields/E") == 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import sys
 from collections.abc import Iterable, Sequence
@@ -43,6 +44,15 @@ def runs(numbers: Iterable[int], limit: int | None = 8) -> str:
             spans.append([number, number])
     words = [str(first) if first == last else f"{first}-{last}" for first, last in spans]
     return ", ".join(words if limit is None or len(words) <= limit else [*words[:limit], "..."])
+
+
+def numbers_text(numbers: Sequence[int]) -> str:
+    """Rising numbers, as in ``0 to 100 every 25``."""
+    strides = {later - earlier for earlier, later in itertools.pairwise(numbers)}
+    if len(numbers) <= 3 or (len(strides) > 1 and len(numbers) <= 8):
+        return ", ".join(map(str, numbers)) or "none"
+    pace = f"every {min(strides)}" if len(strides) == 1 else "at uneven intervals"
+    return f"{numbers[0]} to {numbers[-1]} {pace}"
 
 
 def steps_text(steps: Sequence[int], limit: int | None = 8) -> str:

@@ -41,3 +41,8 @@ def with_prefix(unit: str, magnitude: float) -> tuple[str, float]:
     if power not in _PREFIXES or (power > 0 and unit == "s") or (power > 3 and unit == "m"):
         return unit, 1.0
     return _PREFIXES[power] + unit, 10.0**power
+
+
+def quantity_text(value: float, unit: str) -> str:
+    name, size = with_prefix(unit, abs(value))
+    return f"{value / size:.4g} {name}".rstrip()

@@ -50,16 +50,33 @@ def _add_list(
     parser.add_argument(name, type=items, action="extend", **options)
 
 
-def _add_file(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a BP, HDF5, .npy or .npz file")
+_FILE = "a BP, HDF5, .npy or .npz file, or a series: a pattern with %%T, its folder or a .pmd file"
+
+
+def _add_file(parser: ArgumentParser, metavar: str = "FILE") -> None:
+    parser.add_argument("file", metavar=metavar, help=_FILE)
+    _add_series(parser)
+
+
+def _add_series(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--series", action="store_true", help="read a single file's openPMD iterations as steps"
+    )
 
 
 def _add_step(parser: ArgumentParser, default: str) -> None:
     parser.add_argument(
         "--step",
-        type=int,
+        type=values.steps,
         metavar="N",
-        help=f"this step alone; -1 is the last (default: {default})",
+        help=f"one step (-1 is the last), START:STOP[:STRIDE], or all (default: {default})",
+    )
+    parser.add_argument(
+        "-i",
+        "--iteration",
+        type=values.steps,
+        metavar="N",
+        help="the same by the numbers of iterations; it implies --series",
     )
 
 
@@ -124,16 +141,41 @@ def _ls(parser: ArgumentParser) -> None:
 
 def _check(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="+", metavar="PATH", help="files, globs, or patterns with %%T for a number"
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="files, globs, or series: patterns with %%T, their folders or .pmd files",
     )
+    _add_series(parser)
     parser.add_argument(
         "--deep",
         action="store_true",
         help="also decode every block, compare overlaps and check the recorded minima and maxima",
     )
     parser.add_argument(
-        "--strict", action="store_true", help="count gaps under a declared fill value as faults"
+        "--strict",
+        action="store_true",
+        help="count gaps as faults even if they are meant, as in a refined level",
     )
+    parser.add_argument(
+        "--allow-gaps",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="gaps in datasets or groups of this name are meant, and only noted; may be repeated",
+    )
+    parser.add_argument(
+        "--follow",
+        action="store_true",
+        help="check each step of a running simulation, and end at the first faulty one",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=values.seconds,
+        metavar="SECONDS",
+        help="with --follow: stop after so long without a new step (default: never)",
+    )
+    parser.add_argument("--until", type=int, metavar="N", help="with --follow: the last iteration")
     _add_datasets(parser)
     _add_step(parser, "all")
     parser.add_argument("-v", "--verbose", action="store_true", help="shorten no list")
@@ -207,7 +249,11 @@ def _hist(parser: ArgumentParser) -> None:
 
 
 def _add_colours(parser: ArgumentParser) -> None:
-    parser.add_argument("--cmap", default="viridis", help="a colour map of matplotlib")
+    parser.add_argument(
+        "--cmap",
+        default=values.Default("viridis"),
+        help="a colour map of matplotlib (default: viridis, or RdBu_r for values of both signs)",
+    )
     parser.add_argument("--vmin", type=float, help="the lower end of the scale")
     parser.add_argument("--vmax", type=float, help="the upper end of the scale")
     parser.add_argument("--log", action="store_true", help="use a logarithmic scale")
@@ -235,7 +281,16 @@ def _plot(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-values", action="store_true", help="draw the coverage alone, and read no data"
     )
+    parser.add_argument(
+        "--index-axes",
+        action="store_true",
+        help="draw an openPMD array as it is stored, by index and with its blocks",
+    )
+    parser.add_argument("--blocks", action="store_true", help="outline blocks on physical axes too")
     parser.add_argument("--no-blocks", action="store_true", help="leave out the block outlines")
+    parser.add_argument(
+        "--theta", type=float, default=0.0, metavar="RADIANS", help="of a thetaMode mesh's plane"
+    )
 
 
 def _view(parser: ArgumentParser) -> None:
@@ -245,7 +300,7 @@ def _view(parser: ArgumentParser) -> None:
 
 
 def _convert(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="IN", help="a BP, HDF5, .npy or .npz file")
+    _add_file(parser, "IN")
     parser.add_argument("output", metavar="OUT", help="the new file")
     parser.add_argument(
         "--format", choices=["bp5", "bp4", "hdf5", "npy", "npz"], help="(default: by OUT's suffix)"
@@ -283,6 +338,7 @@ _COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None] | None, str, str]] =
         "find unwritten cells, misplaced blocks, lost subfiles and unfinished writers",
         """hyperslab check sim.bp
         hyperslab check --json 'diags/sim_%T.bp' > report.json
+        hyperslab check --follow 'diags/sim_%T.bp' || scancel $SLURM_JOB_ID
         mpirun -n 16 hyperslab check --deep sim.bp""",
     ),
     "stats": (
@@ -290,6 +346,7 @@ _COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None] | None, str, str]] =
         "print the count, minimum, maximum, mean and deviation, in bounded memory",
         """hyperslab stats sim.bp
         hyperslab stats --step -1 sim.bp 'fields/E[:, 100:200]'
+        hyperslab stats --step all diags data/meshes/rho
         hyperslab stats --axis 1,2 --only mean sim.bp fields/E
         mpirun -n 16 hyperslab stats --json sim.bp fields""",
     ),
@@ -305,17 +362,20 @@ _COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None] | None, str, str]] =
         "print a selection as text, or save it as CSV or .npy",
         """hyperslab dump sim.bp 'fields/E[0, :4, ::2]'
         hyperslab dump sim.bp fields/E 0 --on-gap mask -o plane.csv
+        hyperslab dump --step all diags 'data/meshes/E/y[8, 3, 5]'
         hyperslab dump sim.bp particles/x --block 3 -o x.npy""",
     ),
     "plot": (
         _plot,
-        "draw a slice with its blocks, gaps and overlaps",
+        "draw a slice with its gaps and overlaps, particles, or a trace over time",
         """hyperslab plot sim.bp fields/E -o E.png
-        hyperslab plot sim.bp 'fields/rho[:, 64, :]' --log -o rho.pdf""",
+        hyperslab plot sim.bp 'fields/rho[:, 64, :]' --log -o rho.pdf
+        hyperslab plot --iteration 100 diags data/particles/beam -o phase.png
+        hyperslab plot --step all diags 'data/meshes/E/y[8, 3, 5]' -o probe.png""",
     ),
     "view": (
         _view,
-        "browse a file on a local web page",
+        "browse a file or a run on a local web page",
         """hyperslab view sim.bp
         hyperslab view --port 8765 sim.bp    # after ssh -L 8765:127.0.0.1:8765 cluster""",
     ),

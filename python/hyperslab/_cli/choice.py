@@ -15,12 +15,11 @@ from hyperslab._base.index_text import parse_index
 from hyperslab._base.text import counted, listed
 from hyperslab._engine.coverage import Coverage
 from hyperslab._objects.dataset import Dataset
-from hyperslab._objects.file import File
 from hyperslab._objects.group import Group
 from hyperslab._objects.tree import Member, member_at, walk
 
 
-def chosen_item(file: File, options: Namespace) -> tuple[Member, tuple[Any, ...] | None]:
+def chosen_item(file: Group, options: Namespace) -> tuple[Member, tuple[Any, ...] | None]:
     """The group or dataset that DATASET names, and the index if one was given."""
     name = options.dataset or "/"
     texts = [text for text in (options.selection, options.select) if text is not None]
@@ -34,7 +33,7 @@ def chosen_item(file: File, options: Namespace) -> tuple[Member, tuple[Any, ...]
         raise ValueError(f"give one selection, not {len(texts)}: {' and '.join(texts)}")
     member = member_at(file, name)
     if not isinstance(member.item, Group | Dataset):
-        raise TypeError(f"{file.filename}: {name} is a named type, and has no cells")
+        raise TypeError(f"{file.file.filename}: {name} is a named type, and has no cells")
     return member, parse_index(texts[0]) if texts else None
 
 
@@ -58,10 +57,6 @@ def only_dataset(top: Member) -> Member:
 
 def label(dataset: Dataset) -> str:
     return f"{dataset.file.filename}: {dataset.name}"
-
-
-def shown_step(dataset: Dataset, options: Namespace) -> int:
-    return dataset.steps[0] if options.step is None else int(options.step) % len(dataset.file.steps)
 
 
 def is_named(path: str, patterns: Sequence[str]) -> bool:

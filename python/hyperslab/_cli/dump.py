@@ -19,13 +19,14 @@ from hyperslab._base.masks import masked_cells
 from hyperslab._base.selection import Selection, select
 from hyperslab._base.slabs import slab_cells, slabs_of
 from hyperslab._base.text import cell_text, counted, value_text
-from hyperslab._cli import choice
+from hyperslab._cli import choice, steps
 from hyperslab._cli.output import remark
 from hyperslab._cli.staging import staged
 from hyperslab._formats.npy.write.header import fixed_dtype, npy_header, raw_bytes
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.dataset_views import split_fields
-from hyperslab._objects.file import File
+from hyperslab._objects.history import History
+from hyperslab._objects.records import Clock
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -46,6 +47,8 @@ class _Cells:
     max_cells: int
     #: What headings call the result's axes. By default their own coordinates.
     axes: Axes | None
+    #: For a trace: the names of the columns before its values, and each row's words in them.
+    clocks: tuple[list[str], list[list[str]]] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -73,13 +76,14 @@ def run(options: Namespace) -> int:
     if format == "npy" and to_stdout and sys.stdout.isatty():
         raise ValueError(".npy is not for a terminal: add -o OUT")
 
-    with File(options.file, step=options.step) as file:
-        item, index = choice.chosen_item(file, options)
-        dataset = choice.only_dataset(item).item
-        cells = _chosen_cells(dataset, index or (...,), options)
-        if options.step is None and len(dataset.steps) > 1:
-            count = counted(len(dataset.steps), "step")
-            remark(f"this is step {dataset.steps[0]}, the first of {count}; --step picks another")
+    with steps.open_file(options.file, options) as file:
+        item, index = choice.chosen_item(steps.root_of(file, options), options)
+        dataset, index = choice.only_dataset(item).item, index or (...,)
+        if steps.is_range(options):
+            cells = _trace(dataset, index, options, with_clocks=format != "npy")
+        else:
+            cells = _chosen_cells(dataset, index, options)
+        steps.remark_if_first([dataset], options)
         if to_stdout:
             _write(cells, format, sys.stdout.buffer)
         else:
@@ -129,9 +133,49 @@ def _chosen_cells(dataset: Dataset, index: tuple[Any, ...], options: Namespace) 
     return _Cells(select(index, dataset.shape), dtype, read, max_cells, axes)
 
 
+def _trace(
+    dataset: Dataset, index: tuple[Any, ...], options: Namespace, *, with_clocks: bool
+) -> _Cells:
+    """The same cells of each step, along a first axis."""
+    if options.block is not None:
+        raise ValueError("--block is for one step, and not for a range")
+    chosen = steps.holding(dataset, options)
+    if not all(item is ... or type(item) in (int, slice) for item in index):
+        raise ValueError("over several steps, a selection can have only integers and slices")
+    index = (slice(None), *index)
+    cells = _chosen_cells(History(dataset, chosen)._as_dataset(index), index, options)
+    if with_clocks and len(cells.shape) <= 2 and not cells.dtype.names:
+        clocks = [Clock.of(dataset._at_step(step)) for step in chosen]
+        names = steps.clock_columns(clocks)
+        words = [[_clock_word(getattr(clock, name)) for name in names] for clock in clocks]
+        cells.clocks = names, words
+    return cells
+
+
+def _clock_word(value: float | None) -> str:
+    return "nan" if value is None else str(value)
+
+
+def _trace_lines(cells: _Cells, format: str) -> Iterator[str]:
+    """A row for each step, after a heading."""
+    assert cells.clocks is not None
+    names, clocks = cells.clocks
+    runs = [axis for axis in (cells.axes or ())[1:] if isinstance(axis, range)]
+    names = [*names, *([f"value[{i}]" for i in runs[0]] if runs else ["value"])]
+    is_csv, before, starts = format == "csv", iter(clocks), True
+    yield _csv_lines([names]) if is_csv else f"# {' '.join(names)}\n"
+    for rows, _, ends in _row_batches(cells):
+        for row in _words(rows, *(("", _csv_word) if is_csv else ("--", _plain_word))):
+            words = [*(next(before) if starts else ()), *row]
+            line = _csv_lines([words])[:-1] if is_csv else " ".join(words)
+            yield line + ("\n" if ends else "," if is_csv else " ")
+            starts = ends
+
+
 def _write(cells: _Cells, format: str, stream: IO[bytes]) -> None:
     if format != "npy":
-        for text in _csv(cells) if format == "csv" else _text(cells):
+        plain = _csv if format == "csv" else _text
+        for text in _trace_lines(cells, format) if cells.clocks else plain(cells):
             stream.write(text.encode())
         return
     dtype = fixed_dtype(cells.dtype, cells.runs()).base
@@ -192,21 +236,22 @@ def _csv_word(cell: Any) -> str:
     return f"'{word}" if is_formula else word
 
 
-def _csv(cells: _Cells) -> Iterator[str]:
-    def lines(rows: Any) -> str:
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(rows)
-        return text.getvalue()
+def _csv_lines(rows: Any) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
+
+def _csv(cells: _Cells) -> Iterator[str]:
     fields = cells.dtype.base.names
     if fields:
-        yield lines([map(_csv_word, fields)])
+        yield _csv_lines([map(_csv_word, fields)])
     for rows, _, ends in _row_batches(cells):
         if fields:
             columns = [_field_words(rows.reshape(-1)[name]) for name in fields]
-            yield lines(zip(*columns, strict=True))
+            yield _csv_lines(zip(*columns, strict=True))
         else:
-            text = lines(_words(rows, "", _csv_word))
+            text = _csv_lines(_words(rows, "", _csv_word))
             yield text if ends else f"{text[:-1]},"
 
 

@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
 from hyperslab._base.errors import Error
-from hyperslab._base.text import bytes_text, counted, error_text, printable, type_text, value_text
+from hyperslab._base.text import (
+    bytes_text,
+    counted,
+    decoded,
+    error_text,
+    numbers_text,
+    printable,
+    type_text,
+    value_text,
+)
+from hyperslab._base.units import quantity_text
+from hyperslab._cli import steps
 from hyperslab._cli.output import say, say_json
 from hyperslab._objects.blocks import Block
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
 from hyperslab._objects.group import Group
+from hyperslab._objects.records import Clock
 from hyperslab._objects.tree import (
     Member,
     attribute_text,
@@ -30,34 +43,72 @@ _MAX_COLUMN_WIDTH = 44
 
 
 def run(options: Namespace) -> int:
-    with File(options.file, step=options.step) as file:
-        members = walk(member_at(file, options.name))
+    with steps.open_file(options.file, options) as file:
+        tops = _tops(file, options)
         if options.json:
             say_json(
                 {
                     "path": file.filename,
                     "format": file.format,
                     "steps": len(file.steps),
+                    **({"iterations": file.iterations} if file._store.is_series else {}),
                     "writer_active": file.writer_active,
-                    "members": (_as_json(member, options) for _, member in members),
+                    "members": (
+                        _as_json(member, options)
+                        | ({"step": root._step} if steps.is_range(options) else {})
+                        for root, top in tops
+                        for _, member in walk(top)
+                    ),
                 }
             )
             return 0
-        say(_heading(file, options.step))
-        while batch := list(itertools.islice(members, _ALIGNED_MEMBERS)):
-            _print_batch(batch, options)
+        for root, top in tops:
+            say(_heading(root))
+            if file._store.is_series and file.steps:
+                say(_run_text(root))
+            members = walk(top)
+            while batch := list(itertools.islice(members, _ALIGNED_MEMBERS)):
+                _print_batch(batch, options)
     return 0
 
 
-def _heading(file: File, step: int | None) -> str:
+def _tops(file: File, options: Namespace) -> Iterator[tuple[Group, Member]]:
+    """Each root to list, and what the name leads to there. A wrong name raises at once."""
+    top = member_at(root := steps.root_of(file, options), options.name)
+    if not steps.is_range(options):
+        return iter([(root, top)])
+    roots = steps.roots_of(file, options)
+    return ((root, member_at(root, top.path)) for root in roots if top.path in root)
+
+
+def _heading(root: Group) -> str:
+    file, step = root.file, root._step
     words, count = [file.format], len(file.steps)
     if file._format.has_steps:
-        words.append(counted(count, "step") if step is None else f"step {step % count} of {count}")
+        words.append(counted(count, "step") if step is None else f"step {step} of {count}")
     if count > 1 and step is None:
         words.append("each name as in its first step")
     if file.writer_active:
         words.append("not closed by its writer")
     return f"{file.filename} ({', '.join(words)})"
+
+
+def _run_text(root: Group) -> str:
+    """The iterations of a series, their times, and who wrote them."""
+    file = root.file
+    shown = range(len(file.steps)) if root._step is None else [root._step]
+    numbers = [file.iterations[shown[0]]] if len(shown) == 1 else file.iterations
+    words = [f"iteration{'s' * (len(numbers) > 1)} {numbers_text(numbers)}"]
+    with contextlib.suppress(Error, OSError, KeyError):  # The tree tells what cannot be read.
+        times = [Clock.of(file.steps[step]["data"]).time for step in sorted({shown[0], shown[-1]})]
+        if known := [quantity_text(time, "s") for time in times if time is not None]:
+            words.append(f"time {' to '.join(known)}")
+    if "openPMD" in (attrs := root.attrs):
+        names = (name for name in ("openPMD", "iterationEncoding") if name in attrs)
+        words.append(" ".join(["openPMD", *(decoded(attrs[name]) for name in names)]))
+    if "software" in attrs:
+        words.append(f"written by {decoded(attrs['software'])}")
+    return "; ".join(words)
 
 
 def _print_batch(batch: list[tuple[int, Member]], options: Namespace) -> None:

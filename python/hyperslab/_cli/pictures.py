@@ -8,7 +8,8 @@ from typing import Any
 
 from hyperslab._base.text import printable
 from hyperslab._cli.staging import staged
-from hyperslab._display.plot import Style, new_figure
+from hyperslab._cli.values import Default
+from hyperslab._display.style import Style, new_figure, set_title
 
 
 class Picture:
@@ -22,8 +23,9 @@ class Picture:
         if self._kind not in kinds:
             raise ValueError(f"{options.output} must end in one of .{', .'.join(kinds)}")
         self.ax = self._figure.add_subplot()
+        style |= {name: getattr(options, name) for name in ("log", "vmin", "vmax")}
         self.style = Style(
-            **style, **{name: getattr(options, name) for name in ("log", "cmap", "vmin", "vmax")}
+            **style, cmap=None if isinstance(options.cmap, Default) else options.cmap
         )
 
     def save(self, step: int | None) -> None:
@@ -31,8 +33,7 @@ class Picture:
         source = printable(os.path.basename(options.file.rstrip("/")))
         if step is not None:
             source += f", step {step}"
-        title = f"{source}\n{self.ax.get_title()}".strip()
-        self.ax.set_title(title, parse_math=False, fontsize="medium")
+        set_title(self.ax, f"{source}\n{self.ax.get_title()}".strip())
         with staged(options.output, source=options.file, replace=True) as path:
             self._figure.savefig(
                 path, format=self._kind, dpi=options.dpi, bbox_inches="tight", pad_inches=0.15

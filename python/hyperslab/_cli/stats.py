@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from hyperslab._base.index_text import basic_axes
-from hyperslab._cli import choice
+from hyperslab._cli import choice, steps
 from hyperslab._cli.job import Job
 from hyperslab._cli.output import say, say_json, table_lines
 from hyperslab._cli.values import MEASURES
 from hyperslab._objects.dataset import Dataset
-from hyperslab._objects.file import File
+from hyperslab._objects.group import Group
+from hyperslab._objects.records import Clock
 from hyperslab._objects.tree import Member
 from hyperslab._ranks import together
 
@@ -24,28 +25,50 @@ from hyperslab._ranks import together
 def run(options: Namespace) -> int:
     job = Job()
     measures = list(dict.fromkeys(options.only or MEASURES))
-    with File(options.file, step=options.step, comm=job.comm) as file:
+    with steps.open_file(options.file, options, job.comm) as file:
         with together(job.comm):
-            item, index = choice.chosen_item(file, options)
-            is_single = isinstance(item.item, Dataset) or index is not None or options.axis
-            members = [choice.only_dataset(item)] if is_single else _numeric(item)
-        rows = [_measure(member, index or ..., measures, options) for member in members]
-        has_steps = len(file.steps) > 1
+            top, index = choice.chosen_item(steps.root_of(file, options), options)
+            is_single = isinstance(top.item, Dataset) or index is not None or options.axis
+            top = choice.only_dataset(top) if is_single else top
+        rows, clocks = [], []
+        for root in steps.roots_of(file, options):
+            with together(job.comm):
+                members = _members(root, top.path, bool(is_single))
+                clocks += [Clock.of(member.item) for member in members]
+            rows += [_measure(member, index or ..., measures, options) for member in members]
+            steps.remark_if_first((member.item for member in members), options)
+        if is_single and not rows:
+            raise KeyError(f"{top.item._label} is in none of the chosen steps")
+        when = ["step"] * (len(file.steps) > 1)
+        if steps.is_range(options) or file._store.is_series:
+            when = steps.clock_columns(clocks)
     if job.rank != 0:
         return 0
+    for row, clock in zip(rows, clocks, strict=True):
+        row |= {name: getattr(clock, name) for name in ["step", *when]}
+    places = {path: i for i, path in enumerate(dict.fromkeys(row["dataset"] for row in rows))}
+    rows.sort(key=lambda row: places[row["dataset"]])
     if options.json:
         # One dataset's numbers are also at the top, where a script looks first.
         single = rows[0] if len(rows) == 1 else {}
         say_json({"path": options.file, **single, "datasets": rows})
         return 0
     if options.axis:
-        lines = _lines_by_index(rows[0], measures)
+        lines = _lines_by_index(rows, when if steps.is_range(options) else [], measures)
     else:
-        header = ["dataset", *["step"] * has_steps, *measures, "missing"]
+        header = ["dataset", *when, *measures, "missing"]
         lines = table_lines(header, ([row[name] for name in header] for row in rows))
     for line in lines:
         say(line)
     return 0
+
+
+def _members(root: Group, path: str, is_single: bool) -> list[Member]:
+    """Those of one step, which may lack them."""
+    member = Member(path, path, root.get(path))
+    if is_single:
+        return [member] if isinstance(member.item, Dataset) else []
+    return [] if member.item is None else _numeric(member)
 
 
 def _numeric(group: Member) -> list[Member]:
@@ -73,7 +96,6 @@ def _measure(
         found = {name: getattr(stats, name) for name in measures}
     return {
         "dataset": member.path,
-        "step": choice.shown_step(dataset, options),
         **found,
         "missing": 0 if coverage is None else coverage.missing_cells,
     }
@@ -109,8 +131,14 @@ def _along_axes(
     }
 
 
-def _lines_by_index(found: dict[str, Any], measures: Sequence[str]) -> Iterator[str]:
-    columns = [np.array(found[name], object).ravel() for name in measures]
-    places = itertools.product(*found["index"].values())
-    rows = ([*place, *values] for place, *values in zip(places, *columns, strict=True))
-    return table_lines([*found["index"], *measures], rows)
+def _lines_by_index(
+    steps: list[dict[str, Any]], when: Sequence[str], measures: Sequence[str]
+) -> Iterator[str]:
+    def rows(found: dict[str, Any]) -> Iterator[list[Any]]:
+        columns = [np.array(found[name], object).ravel() for name in measures]
+        places = itertools.product(*found["index"].values())
+        for place, *values in zip(places, *columns, strict=True):
+            yield [*(found[name] for name in when), *place, *values]
+
+    header = [*when, *steps[0]["index"], *measures]
+    return table_lines(header, itertools.chain(*map(rows, steps)))

@@ -46,3 +46,29 @@ def measure(text: str) -> str:
     if text not in MEASURES:
         raise ArgumentTypeError(f"{text!r} is not one of {', '.join(MEASURES)}")
     return text
+
+
+def steps(text: str) -> int | slice:
+    if text.strip().lower() == "all":
+        return slice(None)
+    try:
+        ends = [int(word) if word.strip() else None for word in text.split(":")]
+    except ValueError:
+        ends = []
+    if len(ends) == 1 and ends[0] is not None:
+        return ends[0]
+    if len(ends) == 2 or (len(ends) == 3 and (ends[2] is None or ends[2] > 0)):
+        return slice(*ends)
+    raise ArgumentTypeError(
+        f"{text.strip()!r} is not a number, a rising range such as 0:100:10, or all"
+    )
+
+
+def seconds(text: str) -> float:
+    if not (value := float(text)) >= 0:
+        raise ArgumentTypeError(f"{text.strip()!r} is not a time in seconds")
+    return value
+
+
+class Default(str):
+    """An option's value that the user has not typed."""

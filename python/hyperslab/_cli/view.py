@@ -18,7 +18,10 @@ from hyperslab._objects.file import File
 
 
 def run(options: Namespace) -> int:
-    with File(options.file) as file, Viewer(file, options.port) as viewer:
+    with (
+        File(options.file, series=options.series or None) as file,
+        Viewer(file, options.port) as viewer,
+    ):
         say(f"{file.filename} is at {viewer.url}")
         port = viewer.port
         say(

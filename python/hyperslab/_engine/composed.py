@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,13 +54,14 @@ class StackedNode(_ComposedNode):
     def __init__(
         self,
         dataset: DatasetNode,
+        steps: Sequence[int],
         model: DatasetNode,
         tables: Mapping[int, _core.Table],
         shape: tuple[int, ...],
         name: str,
     ) -> None:
         self._dataset = dataset
-        self._steps = steps = dataset.steps()
+        self._steps = steps
         places = [place for place, step in enumerate(steps) if step in tables]
         layers = [tables[steps[place]] for place in places]
         super().__init__(model, _core.stack_steps(layers, places, shape, name))

@@ -101,8 +101,15 @@ class Store(ABC):
         """The number of each step."""
         return range(self.step_count)
 
-    def whole_steps(self) -> Iterator[int]:
-        """Those that can be read. A warning tells of each other one."""
+    def whole_steps(
+        self, steps: Sequence[int] | None = None, *, together: bool = False
+    ) -> Iterator[int]:
+        """Those of `steps`, or of all, that can be read. A warning tells of each other one.
+
+        If `together`, this is collective, and one rank reads the metadata for all.
+        """
+        if steps is not None:
+            return iter(steps)
         return itertools.takewhile(lambda step: step < self.step_count, itertools.count())
 
     def version(self) -> object:

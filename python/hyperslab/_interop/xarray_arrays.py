@@ -13,6 +13,7 @@ from hyperslab._base.errors import CorruptFileError, UnsupportedError
 from hyperslab._base.masks import without_mask
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
+from hyperslab._objects.history import History
 from hyperslab._objects.records import is_refined_level
 
 if TYPE_CHECKING:
@@ -98,16 +99,10 @@ class LazyArray(_Lazy):
         """Each list in `key` applies to its own axis, where NumPy would pair them."""
         source: Any = self._dataset
         if self._steps is not None:
+            # Only the steps that are picked, so that no other file of a series is opened.
             steps = self._steps[key[0]]
-            # A single step needs no look at the others.
-            if np.size(steps) == 1:
-                values = self._read_from(source._at_step(steps.item()), key[1:])
-                return values[None] if np.ndim(steps) else values
-            key = _as_slice(np.searchsorted(source.steps, steps)), *key[1:]
-            source = source.history
-        return self._read_from(source, key)
-
-    def _read_from(self, source: Any, key: tuple[Any, ...]) -> NDArray[Any]:
+            source = History(source, np.ravel(steps).tolist() or self._steps[:1].tolist())
+            key = slice(np.size(steps)) if np.ndim(steps) else 0, *key[1:]
         kept = [i for i, item in enumerate(key) if isinstance(item, slice | np.ndarray)]
         lists = [i for i in kept if isinstance(key[i], np.ndarray)]
         index = [item if i in kept else slice(item, item + 1 or None) for i, item in enumerate(key)]
@@ -143,7 +138,7 @@ class LazyArray(_Lazy):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if (dataset := state.get("_dataset")) is None:
-            vars(self).update(state)
+            self.__dict__.update(state)
             return
         # Earlier releases pickled the dataset itself.
         steps = dataset.steps[: state["shape"][0]] if state["_over_steps"] else None

@@ -36,9 +36,7 @@ def shown_attributes(item: Group | Dataset) -> dict[str, Any]:
     values = attributes_of(item)
     is_scale = decoded(values.get("CLASS")) == "DIMENSION_SCALE"
     hidden = _BOOKKEEPING | {"CLASS", "NAME"} if is_scale else _BOOKKEEPING
-    is_netcdf = item._format.has_dimension_scales and (
-        "DIMENSION_LIST" in values or "_NCProperties" in item._root().attrs
-    )
+    is_netcdf = "DIMENSION_LIST" in values or "_NCProperties" in item._root().attrs
     return {
         name: _attribute(value, is_netcdf=is_netcdf)
         for name, value in values.items()
@@ -60,7 +58,7 @@ def is_same(a: Any, b: Any) -> bool:
     """NaN is the same as NaN."""
     a, b = np.asarray(a), np.asarray(b)
     if a.dtype == b.dtype and not a.dtype.hasobject and a.tobytes() == b.tobytes():
-        return a.shape == b.shape
+        return bool(a.shape == b.shape)
     return np.array_equal(a, b, equal_nan=a.dtype.kind == b.dtype.kind == "f")
 
 

@@ -92,7 +92,7 @@ class HyperslabBackend(BackendEntrypoint):  # type: ignore[misc]
     def open_groups_as_dict(
         self, filename_or_obj: Any, *, group: str | None = None, **options: Any
     ) -> dict[str, Any]:
-        opening = {name: options.get(name) for name in ("step", "series", "filesystem")}
+        opening: Any = {name: options.get(name) for name in ("step", "series", "filesystem")}
         with File(filename_or_obj, **opening) as file:
             top = member_at(file, group or "/")
             paths = {

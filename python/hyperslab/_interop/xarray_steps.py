@@ -17,12 +17,11 @@ from hyperslab._objects.file import File
 from hyperslab._objects.group import Group
 from hyperslab._objects.mesh import MeshAxis, mesh_axes
 from hyperslab._objects.records import (
+    Clock,
     constant_shape,
     is_constant,
     is_mesh,
     iteration_of,
-    number_of,
-    time_of,
 )
 from hyperslab._objects.tree import Member, member_of, names_in
 
@@ -46,8 +45,7 @@ class Survey:
     arrays: dict[str, tuple[str, list[State]]] = field(default_factory=dict)
     #: These are by step.
     group_attributes: dict[int, dict[str, Any]] = field(default_factory=dict)
-    iterations: dict[int, int | None] = field(default_factory=dict)
-    times: dict[int, float | None] = field(default_factory=dict)
+    clocks: dict[int, Clock] = field(default_factory=dict)
 
 
 def is_array(item: Any) -> bool:
@@ -102,8 +100,7 @@ def _is_in_numbered_group(group: Group) -> bool:
 
 def _note_group(found: Survey, step: int, group: Group) -> None:
     found.group_attributes[step] = shown_attributes(group)
-    found.iterations[step] = number_of(group)
-    found.times[step] = time_of(iteration_of(group))
+    found.clocks[step] = Clock.of(group)
 
 
 def _arrays_in(top: Member) -> Iterator[tuple[str, Member]]:

@@ -79,7 +79,7 @@ class Builder:
             if varying:
                 self._add_columns("", varying, self._step_dimension(list(survey.group_attributes)))
         if self._is_series and not self._has_steps:
-            self._add_clock(list(survey.iterations), None)
+            self._add_clock(list(survey.clocks), None)
         self._add_grids()
         # A dataset that is named like a coordinate, such as "step", must not hide it.
         variables = {
@@ -133,7 +133,8 @@ class Builder:
         if stored is not None and (stored.chunks or steps):
             chunk = (*[1] * (steps is not None), *(stored.chunks or stored.shape))
             merged = _merged(chunk, variable.shape, stored.dtype.itemsize)
-            variable.encoding["preferred_chunks"] = dict(zip(dimensions, merged, strict=True))
+            named = dimensions if stored.chunks else dimensions[:1]
+            variable.encoding["preferred_chunks"] = dict(zip(named, merged, strict=False))
         self._variables[name] = variable
 
     def _variable(
@@ -162,12 +163,9 @@ class Builder:
 
     def _add_clock(self, steps: list[int], dimension: str | None) -> None:
         """The coordinates ``iteration`` and ``time``, numbered as their dimension is."""
-        survey, number = self._survey, (dimension or "").removeprefix("step")
-        for name, known, attributes in [
-            ("iteration", survey.iterations, {}),
-            ("time", survey.times, {"units": "s"}),
-        ]:
-            values = [known.get(step) for step in steps]
+        clocks, number = self._survey.clocks, (dimension or "").removeprefix("step")
+        for name, attributes in (("iteration", {}), ("time", {"units": "s"})):
+            values = [getattr(clocks.get(step), name, None) for step in steps]
             if any(value is not None for value in values):
                 column = np.array([np.nan if value is None else value for value in values])
                 self._extras[name + number] = (

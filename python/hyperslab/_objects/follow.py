@@ -57,16 +57,22 @@ class Patience:
 
 def once_begun(open: Callable[[], Result], patience: Patience, *errors: type[Exception]) -> Result:
     """Try again while the file is unfinished, or while opening it raises one of `errors`."""
+    awaited: tuple[type[Exception], ...] = (UnfinishedError, *errors)
     while True:
         try:
             return open()
-        except (UnfinishedError, *errors):
+        except awaited:
             if not patience.wait():
                 raise
 
 
-def follow(file: File, patience: Patience, until: int | None) -> Iterator[int | None]:
-    """Each step to show, or None for the whole of a file that has no steps."""
+def follow(
+    file: File, patience: Patience, until: int | None, *, skips: bool = True
+) -> Iterator[int | None]:
+    """Each step to show, or None for the whole of a file that has no steps.
+
+    Unless it `skips` a damaged file of a series, that raises.
+    """
     format = file._store.file_format
     if not format.has_steps and not file._store.live and file._store.has_end:
         # Its writer may still move anything in it.
@@ -74,7 +80,7 @@ def follow(file: File, patience: Patience, until: int | None) -> Iterator[int | 
             _wait(file, patience)
             file._open_again()
     if isinstance(store := file._store, SeriesStore):
-        yield from _iterations(file, store, patience, until)
+        yield from _iterations(file, store, patience, until, skips)
     else:
         yield from _steps(file, patience, until) if format.has_steps else _growth(file, patience)
 
@@ -110,7 +116,7 @@ def _steps(file: File, patience: Patience, until: int | None) -> Iterator[int]:
 
 
 def _iterations(
-    file: File, series: SeriesStore, patience: Patience, until: int | None
+    file: File, series: SeriesStore, patience: Patience, until: int | None, skips: bool
 ) -> Iterator[int]:
     # Those that are there already come by number, and later ones as they are written.
     waiting, known = series.places[::-1], len(series.arrivals)
@@ -128,6 +134,8 @@ def _iterations(
                     if len(waiting) == 1:
                         cause = error_text(error)
                         break
+                    if not skips:
+                        raise
                     series.skip(place, error)
                 else:
                     yield step

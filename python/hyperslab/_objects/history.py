@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -49,11 +50,18 @@ class History(Array):
     Those steps must share a type, which is the result's.
     """
 
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset = dataset
+    #: Some of the dataset's steps, if it is not over all.
+    _only: Sequence[int] | None = None
+
+    def __init__(self, dataset: Dataset, only: Sequence[int] | None = None) -> None:
+        self._dataset, self._only = dataset, only
+
+    @property
+    def _steps(self) -> Sequence[int]:
+        return self._dataset.steps if self._only is None else self._only
 
     def __len__(self) -> int:
-        return len(self._dataset.steps)
+        return len(self._steps)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -87,7 +95,7 @@ class History(Array):
         return plain_array(self.read, self._dataset.on_gap, dtype, copy)
 
     def __dask_tokenize__(self) -> tuple[Any, ...]:
-        return "history", self._dataset.__dask_tokenize__()
+        return "history", self._dataset.__dask_tokenize__(), self._only
 
     def read(
         self,
@@ -124,15 +132,17 @@ class History(Array):
     def _stack(self, picked: _Picked) -> Dataset:
         dataset = self._dataset
         tables = {step: picked.tables[step] for step in picked.steps}
-        tables = tables or {dataset.steps[0]: picked.model.table()}
+        tables = tables or {self._steps[0]: picked.model.table()}
         return dataset._with_node(
-            StackedNode(dataset._node, picked.model, tables, picked.shape, dataset.name)
+            StackedNode(
+                dataset._node, self._steps, picked.model, tables, picked.shape, dataset.name
+            )
         )
 
     def _pick(self, sel: Any) -> _Picked:
         dataset = self._dataset
         dataset._require_shape()
-        steps = np.array(dataset.steps)
+        steps = np.array(self._steps)
         named = list(dict.fromkeys(steps[_step_index(sel)].ravel().tolist()))
         tables = dict(zip(named, dataset._node.tables(named), strict=True))
         selection, shape = self._select(sel, len(steps), tables)

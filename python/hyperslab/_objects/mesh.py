@@ -70,8 +70,3 @@ def mesh_axes(
     if decoded(attrs.get("dataOrder", "C")) == "F":
         axes.reverse()
     return [MeshAxis("mode"), *axes] if has_modes else axes
-
-
-def axis_labels(dataset: Dataset) -> list[str] | None:
-    axes = mesh_axes(dataset, dataset.ndim)
-    return None if axes is None else [axis.label for axis in axes]

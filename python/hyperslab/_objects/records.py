@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -112,7 +112,7 @@ def iteration_of(item: Group | Dataset) -> Group | None:
     return group
 
 
-def number_of(item: Group | Dataset) -> int | None:
+def _number_of(item: Group | Dataset) -> int | None:
     """Of the iteration in which an item lies, if it is in a series or in openPMD."""
     if item.file._store.is_series:
         return item.iteration
@@ -123,8 +123,21 @@ def number_of(item: Group | Dataset) -> int | None:
     return None if number is None else int(np.ravel(number)[-1])
 
 
-def time_of(iteration: Group | None) -> float | None:
+def _time_of(iteration: Group | None) -> float | None:
     """In seconds."""
     if iteration is None or (time := iteration.attrs.get("time")) is None:
         return None
     return float(np.ravel(time)[0]) * float(np.ravel(iteration.attrs.get("timeUnitSI", 1))[0])
+
+
+class Clock(NamedTuple):
+    """When a step is. What its file does not tell is None."""
+
+    step: int
+    iteration: int | None
+    #: In seconds.
+    time: float | None
+
+    @classmethod
+    def of(cls, item: Group | Dataset) -> Clock:
+        return cls(item._shown_step() or 0, _number_of(item), _time_of(iteration_of(item)))

@@ -39,8 +39,10 @@ class Opener:
     choices: dict[str, Any]
 
     def open(self, source: Source, *, together: bool = False, **given: Any) -> Store:
-        choices = self.choices | {"comm": self.choices["comm"] if together else None}
-        return open_store(*source, self.files, "r", self.format, **given, **choices)
+        choices: Any = self.choices | {"comm": self.choices["comm"] if together else None}
+        return open_store(
+            source.name, source.path, self.files, "r", self.format, **given, **choices
+        )
 
 
 class OpenFiles:

@@ -79,10 +79,12 @@ class _WithoutSnapshot(Mapping[str, Any]):
         return sum(1 for _ in self)
 
 
-def _holders(series: SeriesStore, path: str) -> Iterator[tuple[int, Place, Node]]:
+def _holders(
+    series: SeriesStore, path: str, among: Iterator[tuple[int, Place]] | None = None
+) -> Iterator[tuple[int, Place, Node]]:
     """Damaged files are passed over, unless no other one can be read."""
     failures = []
-    for step, place in series.names.candidates(series, path):
+    for step, place in among or series.names.candidates(series, path):
         try:
             series.file_of(place)
         except FAILURES as error:
@@ -105,15 +107,15 @@ class SeriesGroup(SeriesNode, GroupNode):
         if self.step is not None:
             node = next(self.store.nodes_at(self.place, full), None)
             return node and self._wrap(full, self.step, self.place, node)
-        first = None
-        for step, place, node in _holders(self.store, full):
-            if isinstance(node, DatasetNode):
-                return self._wrap(full, step, place, node)
-            first = first or self._wrap(full, step, place, node)
-            # openPMD stores an array without cells as a constant, and a later step may have some.
-            if not isinstance(node, GroupNode) or node.names() or "value" not in node.attributes():
-                break
-        return first
+        if (first := next(_holders(self.store, full), None)) is None:
+            return None
+        node = first[2]
+        # openPMD stores an array without cells as a constant, and a later step may have some.
+        if isinstance(node, GroupNode) and not node.names() and "value" in node.attributes():
+            steps = self.store.names.steps_of(self.store, full)
+            later = _holders(self.store, full, ((s, self.store.places[s]) for s in steps))
+            first = next((held for held in later if isinstance(held[2], DatasetNode)), first)
+        return self._wrap(full, *first)
 
     def _wrap(self, path: str, step: int, place: Place, node: Node) -> Node:
         if isinstance(node, DatasetNode):
@@ -158,10 +160,10 @@ class SeriesDataset(SeriesNode, DatasetNode):
             self._description = node.shape, node.dtype, node.core_reads, node.immutable
         return self._description[place]
 
-    shape = property(lambda self: self._described(0))  # type: ignore[assignment]
-    dtype = property(lambda self: self._described(1))  # type: ignore[assignment]
-    core_reads = property(lambda self: self._described(2))  # type: ignore[assignment]
-    immutable = property(lambda self: self._described(3))  # type: ignore[assignment]
+    shape = property(lambda self: self._described(0))
+    dtype = property(lambda self: self._described(1))
+    core_reads = property(lambda self: self._described(2))
+    immutable = property(lambda self: self._described(3))
     is_local = _originals("is_local")
     readable_table = _originals("readable_table")
     listed_blocks = _originals("listed_blocks")

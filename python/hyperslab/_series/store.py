@@ -89,11 +89,12 @@ class SeriesStore(Store):
     def iterations(self) -> Sequence[int]:
         return self.numbers
 
-    def whole_steps(self, *, together: bool = False) -> Iterator[int]:
-        """If `together`, this is collective, as `open_together` is."""
-        steps = range(self.step_count)
+    def whole_steps(
+        self, steps: Sequence[int] | None = None, *, together: bool = False
+    ) -> Iterator[int]:
+        steps = range(self.step_count) if steps is None else steps
         is_shared = together and self.comm is not None
-        for step, place in enumerate(self.places[:]) if is_shared else self.visit(steps):
+        for step, place in SeriesStore.visit(self, steps) if is_shared else self.visit(steps):
             try:
                 if is_shared:
                     self.open_together(step)

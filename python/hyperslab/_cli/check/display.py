@@ -22,7 +22,9 @@ def report_lines(report: Report, *, deep: bool, verbose: bool) -> Iterator[str]:
     faults = report.count("fault")
     verdict = ("OK", counted(faults, "FAULT").upper(), "NOT FULLY CHECKED")[report.status]
     extent = [counted(report.datasets, "dataset"), counted(report.blocks, "block")]
-    if report.steps != 1:
+    if report.followed is not None:
+        extent.insert(0, report.followed)
+    elif report.steps != 1:
         extent.insert(0, counted(report.steps, "step"))
     depth = "metadata and data" if deep else "metadata only"
     yield f"{report.path}: {verdict} ({report.format}, {', '.join(extent)}; {depth})"
@@ -40,10 +42,10 @@ def report_lines(report: Report, *, deep: bool, verbose: bool) -> Iterator[str]:
         yield f"  ... and {len(findings) - len(shown)} more findings (--verbose shows all)"
 
 
-def total_line(reports: Sequence[Report]) -> str:
+def total_line(reports: Sequence[Report], noun: str) -> str:
     statuses = [report.status for report in reports]
     counts = [f"{statuses.count(s)} {word}" for s, word in enumerate(_VERDICTS) if s in statuses]
-    return f"{counted(len(reports), 'file')}: {', '.join(counts)}"
+    return f"{counted(len(reports), noun)}: {', '.join(counts)}"
 
 
 def _by_severity(report: Report) -> list[Finding]:
@@ -54,7 +56,11 @@ def _where(report: Report, finding: Finding, limit: int | None) -> str:
     names = []
     for dataset, steps in report.findings[finding].items():
         if dataset is not None:
-            when = f" at {steps_text(steps, limit and 8)}" if steps and report.steps > 1 else ""
+            when = (
+                f" at {steps_text(steps, limit and 8)}"
+                if steps and report.steps > 1 and not report.followed
+                else ""
+            )
             names.append(dataset + when)
     return listed(names, limit)
 
@@ -82,7 +88,7 @@ def _block_text(block: BlockName) -> str:
 
 
 def as_json(reports: Sequence[Report], *, deep: bool) -> dict[str, Any]:
-    status = max(report.status for report in reports)
+    status = max((report.status for report in reports), default=0)
     files = [_report_json(report) for report in reports]
     return {"version": 1, "ok": status == 0, "status": status, "deep": deep, "files": files}
 
@@ -93,6 +99,7 @@ def _report_json(report: Report) -> dict[str, Any]:
         "path": report.path,
         "verdict": _VERDICTS[report.status],
         **{name: getattr(report, name) for name in names},
+        **({} if report.followed is None else {"followed": report.followed}),
         "findings": [_finding_json(f, report.findings[f]) for f in _by_severity(report)],
     }
 

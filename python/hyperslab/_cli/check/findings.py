@@ -70,6 +70,8 @@ class Report:
     error: str | None = None
     format: str | None = None
     steps: int = 0
+    #: With ``--follow``, the one step that this is about.
+    followed: str | None = None
     datasets: int = 0
     blocks: int = 0
     #: Every dataset's format records each unwritten cell.

@@ -15,6 +15,7 @@ from hyperslab._base.text import counted
 from hyperslab._cli.check.findings import BlockName, Finding, Place, Severity
 from hyperslab._engine.coverage import Coverage
 from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.records import is_refined_level
 
 #: A shortened list of places ends once they name this many blocks.
 _MAX_NAMED_BLOCKS = 20_000
@@ -29,7 +30,10 @@ class LayoutCheck:
         self._note_overlaps = note_overlaps
         self._last: tuple[Any, list[Finding]] = None, []
 
-    def findings(self, dataset: Dataset, coverage: Coverage | None) -> list[Finding]:
+    def findings(
+        self, dataset: Dataset, coverage: Coverage | None, *, is_allowed: bool
+    ) -> list[Finding]:
+        """`is_allowed` says that the user has allowed it gaps."""
         found = list(self._lost(dataset))
         if coverage is None:
             return found
@@ -37,20 +41,20 @@ class LayoutCheck:
         if coverage.missing_cells or coverage.outside_cells or overlaps:
             # Steps and components mostly share one decomposition.
             layout = [part.tobytes() for part in dataset.blocks.layout()]
-            key = dataset.shape, dataset.on_gap, coverage.exact, layout
+            excuse = _excuse(dataset, is_allowed) if coverage.missing_cells else ""
+            key = dataset.shape, excuse, coverage.exact, layout
             if key != self._last[0]:
-                self._last = key, list(self._misplaced(dataset, coverage))
+                self._last = key, list(self._misplaced(dataset, coverage, excuse))
             found += self._last[1]
         return found
 
-    def _misplaced(self, dataset: Dataset, coverage: Coverage) -> Iterator[Finding]:
+    def _misplaced(self, dataset: Dataset, coverage: Coverage, excuse: str) -> Iterator[Finding]:
         if (missing := coverage.missing_cells) and not is_netcdf_dimension(dataset.attrs):
-            declared, total = dataset.on_gap == "fill", coverage.selected_cells
-            severity: Severity = "note" if declared and not self._strict else "fault"
+            total = coverage.selected_cells
+            severity: Severity = "note" if excuse and not self._strict else "fault"
             message = (
                 f"{'' if coverage.exact or missing == total else 'at least '}{missing} of "
-                f"{counted(total, 'cell')} never written ({_percent(missing, total)})"
-                + ("; they read as the declared fill value" if declared else "")
+                f"{counted(total, 'cell')} never written ({_percent(missing, total)})" + excuse
             )
             yield Finding(severity, "gap", message, missing, *first(_gaps(dataset), self._limit))
         if self._note_overlaps and (cells := coverage.overlap_cells):
@@ -78,6 +82,15 @@ class LayoutCheck:
             message = f"{counted(len(numbers), 'block')} lost: {cause}"
             places = first(_of_blocks(dataset, numbers), self._limit)
             yield Finding("fault", kind, message, cells, *places)
+
+
+def _excuse(dataset: Dataset, is_allowed: bool) -> str:
+    """Why its gaps are meant, if they are."""
+    if dataset.on_gap == "fill":
+        return "; they read as the declared fill value"
+    if is_refined_level(dataset):
+        return "; it is a refined level, which is sparse by design"
+    return "; --allow-gaps names it" if is_allowed else ""
 
 
 def first(places: Iterable[Place], limit: int | None) -> tuple[tuple[Place, ...], bool]:

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import warnings
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hyperslab._base.errors import Error
 from hyperslab._base.text import counted, error_text
-from hyperslab._cli.check import values
+from hyperslab._cli import steps
+from hyperslab._cli.check import openpmd, values
 from hyperslab._cli.check.findings import Finding, Report, Sighting
 from hyperslab._cli.check.layout import LayoutCheck
 from hyperslab._cli.choice import is_named
 from hyperslab._cli.job import Job
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
+from hyperslab._objects.records import is_species
 from hyperslab._objects.tree import Member, walk
 from hyperslab._ranks import together
 
@@ -55,16 +58,21 @@ def check_file(path: str, options: Namespace, job: Job) -> Report:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They are findings here.
-            file = File(path, comm=job.comm, step=options.step)
+            file = steps.open_file(path, options, job.comm)
     except (Error, OSError) as error:
         return Report(path, error=error_text(error))
     with file:
-        return _FileCheck(file, options, job).run()
+        return FileCheck(file, options, job, steps.chosen(file, options)).run()
 
 
-class _FileCheck:
-    def __init__(self, file: File, options: Namespace, job: Job) -> None:
+class FileCheck:
+    """Of the chosen steps, or of all."""
+
+    def __init__(
+        self, file: File, options: Namespace, job: Job, chosen: Sequence[int] | None
+    ) -> None:
         self._file = file
+        self._chosen = chosen
         self._options = options
         self._job = job
         self._limit = None if options.verbose else _PLACES_KEPT
@@ -72,8 +80,9 @@ class _FileCheck:
     def run(self) -> Report:
         file, job = self._file, self._job
         with together(job.comm):
-            tasks, sightings = self._list_tasks()
+            tasks, species, sightings = self._list_tasks()
             own = self._check_layouts(tasks[job.rank :: job.size])
+            own.sightings += self._check_species(species[job.rank :: job.size])
         tallies = job.from_all(own)
         sightings += [sighting for tally in tallies for sighting in tally.sightings]
         if self._options.deep:
@@ -89,7 +98,10 @@ class _FileCheck:
             blocks=sum(tally.blocks for tally in tallies),
             exact=all(tally.exact for tally in tallies),
         )
-        for finding in self._file_findings():
+        if self._options.follow and self._chosen:
+            word = "iteration" if file._store.is_series else "step"
+            report.followed = f"{word} {file._store.iterations()[self._chosen[0]]}"
+        for finding in () if self._options.follow else self._file_findings():
             report.add(Sighting(0, None, None, finding))
         for sighting in sorted(sightings, key=lambda sighting: sighting.order):
             report.add(sighting)
@@ -97,47 +109,74 @@ class _FileCheck:
 
     def _file_findings(self) -> Iterator[Finding]:
         file = self._file
-        steps = counted(len(file.steps), "step")
+        count = counted(len(file.steps), "step")
         if file.writer_active:
             message = "it is unfinished: its writer is still running, was killed or failed"
-            stored = f"; {steps} stored" if file._format.has_steps else ""
+            stored = f"; {count} stored" if file._format.has_steps else ""
             yield Finding("fault", "unfinished", message + stored)
         if file.damage:
             yield Finding(
-                "fault", "damage", f"the metadata breaks off after {steps}: {file.damage}"
+                "fault", "damage", f"the metadata breaks off after {count}: {file.damage}"
             )
+        if len(file.steps) > 1:
+            yield from openpmd.restarts(file._store)
 
-    def _list_tasks(self) -> tuple[list[_Task], list[Sighting]]:
-        """And what is wrong with the tree itself."""
-        file, options = self._file, self._options
+    def _list_tasks(self) -> tuple[list[_Task], list[_Task], list[Sighting]]:
+        """Those of datasets and of openPMD's species, and what is wrong with the tree itself."""
+        file, options, chosen = self._file, self._options, self._chosen
+        root = file._root_at(chosen[0]) if chosen and len(chosen) == 1 else file
+        wanted = set(chosen or ())
         tasks: list[_Task] = []
+        #: By path, each with the steps in which it has a dataset.
+        species: dict[str, set[int]] = {}
         sightings = []
         seen: set[Dataset] = set()
         unmatched = set(options.dataset)
-        for _, member in walk(file, enter_external=True):
-            if not is_named(member.path, options.dataset):
+        for _, member in walk(root, enter_external=True):
+            path, item = member.path, member.item
+            if not _is_named(path, options.dataset):
                 continue
-            unmatched = {name for name in unmatched if not is_named(member.path, [name])}
+            unmatched = {name for name in unmatched if not _is_named(path, [name])}
             if member.error is not None:
-                sightings.append(Sighting(-1, member.path, None, _finding_of(member, member.error)))
-            elif isinstance(member.item, Dataset) and member.item not in seen:
+                sightings.append(Sighting(-1, path, None, _finding_of(member, member.error)))
+            elif isinstance(item, Dataset) and item not in seen:
                 if file._format.has_links:
-                    seen.add(member.item)
-                only = None if options.step is None else [options.step % len(file.steps)]
-                for step in only or member.item.steps:
-                    tasks.append(_Task(len(tasks), member.path, step))
-        if unmatched:
+                    seen.add(item)
+                held = item.steps if root._step is None else [root._step]
+                held = [step for step in held if not wanted or step in wanted]
+                tasks += [_Task(len(tasks) + i, path, step) for i, step in enumerate(held)]
+                for above in species.keys() & {path.rsplit("/", depth)[0] for depth in (1, 2)}:
+                    species[above].update(held)
+            elif path.endswith("/position") and "openPMD" in root.attrs:
+                species[path.rpartition("/")[0]] = set()
+        if unmatched and not options.follow:
             raise KeyError(f"{file.filename} has nothing that matches {min(unmatched)!r}")
-        return tasks, sightings
+        of_species = [
+            _Task(len(tasks), path, step)
+            for path, held in species.items()
+            for step in sorted(held) or [root._step or 0]
+        ]
+        return tasks, of_species, sightings
+
+    def _check_species(self, tasks: list[_Task]) -> Iterator[Sighting]:
+        for task in tasks:
+            # What cannot be read is a finding of its datasets already.
+            with contextlib.suppress(Error, OSError):
+                if is_species(species := self._file.steps[task.step].get(task.path)):
+                    yield from map(task.saw, openpmd.unequal_records(species))
 
     def _check_layouts(self, tasks: list[_Task]) -> _Tally:
         tally, options = _Tally(), self._options
         check = LayoutCheck(self._limit, strict=options.strict, note_overlaps=not options.deep)
+        allowed = [*options.allow_gaps, *(f"*/{glob}" for glob in options.allow_gaps)]
         for task in tasks:
             try:
                 dataset = task.open(self._file)
                 coverage = None if dataset.shape is None else dataset.coverage()
-                tally.sightings += map(task.saw, check.findings(dataset, coverage))
+                is_allowed = bool(allowed) and _is_named(task.path, allowed)
+                tally.sightings += map(
+                    task.saw, check.findings(dataset, coverage, is_allowed=is_allowed)
+                )
                 tally.blocks += len(dataset.blocks)
                 tally.exact &= coverage is None or coverage.exact
                 tally.size_bytes += values.bytes_in_blocks(dataset) if options.deep else 0
@@ -168,6 +207,10 @@ class _FileCheck:
                 for finding in values.findings(task.open(file), shares[task], self._limit)
             ]
         return [sighting for of_rank in job.from_all(sightings) for sighting in of_rank]
+
+
+def _is_named(path: str, patterns: Sequence[str]) -> bool:
+    return is_named(path, patterns) or is_named(openpmd.without_iteration(path), patterns)
 
 
 def _finding_of(member: Member, error: Exception) -> Finding:

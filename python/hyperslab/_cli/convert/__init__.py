@@ -8,7 +8,7 @@ from collections import defaultdict
 from functools import partial
 
 from hyperslab._base.text import counted, listed
-from hyperslab._cli import choice
+from hyperslab._cli import choice, steps
 from hyperslab._cli.convert.source import Source
 from hyperslab._cli.job import Job
 from hyperslab._cli.output import remark
@@ -30,7 +30,7 @@ def run(options: Namespace) -> int:
     rule, is_folder = _gap_rule(options, format), format.index_name is not None
     staging = {"source": options.file, "replace": options.force, "is_folder": is_folder}
     with (
-        File(options.file, comm=job.comm) as file,
+        steps.open_file(options.file, options, job.comm, whole=True) as file,
         staged(options.output, comm=job.comm, **staging) as path,
     ):
         with together(job.comm):

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from hyperslab._base.text import decoded
+from hyperslab._cli import steps
 from hyperslab._cli.choice import is_named
 from hyperslab._engine.format import Format
 from hyperslab._objects.copying.entries import Entry, Walk
@@ -27,18 +28,20 @@ class Source:
         if not file.steps:
             raise ValueError(f"{file.filename} has no finished step")
         self._file = file
+        self._has_steps = format.has_steps
         self._wanted: list[str] = options.dataset
         self._unwanted: list[str] = options.exclude
         self._saved = file._format.load_saved_attributes(file._store)
         self._step_groups = self._find_step_groups()
         #: The root group of each step, or the name of its group.
-        self._steps: list[Group | str] = [*self._step_groups] or [*self._roots(format)]
-        if options.step is not None and not self._step_groups:
-            self._steps = [file.steps[options.step]]
-        elif options.step is not None:
-            if not -len(self._steps) <= options.step < len(self._steps):
-                raise IndexError(f"{file.filename} has no group step{options.step}")
-            self._steps = [self._steps[options.step]]
+        self._steps: list[Group | str] = [*self._step_groups]
+        if not self._step_groups:
+            picked = steps.chosen(file, options)
+            self._steps += (
+                self._roots(format) if picked is None else map(file.steps.__getitem__, picked)
+            )
+        elif picked := steps.pick(file.filename, range(len(self._steps)), options):
+            self._steps = [self._steps[step] for step in picked]
         self.step_count = len(self._steps)
         #: The copy has a group for each step.
         self.in_groups = self.step_count > 1 and not (format.has_steps or format.holds_one_array)
@@ -67,22 +70,38 @@ class Source:
     def _roots(self, format: Format) -> list[Group]:
         file = self._file
         is_group_based = decoded(file.attrs.get("iterationEncoding")) == "groupBased"
-        if is_group_based and not format.has_steps:
+        if is_group_based and not (format.has_steps or file._store.is_series):
             members = (member.item for _, member in walk(file))
             if all(len(item.steps) == 1 for item in members if isinstance(item, Dataset)):
                 return [file]  # openPMD has given each iteration a group of its own.
-        return list(file.steps)
+        return file.steps[:]  # A loop would go past a damaged file.
 
     def entries(self, step: int) -> list[Entry]:
         """Parents come first. Without groups for steps, what lay beside those joins the first."""
         root = self._steps[step]
         if isinstance(root, Group):
-            return self._chosen(self._listed(root, "", self._walk))
+            return self._chosen(self._numbered(self._listed(root, "", self._walk), root))
         found = self._listed(self._file.get(root), root, self._walk)
         if step == 0 and not self.in_groups:
             for path, entry in self._beside_steps().items():
                 found[path] = self._merged(found[path], entry, root) if path in found else entry
         return self._chosen(found)
+
+    def _numbered(self, found: dict[str, Entry], root: Group) -> dict[str, Entry]:
+        """The steps of an openPMD series are copied as a variable-based series has them."""
+        if self._file._store.is_series and "openPMD" in root.attrs and "data" in found:
+            found[""].attributes["iterationEncoding"] = np.bytes_("variableBased")
+            found["data"].attributes["snapshot"] = np.array([root.iteration], np.uint64)
+            if self._has_steps:
+                return {
+                    path: entry for path, entry in found.items() if not self._is_stand_in(entry)
+                }
+        return found
+
+    def _is_stand_in(self, entry: Entry) -> bool:
+        """A constant without cells, for an array of other steps. One name cannot be both in BP."""
+        is_empty = entry.dataset is None and 0 in np.ravel(entry.attributes.get("shape", ()))
+        return is_empty and isinstance(self._file[entry.path], Dataset)
 
     def root_entries(self) -> list[Entry]:
         """What a copy that is `in_groups` has beside them."""

@@ -2,107 +2,75 @@
 
 from __future__ import annotations
 
-import base64
-import io
-import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote, unquote
 
 import numpy as np
 
 from hyperslab._base.errors import Error
-from hyperslab._base.index_text import Axes, as_index, basic_axes, parse_index
+from hyperslab._base.index_text import Axes, as_index
 from hyperslab._base.text import cell_text, counted, printable, value_text
+from hyperslab._display import physical
+from hyperslab._display.histogram import species_of
 from hyperslab._display.html import coverage_text
-from hyperslab._display.plot import Style, has_numbers, new_figure, plot_dataset
-from hyperslab._display.slice import choose_slice
+from hyperslab._display.plot import has_numbers
+from hyperslab._display.viewer.pictures import picture
+from hyperslab._display.viewer.queries import Query, find, find_dataset, key_of, selected_axes
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
 from hyperslab._objects.group import Group
+from hyperslab._objects.records import is_refined_level
 from hyperslab._objects.tree import (
     Member,
     attribute_text,
     attributes_of,
-    link_of,
     member_of,
     names_in,
     shape_text,
     summary,
 )
 
-Query = Mapping[str, str]
-
 _MEMBERS_PER_PAGE = 500
 _GAPS_LISTED = 50
 _TABLE_SHAPE = 100, 40
 _MAX_CELL_LETTERS = 2000
-_MAX_LINK_HOPS = 16
-_DOTS_PER_INCH = 96
-
-
-def _key(path: str) -> str:
-    """A path in ASCII, as names need not be valid Unicode."""
-    return quote(path, errors="surrogateescape")
-
-
-def _find(file: File, query: Query) -> Any:
-    root = file.steps[int(query["step"])] if "step" in query else file["/"]
-    pending = unquote(query.get("key", "/"), errors="surrogateescape").split("/")
-    item, hops = root, 0
-    # Links are followed one by one, so that none leads into another file.
-    while pending:
-        if not (name := pending.pop(0)):
-            continue
-        if not isinstance(item, Group):
-            raise KeyError(f"{item.name} has no members")
-        if (link := link_of(item, name)) is None:
-            item = item[name]
-        elif hasattr(link, "filename"):
-            raise PermissionError(f"{name} is a link to {link.filename}: open that file instead")
-        elif (hops := hops + 1) > _MAX_LINK_HOPS:
-            raise KeyError(f"{name} is a link that leads nowhere")
-        else:
-            item, pending = root, [*posixpath.join(item.name, link.path).split("/"), *pending]
-    return item
-
-
-def _find_dataset(file: File, query: Query) -> Dataset:
-    dataset = _find(file, query)
-    if not isinstance(dataset, Dataset):
-        raise TypeError(f"{dataset.name} is not a dataset")
-    return dataset
 
 
 def about_file(file: File, query: Query) -> dict[str, Any]:
+    if query.get("refresh") == "true":
+        file.refresh()
     steps = len(file.steps)
     unclosed = "Its writer has not closed this file." if file.writer_active else None
     return {
         "steps": steps,
+        "grows": file.writer_active or not file._store.has_end,
         "about": file.format + (f", {counted(steps, 'step')}" if steps != 1 else ""),
         "warnings": [printable(text) for text in (unclosed, file.damage) if text],
     }
 
 
 def members(file: File, query: Query) -> dict[str, Any]:
-    group = _find(file, query)
+    """Those of all steps, each as it is in the chosen one."""
+    group = find(file, {"key": query.get("key", "/")})
     if not isinstance(group, Group):
         raise TypeError(f"{group.name} is not a group")
     names, first = names_in(group), int(query.get("first", 0))
     page = names[first : first + _MEMBERS_PER_PAGE]
-    entries = [_entry(member_of(group, name, open_links=False)) for name in page]
+    root = file.steps[int(query["step"])] if "step" in query else None
+    entries = [_entry(member_of(group, name, open_links=False), root) for name in page]
     return {"members": entries, "left": max(0, len(names) - first - len(page))}
 
 
-def _entry(member: Member) -> dict[str, Any]:
+def _entry(member: Member, root: Group | None) -> dict[str, Any]:
     about = "unreadable" if member.error else f"→ {member.target}" if member.link else ""
     if isinstance(member.item, Dataset):
         try:
-            about = shape_text(member.item)
+            shown = member.item if root is None else root.get(member.path)
+            about = shape_text(shown) if isinstance(shown, Dataset) else "none in this step"
         except (Error, OSError):
             about = "unreadable"
     return {
-        "key": _key(member.path),
+        "key": key_of(member.path),
         "name": printable(member.name),
         "about": printable(about),
         "group": isinstance(member.item, Group),
@@ -110,13 +78,16 @@ def _entry(member: Member) -> dict[str, Any]:
 
 
 def item(file: File, query: Query) -> dict[str, Any]:
-    found = _find(file, query)
+    found = find(file, query)
     attributes = attributes_of(found).items()
     answer: dict[str, Any] = {
         "name": printable(found.name),
         "attributes": [[printable(k), printable(attribute_text(v))] for k, v in attributes],
         "steps": list(found.steps if isinstance(found, Dataset) else range(len(file.steps))),
     }
+    if isinstance(found, Dataset | Group):
+        answer["particles"] = species_of(found) is not None
+        answer["when"] = ", ".join(physical.when(found)) if found._shown_step() is not None else ""
     if not isinstance(found, Dataset):
         is_group = isinstance(found, Group)
         return answer | {"about": counted(len(found), "member") if is_group else "named type"}
@@ -139,66 +110,38 @@ def item(file: File, query: Query) -> dict[str, Any]:
 def _coverage(dataset: Dataset) -> dict[str, Any]:
     coverage = dataset.coverage()
     start: Axes = ()
+    is_turned, grid = False, physical.grid_of(dataset)
     if dataset.size:
-        start = choose_slice(tuple(map(range, dataset.shape)), coverage)
+        start, is_turned = physical.usual_slice(dataset, tuple(map(range, dataset.shape)), coverage)
+    is_sparse = not coverage.complete and is_refined_level(dataset)
     gaps = coverage._some_gaps()[0][:_GAPS_LISTED]
     lost = [
         f"{counted(len(numbers), 'block')} lost: {source}"
         for source, numbers in dataset.blocks.lost().items()
     ]
     return {
-        "verdict": coverage_text(coverage) + (", but blocks are lost" if lost else ""),
-        "faulty": bool(not coverage.complete or coverage.outside_cells or lost),
+        "verdict": coverage_text(coverage)
+        + ", as in any refined level" * is_sparse
+        + ", but blocks are lost" * bool(lost),
+        "faulty": bool(not (coverage.complete or is_sparse) or coverage.outside_cells or lost),
         "report": "\n".join(map(printable, [*str(coverage).split("\n"), *lost])),
         "gaps": [{"text": str(gap), "start": gap.start, "stop": gap.stop} for gap in gaps],
+        "labels": grid and [printable(axis.label) for axis in grid],
+        "modes": physical.has_modes(grid),
+        "turned": is_turned,
         "start": [None if isinstance(axis, range) else axis for axis in start],
     }
 
 
-def _axes(shape: tuple[int, ...], query: Query) -> Axes:
-    axes = basic_axes(parse_index(query.get("select", "")), shape)
-    if axes is None or any(isinstance(axis, range) and axis.step != 1 for axis in axes):
-        raise ValueError("the selection must have only integers, and slices without steps")
-    if sum(isinstance(axis, range) for axis in axes) > 2:
-        raise ValueError("the selection has more than two axes")
-    return axes
-
-
-def picture(file: File, query: Query) -> dict[str, Any]:
-    dataset = _find_dataset(file, query)
-    axes = _axes(dataset.shape or (), query)
-    runs = [axis for axis in axes if isinstance(axis, range)]
-    if not runs or not all(runs):
-        raise ValueError("the selection has no line or plane to draw")
-    width, height = (min(max(int(query.get(side, 700)), 320), 2400) for side in ("width", "height"))
-    flags = {name: query.get(name) == "true" for name in ("blocks", "marks", "transpose", "log")}
-    style = Style(values=has_numbers(dataset), cmap=query.get("cmap", "viridis"), **flags)
-
-    figure = new_figure((width / _DOTS_PER_INCH, height / _DOTS_PER_INCH))
-    ax, png = figure.add_subplot(), io.BytesIO()
-    plot_dataset(ax, dataset, axes, style)
-    sharpness = min(max(float(query.get("sharpness", 1)), 1), 2)
-    figure.savefig(png, format="png", dpi=_DOTS_PER_INCH * sharpness)
-    frame, legend = ax.get_position(), ax.get_legend()
-    labels = legend.texts if legend else []
-    return {
-        "image": "data:image/png;base64," + base64.b64encode(png.getvalue()).decode(),
-        "text": "; ".join([ax.get_title(), *(text.get_text() for text in labels)]),
-        # For the pointer: where the axes lie, as shares of the picture, and what they span.
-        "x": {"from": frame.x0, "to": frame.x1, "limits": ax.get_xlim()},
-        "y": {"from": 1 - frame.y1, "to": 1 - frame.y0, "limits": ax.get_ylim()[::-1]},
-    }
-
-
 def table(file: File, query: Query) -> dict[str, Any]:
-    dataset = _find_dataset(file, query)
+    dataset = find_dataset(file, query)
     if dataset.shape is None:
         block = dataset.blocks[int(query.get("block", 0))]
-        axes = _clipped(_axes(block.box.count, query))
+        axes = _clipped(selected_axes(block.box.count, query))
         values = block.read((*as_index(axes), ...))
         written = np.ones(values.shape[: sum(isinstance(axis, range) for axis in axes)], np.uint8)
     else:
-        axes = _clipped(_axes(dataset.shape, query))
+        axes = _clipped(selected_axes(dataset.shape, query))
         values = dataset.read((*as_index(axes), ...), on_gap="fill", on_overlap="last")
         written = dataset.coverage(as_index(axes)).mask()
 

@@ -1,4 +1,4 @@
-// The pointer on a picture: dragging zooms, and hovering names a cell.
+// The pointer on a picture: dragging zooms, hovering names a cell, and a click picks it.
 "use strict";
 
 const MIN_DRAG_PIXELS = 5;
@@ -7,24 +7,29 @@ class Picture {
   #answer = null;
   #dragStart = null;
 
-  constructor({ onZoom, onHover }) {
+  constructor({ onZoom, onHover, onPick }) {
     const frame = $("frame");
     frame.onpointerdown = (event) => {
-      if (event.button !== 0) return;
+      if (event.button !== 0 || !this.#answer.x) return;
       this.#dragStart = this.#locate(event);
       frame.setPointerCapture(event.pointerId);
     };
     frame.onpointermove = (event) => {
+      if (!this.#answer.x) return;
       const here = this.#locate(event);
       if (this.#dragStart) this.#showBand(this.#dragStart, here);
       else onHover(here.x.inside && here.y.inside ? [here.x.index, here.y.index] : null);
     };
     frame.onpointerleave = () => onHover(null);
     frame.onpointerup = (event) => {
+      if (!this.#dragStart) return;
       const [from, to] = [this.#dragStart, this.#locate(event)];
       this.#dragStart = null;
       $("band").hidden = true;
-      if (!from || Math.abs(from.x.pixel - to.x.pixel) < MIN_DRAG_PIXELS) return;
+      if (Math.abs(from.x.pixel - to.x.pixel) < MIN_DRAG_PIXELS) {
+        if (to.x.inside && to.y.inside) onPick(to.x.index, to.y.index);
+        return;
+      }
       const span = (a, b) => [Math.min(a.index, b.index), Math.max(a.index, b.index) + 1];
       onZoom(span(from.x, to.x), span(from.y, to.y));
     };
@@ -44,7 +49,10 @@ class Picture {
       return {
         inside: share === clamped,
         pixel: (from + clamped * (to - from)) * length,
-        index: Math.min(Math.round(low + clamped * (high - low)), Math.floor(high)),
+        index: Math.max(
+          Math.min(Math.round(low + clamped * (high - low)), Math.floor(Math.max(low, high))),
+          Math.ceil(Math.min(low, high)),
+        ),
       };
     };
     return {

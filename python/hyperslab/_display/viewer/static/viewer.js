@@ -5,7 +5,10 @@ const state = {
   key: "/",
   step: undefined, // undefined: the first that holds the item
   block: 0, // of a local array
-  tab: "plane",
+  tab: null, // null: the first that the item has
+  file: null, // the server's description
+  isStale: false, // the file has grown since `item` came
+  saved: null, // from the address, for the first item
   item: null, // the server's description, and in `source` what it describes
   source: null,
   down: null, // the axes that are drawn
@@ -15,8 +18,9 @@ const state = {
   zoom: [], // [start, stop] for the axes that are zoomed
 };
 const STATUS = {
-  plane: "Drag to zoom. Point at a cell for its value.",
-  line: "Drag to zoom. Point at a cell for its value.",
+  plane: "Drag to zoom. Point at a cell for its stored value.",
+  line: "Drag to zoom. Point at a cell for its stored value.",
+  trace: "Click a cell in the slice to trace it, or move the sliders.",
   table: "Hatched cells were never written. Blue, underlined cells were written more than once.",
   coverage: "From metadata alone. 'hyperslab check --deep' also reads the data.",
 };
@@ -26,16 +30,27 @@ const source = () => ({ key: state.key, step: state.step, block: state.block });
 const rank = () => state.item.shape?.length ?? 0;
 
 function tabs() {
-  const { dataset, shape, block } = state.item;
-  if (!dataset || !shape || shape.includes(0)) return [];
+  const { dataset, shape, block, modes, particles, numeric, steps } = state.item;
+  if (!dataset) return particles ? ["histogram"] : [];
+  if (!shape || shape.includes(0)) return [];
   if (block !== undefined) return ["table"];
-  return [...["line", "plane"].slice(0, rank()).reverse(), "table", "coverage"];
+  return [
+    modes && "modes",
+    particles && "histogram",
+    ...["line", "plane"].slice(0, rank()).reverse(),
+    "table",
+    numeric && steps.length > 1 && "trace",
+    "coverage",
+  ].filter(Boolean);
 }
 
 // The chosen tab is remembered while an item lacks it.
 const tab = () => (tabs().includes(state.tab) ? state.tab : tabs()[0]);
 
+const axisName = (axis) => `axis ${axis}` + (state.item.labels ? ` (${state.item.labels[axis]})` : "");
+
 function drawnAxes() {
+  if (tab() === "trace") return [];
   const axes = tab() === "line" ? [state.across] : [state.down, state.across];
   return axes.filter((axis) => axis !== null);
 }
@@ -52,15 +67,21 @@ function pick(key) {
 async function fetchItem() {
   const wanted = source();
   const isNew = state.source?.key !== wanted.key;
-  if (JSON.stringify(wanted) === JSON.stringify(state.source)) return;
+  if (JSON.stringify(wanted) === JSON.stringify(state.source) && !state.isStale) return;
+  const { saved, item: before } = state;
   let item;
+  state.saved = null;
   if (isNew) {
     state.item = state.source = null;
     item = await ask("item", { key: wanted.key });
     if (!item.steps.includes(state.step)) state.step = undefined;
-    Object.assign(wanted, { step: state.step, block: (state.block = 0) });
+    // A union of steps would take each array of a species from another.
+    if (item.particles && item.steps.length > 1) state.step ??= item.steps[0];
+    Object.assign(wanted, { step: state.step, block: (state.block = saved?.block ?? 0) });
+    // Outlines spoil a physical picture, so the box follows the kind of the item.
+    if (!saved?.blocks && Boolean(item.labels) !== Boolean(before?.labels)) setUsualBlocks(item);
   }
-  if (!isNew || wanted.step !== undefined) item = await ask("item", wanted);
+  if (!isNew || wanted.step !== undefined || wanted.block) item = await ask("item", wanted);
 
   const shape = item.shape ?? [];
   if (isNew || shape.length !== state.index.length) {
@@ -68,15 +89,40 @@ async function fetchItem() {
     const drawn = [...start.keys()].filter((axis) => start[axis] === null);
     state.across = drawn.pop() ?? null;
     state.down = drawn.pop() ?? [...shape.keys()].findLast((axis) => axis !== state.across) ?? null;
+    if (item.turned) [state.down, state.across] = [state.across, state.down];
     state.index = shape.map((extent, axis) => start[axis] ?? Math.floor(extent / 2));
     state.corner = shape.map(() => 0);
     state.zoom = [];
+  }
+  if (saved?.index.length === shape.length && !saved.index.includes(undefined)) {
+    Object.assign(state, { index: saved.index, zoom: saved.zoom });
+    if (saved.down < shape.length && saved.across < shape.length && saved.down !== saved.across) {
+      Object.assign(state, { down: saved.down, across: saved.across });
+    }
   }
   const clamp = (at, axis) => Math.max(0, Math.min(at, shape[axis] - 1));
   state.index = state.index.map(clamp);
   state.corner = state.corner.map(clamp);
   state.zoom = state.zoom.map((span, axis) => (span?.[1] <= shape[axis] ? span : undefined));
   Object.assign(state, { item, source: wanted });
+}
+
+function setUsualBlocks(item) {
+  $("blocks").checked = !item.labels || $("indices").checked;
+}
+
+async function showFile(refresh) {
+  const { about, warnings } = (state.file = await ask("file", { refresh }));
+  $("file-about").textContent = about;
+  Object.assign($("file-warnings"), { textContent: warnings.join(" "), hidden: !warnings.length });
+}
+
+function showClock() {
+  const { steps, when } = state.item;
+  $("play").hidden = steps.length < 2;
+  $("follow-label").hidden = !state.file.grows && !$("follow").checked;
+  $("clock").hidden = $("play").hidden && $("follow-label").hidden;
+  $("when").textContent = when ? ` · ${when}` : "";
 }
 
 function showItem() {
@@ -110,7 +156,12 @@ function slider({ name, count, numbers, value, set }) {
     move();
   };
   const limit = element("span", { className: "faint" }, `last: ${last}`);
-  return element("label", {}, element("span", {}, name), range, number, limit);
+  const show = (now) => {
+    if (![range, number].includes(document.activeElement) || isPlaying()) {
+      [range.value, number.value] = [placeOf(now), now];
+    }
+  };
+  return Object.assign(element("label", {}, element("span", {}, name), range, number, limit), { show });
 }
 
 function showSliders() {
@@ -122,10 +173,11 @@ function showSliders() {
   if (block !== undefined) {
     wanted.push({ name: "block", count: blocks, value: block, set: set(() => state, "block") });
   }
-  for (const [axis, count] of (tab() && tab() !== "coverage" ? shape : []).entries()) {
+  const hasPlaces = ["plane", "line", "table", "trace"].includes(tab());
+  for (const [axis, count] of (hasPlaces ? shape : []).entries()) {
     const isDrawn = drawnAxes().includes(axis);
     if (isDrawn && tab() !== "table") continue;
-    const [name, places] = isDrawn ? [`axis ${axis} from`, "corner"] : [`axis ${axis}`, "index"];
+    const [name, places] = isDrawn ? [`${axisName(axis)} from`, "corner"] : [axisName(axis), "index"];
     wanted.push({ name, count, value: state[places][axis], set: set(() => state[places], axis) });
   }
   // A slider that is being dragged must stay in the page.
@@ -135,6 +187,7 @@ function showSliders() {
     .map((each) => {
       const identity = JSON.stringify([state.source.key, tab(), each.name, each.count]);
       const kept = old.find((row) => row.identity === identity);
+      kept?.show(each.value);
       return kept ?? Object.assign(slider(each), { identity });
     });
   old.filter((row) => !rows.includes(row)).forEach((row) => row.remove());
@@ -152,9 +205,10 @@ function showToolbar() {
   }
   for (const side of ["down", "across"]) {
     $(side).parentElement.hidden ||= rank() < 2;
-    $(side).replaceChildren(...state.index.map((_, axis) => new Option(`axis ${axis}`, axis)));
+    $(side).replaceChildren(...state.index.map((_, axis) => new Option(axisName(axis), axis)));
     $(side).value = state[side];
   }
+  $("indices").parentElement.hidden ||= !state.item.labels;
   $("whole").hidden = !["plane", "line"].includes(tab()) || !state.zoom.some(Boolean);
   $("status").textContent = STATUS[tab()] ?? "";
 }
@@ -163,9 +217,10 @@ async function showPicture() {
   const answer = await ask("picture", {
     ...state.source,
     select: selection((axis) => state.zoom[axis]?.join(":") ?? ":"),
-    transpose: state.down > state.across,
-    ...Object.fromEntries(["marks", "blocks", "log"].map((id) => [id, $(id).checked])),
-    cmap: $("cmap").value,
+    kind: tab(),
+    transpose: tab() === "plane" && state.down > state.across,
+    physical: !valueOf("indices"),
+    ...Object.fromEntries(CONTROLS.map((id) => [id, valueOf(id)])),
     width: $("stage").clientWidth,
     height: $("stage").clientHeight - 2,
     sharpness: devicePixelRatio,
@@ -213,8 +268,9 @@ function showHint() {
 }
 
 const PANES = {
-  plane: ["frame", showPicture],
-  line: ["frame", showPicture],
+  ...Object.fromEntries(
+    ["plane", "line", "modes", "histogram", "trace"].map((name) => [name, ["frame", showPicture]]),
+  ),
   table: ["cells", showTable],
   coverage: ["coverage", showCoverage],
 };
@@ -225,7 +281,11 @@ const update = latestOnly(async () => {
   let shown = null;
   try {
     await fetchItem();
+    await tree.update(state.step, state.isStale);
+    state.isStale = false;
+    saveAddress(state);
     showItem();
+    showClock();
     showSliders();
     showToolbar();
     showError(null);
@@ -259,6 +319,11 @@ const showCell = latestOnly(async (place) => {
 
 const picture = new Picture({
   onHover: showCell,
+  onPick(across, down) {
+    state.index[state.across] = across;
+    if (tab() === "plane") state.index[state.down] = down;
+    saveAddress(state);
+  },
   onZoom(across, down) {
     state.zoom[state.across] = across;
     if (tab() === "plane") state.zoom[state.down] = down;
@@ -266,7 +331,10 @@ const picture = new Picture({
   },
 });
 
+const tree = new Tree(pick);
+
 function listen() {
+  listenToClock();
   for (const button of $("tabs").children) {
     button.onclick = () => {
       state.tab = button.dataset.tab;
@@ -281,7 +349,12 @@ function listen() {
       update();
     };
   }
-  for (const id of ["marks", "blocks", "log", "cmap"]) $(id).onchange = update;
+  for (const id of CONTROLS) $(id).onchange ??= update;
+  $("indices").onchange = () => {
+    setUsualBlocks(state.item);
+    update();
+  };
+  onhashchange = () => location.reload();
   $("whole").onclick = () => {
     state.zoom = [];
     update();
@@ -291,12 +364,12 @@ function listen() {
 
 async function start() {
   listen();
-  const { about, warnings } = await ask("file");
-  $("file-about").textContent = about;
-  Object.assign($("file-warnings"), { textContent: warnings.join(" "), hidden: !warnings.length });
-  const root = memberRow({ key: "/", name: "/", group: true }, pick, 0);
-  $("tree").append(root.item);
-  await Promise.all([root.toggle(), update()]);
+  state.saved = loadAddress();
+  const { key, step, tab } = state.saved;
+  Object.assign(state, { key, step, tab });
+  await showFile(false);
+  await Promise.all([tree.reveal(key), update()]);
+  follow();
 }
 
 start().catch(showError);
