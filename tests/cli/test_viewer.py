@@ -16,6 +16,8 @@ import h5py
 import numpy as np
 import pytest
 
+from support.openpmd_series import write_numbers
+
 pytest.importorskip("flask")
 image = pytest.importorskip("matplotlib.image")
 
@@ -208,3 +210,43 @@ def test_names_and_values_stay_text(page, hostile):
         show(page, "Table")
         assert page.locator("#cells td").last.inner_text() == "<u>\\x1b[1m"
         assert page.locator("body :is(i, b, u, script, img:not(#picture))").count() == 0
+
+
+def shows(page, words):
+    page.wait_for_selector(f"main[aria-busy=false] #picture[alt*='{words}']")
+
+
+def test_playing_a_run_and_keeping_the_view_in_the_address(page, written_series):
+    with serving(written_series("file", "bp5")) as url:
+        page.goto(f"{url}#key=/data/particles/e/position/x")
+        shows(page, "iteration 0")
+        assert page.locator("nav button", has_text="(7,)").count() > 0
+        page.get_by_role("button", name="Play").click()
+        shows(page, "t = 25 fs, iteration 100")
+        assert page.locator("nav button", has_text="(9,)").count() > 0
+        assert page.locator("nav button", has_text="(7,)").count() == 0
+
+        page.wait_for_selector("#play[aria-pressed=false]")
+        pick(page, "meshes")
+        pick(page, "rho")
+        slide(page, "axis 1 (y)", 1)
+        automatic = page.get_attribute("#picture", "src")
+        page.fill("#vmax", "250")
+        page.press("#vmax", "Enter")
+        settle(page)
+        limited = page.get_attribute("#picture", "src")
+        page.reload()
+        shows(page, "rho, y = 1.38 µm")
+        assert automatic != limited == page.get_attribute("#picture", "src")
+
+
+def test_following_a_run(page, tmp_path):
+    with serving(pattern := write_numbers(tmp_path / "a_%T.h5", [0])) as url:
+        page.goto(f"{url}#key=/data/meshes/rho")
+        shows(page, "iteration 0")
+        page.check("#follow")
+        write_numbers(pattern, [10, 20])
+        shows(page, "iteration 20")
+        assert "3 steps" in page.inner_text("#file-about")
+        page.uncheck("#follow")
+        settle(page)

@@ -96,7 +96,7 @@ def test_reading_changes_nothing_so_folders_may_be_read_only(tmp_path, format):
         (lambda path: path.mkdir(), IsADirectoryError, "no md.idx"),
         (lambda path: path.touch(), hs.CorruptFileError, "empty"),
         (lambda path: path.write_text("x,y\n" * 500), hs.CorruptFileError, "not a BP, HDF5"),
-        (lambda path: path.write_bytes(b"CDF\x01" + bytes(40)), hs.CorruptFileError, "classic"),
+        (lambda path: path.write_bytes(b"CDF\x01" + bytes(40)), hs.UnsupportedError, "classic"),
         (os.mkfifo, hs.CorruptFileError, "not a regular file"),
     ],
 )

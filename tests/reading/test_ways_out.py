@@ -286,8 +286,8 @@ WAYS = [
 NOT_WAYS = {
     "Dataset": """__bool__ __len__ asstr astype attrs blocks chunks compression compression_opts
         coverage dims dtype external fields file fillvalue filter_ids filter_names fletcher32 flush
-        history id is_scale is_virtual len make_scale maxshape name nbytes ndim on_gap parent ref
-        refresh resize scaleoffset shape shuffle size steps virtual_sources""",
+        history id is_scale is_virtual iteration len make_scale maxshape name nbytes ndim on_gap
+        parent ref refresh resize scaleoffset shape shuffle size steps virtual_sources""",
     "History": "__len__ coverage dtype nbytes ndim shape size",
     "Columns": "__contains__ __iter__ assign names shape where",
     "View": "__len__ dtype ndim shape size",
@@ -295,7 +295,7 @@ NOT_WAYS = {
         dtype empty get_attribute ndim position series_flush shape unit_SI""",
     "Group": """__bool__ __contains__ __delitem__ __getitem__ __iter__ __len__ __reversed__ attrs
         build_virtual_dataset clear create_dataset_like create_group create_virtual_dataset
-        declare_group file get id items keys move name parent pop popitem ref regionref
+        declare_group file get id items iteration keys move name parent pop popitem ref regionref
         require_group setdefault update values visit visit_links visititems visititems_links""",
 }
 

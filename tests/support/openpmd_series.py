@@ -77,3 +77,51 @@ def write_series(folder, encoding, suffix):
         iteration.close()
     series.close()
     return path
+
+
+def create(path, encoding=None, access="create"):
+    """A series of openPMD-api's that is open for writing."""
+    io = pytest.importorskip("openpmd_api")
+    options = {} if encoding is None else {"iteration_encoding": ENCODINGS[encoding]}
+    return io.Series(str(path), getattr(io.Access, access), json.dumps(options))
+
+
+def add_mesh(iteration, name, values, *, start=None, shape=None, **attributes):
+    """A scalar mesh, of which `values` are a block if the whole has another `shape`."""
+    io = pytest.importorskip("openpmd_api")
+    mesh, ndim = iteration.meshes[name], values.ndim
+    usual = {
+        "axis_labels": ["y", "x", "z"][-ndim:],
+        "grid_spacing": [1.0] * ndim,
+        "grid_global_offset": [0.0] * ndim,
+        "position": [0.0] * ndim,
+    }
+    mesh.reset_dataset(io.Dataset(values.dtype, shape or values.shape))
+    for key, value in (usual | attributes).items():
+        setattr(mesh, key, value)
+    mesh.store_chunk(values, start or [0] * ndim, values.shape)
+    return mesh
+
+
+def write_numbers(path, numbers, encoding=None, access="create", plus=0):
+    """Each iteration has ``rho``, which is four times its number `plus` this."""
+    series = create(path, encoding, access)
+    for number in numbers:
+        iteration = series.write_iterations()[number]
+        add_mesh(iteration, "rho", np.full(4, float(number + plus)))
+        iteration.close()
+    series.close()
+    return str(path)
+
+
+def write_refined(path):
+    """Two iterations of ``rho``, and of ``rho_lvl1``, which has only [4:8, 6:10]."""
+    series = create(path)
+    for number in (0, 1):
+        iteration = series.write_iterations()[number]
+        add_mesh(iteration, "rho", np.ones((8, 8)))
+        patch = {"start": [4, 6], "shape": [16, 16], "grid_spacing": [0.5, 0.5]}
+        add_mesh(iteration, "rho_lvl1", np.full((4, 4), 2.0), **patch)
+        iteration.close()
+    series.close()
+    return str(path)
