@@ -87,8 +87,9 @@ def run(options: Namespace) -> int:
         if to_stdout:
             _write(cells, format, sys.stdout.buffer)
         else:
+            sources = options.file, file.filename
             with (
-                staged(options.output, source=options.file, replace=options.force) as path,
+                staged(options.output, sources=sources, replace=options.force) as path,
                 open(path, "wb") as stream,
             ):
                 _write(cells, format, stream)

@@ -10,6 +10,7 @@ from hyperslab._base.text import printable
 from hyperslab._cli.staging import staged
 from hyperslab._cli.values import Default
 from hyperslab._display.style import Style, new_figure, set_title
+from hyperslab._objects.file import File
 
 
 class Picture:
@@ -28,13 +29,13 @@ class Picture:
             **style, cmap=None if isinstance(options.cmap, Default) else options.cmap
         )
 
-    def save(self, step: int | None) -> None:
+    def save(self, file: File, step: int | None) -> None:
         options = self._options
         source = printable(os.path.basename(options.file.rstrip("/")))
         if step is not None:
             source += f", step {step}"
         set_title(self.ax, f"{source}\n{self.ax.get_title()}".strip())
-        with staged(options.output, source=options.file, replace=True) as path:
+        with staged(options.output, sources=(options.file, file.filename), replace=True) as path:
             self._figure.savefig(
                 path, format=self._kind, dpi=options.dpi, bbox_inches="tight", pad_inches=0.15
             )

@@ -30,7 +30,7 @@ def run(options: Namespace) -> int:
         member, index = choice.chosen_item(steps.root_of(file, options), options)
         if steps.is_range(options):
             _draw_trace(picture, choice.only_dataset(member).item, index or (), options)
-            picture.save(None)
+            picture.save(file, None)
             return 0
         item = member.item
         is_physical = picture.style.physical and picture.style.values
@@ -42,7 +42,7 @@ def run(options: Namespace) -> int:
             datasets = [item := choice.only_dataset(member).item]
             _draw_slice(picture, item, index or (), options)
         steps.remark_if_first(datasets, options)
-        picture.save(item._shown_step() if len(file.steps) > 1 else None)
+        picture.save(file, item._shown_step() if len(file.steps) > 1 else None)
     return 0
 
 

@@ -9,19 +9,24 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-from hyperslab._formats.registry import format_of_folder
+from hyperslab._formats.registry import format_of_folder, is_dataset_folder
 from hyperslab._ranks import on_root
+from hyperslab._series.patterns import expression_for
 from hyperslab._writing.claim import Claim
 
 
 @contextlib.contextmanager
 def staged(
-    name: str, *, source: str, replace: bool, comm: Any = None, is_folder: bool = False
+    name: str, *, sources: Sequence[str], replace: bool, comm: Any = None, is_folder: bool = False
 ) -> Iterator[str]:
-    """A path to write to, in a hidden folder beside `name`. Collective with `comm`."""
+    """A path to write to, in a hidden folder beside `name`. Collective with `comm`.
+
+    `sources` are the input as it was named, and as `File.filename` has it.
+    """
     final = os.path.realpath(name)
     parent, base = os.path.split(final)
     claims = contextlib.ExitStack()
@@ -29,7 +34,7 @@ def staged(
     def claim() -> Any:
         """Keep writers from what is there now."""
         claims.close()
-        _check_free(name, final, source, replace)
+        _check_free(name, final, sources, replace)
         if os.path.isfile(final):
             claims.enter_context(Claim(name, final))
         format = format_of_folder(final)
@@ -92,9 +97,19 @@ def _put_in_place(path: str, final: str, old_dataset: Any) -> None:
         undo.pop_all()
 
 
-def _check_free(name: str, final: str, source: str, replace: bool) -> None:
-    source = os.path.realpath(source)
-    if os.path.commonpath([final, source]) in (final, source):
+def _is_in_line(path: str, source: str) -> bool:
+    """Whether a path is, holds or lies in the source, or in any file of its pattern."""
+    if os.path.isdir(source) and not is_dataset_folder(source):
+        return False  # The rest of a series' folder is free.
+    pairs = zip(Path(path).parts, Path(os.path.realpath(source)).parts, strict=False)
+    return all(own == other or expression_for(other).fullmatch(own) for own, other in pairs)
+
+
+def _check_free(name: str, final: str, sources: Sequence[str], replace: bool) -> None:
+    # A file of a series may be a link.
+    folder, base = os.path.split(os.path.abspath(name))
+    paths = final, os.path.join(os.path.realpath(folder), base)
+    if any(_is_in_line(path, source) for path in paths for source in sources):
         raise ValueError(f"{name} is the input, a part of it or its folder: choose another name")
     if not os.path.lexists(final):
         return
