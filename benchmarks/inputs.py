@@ -13,6 +13,7 @@ import numpy as np
 EDGE, BLOCK = map(int, os.environ.get("HYPERSLAB_BENCH_CUBE", "384,48").split(","))
 FOLDER = Path(os.environ.get("HYPERSLAB_BENCH_DIR", tempfile.gettempdir()))
 STEPS = 500
+ITERATIONS = 100
 ROWS = 70_000
 MEMBERS = 20_000
 PARTICLES, WRITERS = 1 << 23, 64
@@ -104,6 +105,23 @@ def steps_bp(path):
             for variable, block in np.ndindex(20, 16):
                 values = np.full(64, step.current_step() + variable + block, "f8")
                 stream.write(f"g/v{variable}", values, [1024], [64 * block], [64])
+
+
+@kept_as("series")
+def series_folder(path):
+    import openpmd_api as io
+
+    series = io.Series(f"{path}/sim_%T.bp5", io.Access.create)
+    for number in range(0, 10 * ITERATIONS, 10):
+        iteration = series.iterations[number]
+        for mesh, axis in itertools.product("EBJ", "xyz"):
+            component = iteration.meshes[mesh][axis]
+            component.reset_dataset(io.Dataset(np.dtype("f4"), [32, 16, 16]))
+            for top in range(0, 32, 4):
+                block = np.full((4, 16, 16), number + top, "f4")
+                component.store_chunk(block, [top, 0, 0], block.shape)
+        iteration.close()
+    series.close()
 
 
 @kept_as("cube_gzip.h5")

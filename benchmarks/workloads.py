@@ -63,6 +63,26 @@ def openpmd_api(path):
     return values
 
 
+def probe_by_adios2(folder):
+    def line(number):
+        with import_module("adios2").FileReader(f"{folder}/sim_{number}.bp5") as f:
+            return f.read(f"/data/{number}/meshes/E/y", [0, 3, 5], [32, 1, 1]).ravel()
+
+    return [line(number) for number in sorted(int(name[4:-4]) for name in os.listdir(folder))]
+
+
+def probe_by_openpmd_api(folder):
+    io, lines = import_module("openpmd_api"), []
+    series = io.Series(
+        f"{folder}/sim_%T.bp5", io.Access.read_only, {"defer_iteration_parsing": True}
+    )
+    for number in series.iterations:
+        iteration = series.iterations[number].open()
+        lines.append(iteration.meshes["E"]["y"][:, 3, 5])
+        iteration.close()
+    return lines
+
+
 def hidefix(path):
     return import_module("hidefix").Index(path)["E"][()]
 
@@ -175,6 +195,13 @@ WORKLOADS = {
         inputs.steps_bp,
         lambda f: f["g/v7"].history[:, 100:300],
         lambda f: f.read("g/v7", [100], [200], step_selection=[0, inputs.STEPS]).reshape(-1, 200),
+    ),
+    "series-probe": of_file(
+        "a line of one of 9 fields over 100 files",
+        inputs.series_folder,
+        lambda f: f["data/meshes/E/y"].history[:, :, 3, 5],
+        adios2=probe_by_adios2,
+        **{"openPMD-api": probe_by_openpmd_api},
     ),
     "bp-points": bp(
         "200,000 scattered cells",
