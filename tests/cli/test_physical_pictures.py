@@ -1,5 +1,6 @@
 """Pictures of openPMD, in its units."""
 
+import h5py
 import numpy as np
 import pytest
 
@@ -51,7 +52,7 @@ def test_a_field_has_its_units_and_its_time(plot, signed):
     ax = plot(signed, "data/meshes/E")
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("z (µm)", "x (µm)")
     np.testing.assert_allclose([ax.get_xlim(), ax.get_ylim()], [(10, 22), (-2, 2)])
-    assert ax.get_title() == "E, t = 12 fs, iteration 7"
+    assert ax.get_title() == f"{signed.name}\nE, t = 12 fs, iteration 7"
     (image,) = ax.images
     assert (image.get_clim(), image.get_cmap().name) == ((-210, 210), "RdBu_r")
     assert image.colorbar.ax.get_ylabel() == "E (V/m)"
@@ -61,7 +62,9 @@ def test_index_axes_locate_blocks(plot, signed):
     ax = plot(signed, "data/meshes/E", "--index-axes", "--vmin", 1, "--cmap", "gray")
     assert (ax.get_xlabel(), ax.get_ylim()) == ("index on axis 1 (z)", (3.5, -0.5))
     assert (ax.images[0].get_clim(), ax.images[0].get_cmap().name) == ((1, 21), "gray")
-    assert [text.get_text() for text in ax.get_legend().texts] == ["1 block"]
+    with h5py.File(signed / "a_7.h5") as file:
+        count = file["data/7/meshes/E"].id.get_num_chunks()
+    assert [text.get_text() for text in ax.get_legend().texts] == [f"{count} blocks"]
 
 
 def test_a_refined_level_has_no_faults_marked(plot):

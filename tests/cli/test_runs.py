@@ -1,6 +1,7 @@
 """The commands on whole runs."""
 
 import os
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -141,3 +142,16 @@ def test_warpx(cli, run):
     assert cli("check", "--deep", CORPUS / "warpx" / run).status == 0
     assert cli("ls", CORPUS / "warpx" / run).status == 0
     assert cli("stats", "--step", "all", CORPUS / "warpx" / run).status == 0
+
+
+@pytest.mark.parametrize("source", ["run", "run/a_%T.h5", "run/a.pmd"])
+def test_output_may_lie_beside_a_series_but_never_in_it(cli, source):
+    write_numbers("run/a_%T.h5", [0, 1])
+    Path("run/a.pmd").write_text("a_%T.h5\n")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    for name in ("run/a_1.h5", "run/a_7.h5", "run"):
+        outcome = cli("convert", "--force", "--format", "hdf5", source, name)
+        assert outcome.is_refusal("is the input")
+    assert cli("dump", source, "data/meshes/rho", "--step", 1, "-o", "run/rho.npy").status == 0
+    assert np.load("run/rho.npy").tolist() == [1] * 4
+    assert {path: path.read_bytes() for path in before} == before

@@ -236,7 +236,7 @@ def test_playing_a_run_and_keeping_the_view_in_the_address(page, written_series)
         settle(page)
         limited = page.get_attribute("#picture", "src")
         page.reload()
-        shows(page, "rho, y = 1.38 µm")
+        shows(page, "rho, y = 1.375 µm")
         assert automatic != limited == page.get_attribute("#picture", "src")
 
 

@@ -96,7 +96,7 @@ def test_fortran_s_constants_and_the_units_of_axes(tmp_path):
     with open_meshes(tmp_path / "a.h5", None) as data:
         assert data.f_x.sizes == data.f_y.sizes == data.f_z.sizes == {"p": 7, "r": 2}
         assert (data.r.units, data.r[1], data.p[1]) == ("m", 1e-6, 20)
-        assert set(data.p.units.split()) == {"m", "kg", "s^-1"}
+        assert data.p.units == "kg m/s"
 
 
 @needs_corpus

@@ -6,10 +6,9 @@ import errno
 import os
 
 from hyperslab import _core
-from hyperslab._base.errors import CorruptFileError, FolderError, UnfinishedError
+from hyperslab._base.errors import CorruptFileError, FolderError
 from hyperslab._base.text import listed
 from hyperslab._engine.nodes import Store
-from hyperslab._formats.registry import name_by_suffix
 from hyperslab._ranks import on_root, together
 from hyperslab._series.encodings import encoding_of
 from hyperslab._series.files import FAILURES, Opener, Source
@@ -22,10 +21,6 @@ _MAX_POINTER_BYTES = 1 << 16
 
 
 class _SeveralSeriesError(FolderError, ValueError):
-    pass
-
-
-class _EmptyFolderError(FolderError, UnfinishedError):
     pass
 
 
@@ -97,10 +92,6 @@ def _in_folder(folder: Source, opener: Opener) -> Source | None:
         return Source(*(os.path.join(own, name) for own in folder))
 
     names = names_in_folder(folder.path.rstrip("/") or folder.path, opener.files)
-    if not names and name_by_suffix(folder.path):
-        raise _EmptyFolderError(
-            f"{folder.name} is a folder, but empty: its writer has only begun, or was killed"
-        )
     found = [
         name
         for pattern, files in series_among(names).items()

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hyperslab import _core
-from hyperslab._base.errors import Error
+from hyperslab._base.errors import Error, FolderError, UnfinishedError
 from hyperslab._engine.nodes import Store
 from hyperslab._formats import open_store
+from hyperslab._formats.registry import name_by_suffix
+from hyperslab._ranks import on_root
+from hyperslab._sources import names_in_folder
 from hyperslab._sources.files import Files
 
 #: What opening or searching a bad file raises.
@@ -29,6 +32,10 @@ class Source(NamedTuple):
     path: str
 
 
+class _EmptyFolderError(FolderError, UnfinishedError):
+    pass
+
+
 @dataclass(frozen=True)
 class Opener:
     """The arguments of `File` that hold for every file."""
@@ -40,8 +47,18 @@ class Opener:
 
     def open(self, source: Source, *, together: bool = False, **given: Any) -> Store:
         choices: Any = self.choices | {"comm": self.choices["comm"] if together else None}
-        return open_store(
-            source.name, source.path, self.files, "r", self.format, **given, **choices
+        try:
+            return open_store(
+                source.name, source.path, self.files, "r", self.format, **given, **choices
+            )
+        except FolderError:
+            path = source.path.rstrip("/")
+            if not name_by_suffix(path) or on_root(
+                choices["comm"], lambda: bool(names_in_folder(path, self.files))
+            ):
+                raise
+        raise _EmptyFolderError(
+            f"{source.name} is a folder, but empty: its writer has only begun, or was killed"
         )
 
 

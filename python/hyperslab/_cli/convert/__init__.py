@@ -31,7 +31,9 @@ def run(options: Namespace) -> int:
     staging = {"replace": options.force, "is_folder": is_folder}
     with (
         steps.open_file(options.file, options, job.comm, whole=True) as file,
-        staged(options.output, sources=(options.file, file.filename), comm=job.comm, **staging) as path,
+        staged(
+            options.output, sources=(options.file, file.filename), comm=job.comm, **staging
+        ) as path,
     ):
         with together(job.comm):
             source = Source(file, options, format)
