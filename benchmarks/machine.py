@@ -5,7 +5,8 @@ from pathlib import Path
 
 
 def files_of(path):
-    return sorted(map(str, Path(path).iterdir())) if os.path.isdir(path) else [path]
+    inside = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    return sorted(inside) or [path]
 
 
 def drop_from_page_cache(path):

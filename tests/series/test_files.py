@@ -219,3 +219,13 @@ def test_files_that_h5py_decodes_do_not_use_up_descriptors(tmp_path):
             assert file["u"].history[:, 2].tolist() == list(range(150))
             assert len([step["u"] for step in file.steps if not step["u"].attrs]) == 150
     """)
+
+
+@pytest.mark.parametrize("suffix", ["h5", "bp"])
+def test_numbered_groups_of_other_codes_are_no_iterations(tmp_path, suffix):
+    for number in (0, 1, 2):
+        with hs.File(tmp_path / f"u_{number}.{suffix}", "w") as file:
+            for patch in (0, 1):
+                file[f"data/{patch}/u"] = [10 * number + patch]
+    with hs.File(tmp_path) as file:
+        assert file["data/1/u"].history[:, 0].tolist() == [1, 11, 21]

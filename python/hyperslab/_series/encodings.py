@@ -79,6 +79,20 @@ def _snapshots(store: Store, base: str, step: int) -> list[int] | None:
     return None if value is None else [int(number) for number in np.ravel(value)]
 
 
+def _is_usual(store: Store, root: GroupNode, number: int) -> bool:
+    """Whether the iteration is in data/`number`, by the quickest question that the format has."""
+    if store.format.has_steps:
+        base_path = store.stored_attribute("", "basePath", None)
+        is_openpmd = isinstance(base_path, bytes) and base_path == b"/data/%T/"
+        return is_openpmd and root.contains(f"data/{number}")
+    data = root.find("data")
+    return (
+        isinstance(data, GroupNode)
+        and list(data.names()) == [str(number)]
+        and isinstance(data.find(str(number)), GroupNode)
+    )
+
+
 def settle(place: Place, store: Store) -> None:
     """Find the iteration in the file that is named after it."""
     if not store.step_count:
@@ -86,10 +100,9 @@ def settle(place: Place, store: Store) -> None:
             f"{store.name} does not hold iteration {place.number}: its writer is still running, "
             "or was killed"
         )
-    root, usual = store.root(None), f"data/{place.number}"
-    # Nearly always so. In HDF5, a look at the attributes would take most of the time.
-    if not store.format.has_steps and isinstance(root.find(usual), GroupNode):
-        place.group, place.base = usual, "data"
+    root = store.root(None)
+    if _is_usual(store, root, place.number):
+        place.group, place.base = f"data/{place.number}", "data"
     elif _text(store, root, "openPMD") is None:
         place.base = ""
     else:

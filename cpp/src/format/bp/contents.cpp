@@ -43,12 +43,12 @@ std::vector<std::string> Contents::members(const NameTree::Node& node, StepView 
     std::vector<std::string> names;
     for (const auto& [name, child] : node.children) {
         if (is_variable(*child, view)) {
-            names.push_back(name);
+            names.emplace_back(name);
             for (const std::string& below : members(*child, view)) {
                 names.push_back(concat(name, "/", below));
             }
         } else if (is_group(*child, view)) {
-            names.push_back(name);
+            names.emplace_back(name);
         }
     }
     return names;
@@ -79,7 +79,8 @@ void Contents::set_attribute(std::string_view name, Step step, AttributeValue va
     if (known == attribute_ids_.end()) {
         const auto id = static_cast<Id>(attributes_.size());
         names_.add_attribute(name, id);
-        attributes_.push_back({std::string(name), {}});
+        attributes_.push_back(
+            {std::pmr::string(name, &memory_), decltype(Attribute::values)(&memory_)});
         known = attribute_ids_.emplace(attributes_.back().name, id).first;
     }
     auto& values = attributes_[known->second].values;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -25,9 +26,9 @@ struct Variable {
 };
 
 struct Attribute {
-    std::string name;
+    std::pmr::string name;
     /// Each value holds from its step until the next.
-    std::vector<std::pair<Step, AttributeValue>> values;
+    std::pmr::vector<std::pair<Step, AttributeValue>> values;
 
     /// Null if the attribute is not there yet.
     [[nodiscard]] const AttributeValue* value_in(StepView view) const;
@@ -61,11 +62,13 @@ class Contents {
 
    private:
     Step step_count_ = 0;
-    NameTree names_;
+    /// Nothing is freed before the end, and a series opens thousands of files with many names.
+    std::pmr::monotonic_buffer_resource memory_;
+    NameTree names_{&memory_};
     std::deque<Variable> variables_;
     std::deque<Attribute> attributes_;
-    std::unordered_map<std::string_view, Id> variable_ids_;
-    std::unordered_map<std::string_view, Id> attribute_ids_;
+    std::pmr::unordered_map<std::string_view, Id> variable_ids_{&memory_};
+    std::pmr::unordered_map<std::string_view, Id> attribute_ids_{&memory_};
 };
 
 }  // namespace hyperslab::bp

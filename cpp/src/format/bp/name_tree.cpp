@@ -45,7 +45,7 @@ void NameTree::add_attribute(std::string_view name, Id attribute) {
 NameTree::Node& NameTree::child(Node& parent, std::string_view part) {
     auto place = parent.children.lower_bound(part);
     if (place == parent.children.end() || place->first != part) {
-        place = parent.children.emplace_hint(place, part, &nodes_.emplace_back());
+        place = parent.children.emplace_hint(place, part, &add_node());
     }
     return *place->second;
 }
@@ -55,6 +55,12 @@ std::pair<NameTree::Node*, std::string_view> NameTree::parent_of(std::string_vie
         throw UnsupportedError(
             concat("a name has ", name.size(), " bytes; the limit is ", max_name_bytes));
     }
+    if (last_parent_ != nullptr && name.starts_with(last_prefix_)) {
+        std::string_view rest = name.substr(last_prefix_.size());
+        const std::string_view last = take_part(rest);
+        if (!last.empty() && rest.empty()) return {last_parent_, last};
+    }
+    const char* const first = name.data();
     Node* parent = &nodes_.front();
     std::string_view last = take_part(name);
     std::size_t depth = 1;
@@ -64,6 +70,10 @@ std::pair<NameTree::Node*, std::string_view> NameTree::parent_of(std::string_vie
         }
         parent = &child(*parent, last);
         last = part;
+    }
+    if (!last.empty()) {
+        last_prefix_.assign(first, last.data());
+        last_parent_ = parent;
     }
     return {parent, last};
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,13 +19,15 @@ using Id = std::uint32_t;
 class NameTree {
    public:
     struct Node {
-        std::map<std::string, Node*, std::less<>> children;
+        explicit Node(std::pmr::memory_resource* memory) : children(memory), attributes(memory) {}
+
+        std::pmr::map<std::pmr::string, Node*, std::less<>> children;
         /// The attributes whose names are this node's path and one more part.
-        std::map<std::string, Id, std::less<>> attributes;
+        std::pmr::map<std::pmr::string, Id, std::less<>> attributes;
         std::optional<Id> variable;
     };
 
-    NameTree() : nodes_(1) {}
+    explicit NameTree(std::pmr::memory_resource* memory) : nodes_(memory) { add_node(); }
     NameTree(const NameTree&) = delete;
     NameTree& operator=(const NameTree&) = delete;
 
@@ -36,12 +39,17 @@ class NameTree {
     void add_attribute(std::string_view name, Id attribute);
 
    private:
+    Node& add_node() { return nodes_.emplace_back(nodes_.get_allocator().resource()); }
     Node& child(Node& parent, std::string_view part);
     /// The node that holds the last part of the name, and that part.
     std::pair<Node*, std::string_view> parent_of(std::string_view name);
     std::string alias(const Node& parent, std::string_view part);
 
-    std::deque<Node> nodes_;
+    std::pmr::deque<Node> nodes_;
+    /// The last answer of `parent_of`, and all of that name before its last part. Writers list the
+    /// names of one group together.
+    Node* last_parent_ = nullptr;
+    std::string last_prefix_;
     std::map<std::pair<const Node*, std::string>, std::size_t> aliases_;
 };
 

@@ -43,7 +43,7 @@ Status Reader::status() const {
 }
 
 const NameTree::Node& Reader::node_at(std::string_view path) const {
-    static const NameTree::Node nothing;
+    static const NameTree::Node nothing(std::pmr::null_memory_resource());
     const NameTree::Node* node = contents_.names().find(path);
     return node != nullptr ? *node : nothing;
 }

@@ -30,8 +30,6 @@ class OpenPmdConventions(Conventions):
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)
         self._has_group_table = catalog.kind(_GROUP_TABLE, None) == GROUP
-        self._arrays_are_marked = catalog.status()[0] == "bp5"
-        self._variable_based = self.attribute("iterationEncoding", None) == b"variableBased"
 
     def has_group(self, path: str, step: int | None) -> bool:
         # The table has the latest step that wrote the group; attributes linger after that.
@@ -64,7 +62,7 @@ class OpenPmdConventions(Conventions):
 
     def attributes(self, path: str, step: int | None) -> dict[str, Any]:
         values = super().attributes(path, step)
-        if path == "data" and not self._variable_based:
+        if path == "data" and self.attribute("iterationEncoding", None) != b"variableBased":
             values.pop("snapshot", None)
         for name in super().attributes(join(_BOOLEANS, path), step):
             if name in values and values[name].dtype == np.uint8:
@@ -73,7 +71,7 @@ class OpenPmdConventions(Conventions):
             if value.dtype.kind == "S":
                 if value.ndim:  # HDF5 has room for the terminator.
                     values[name] = value.astype(f"S{np.strings.str_len(value).max(initial=0) + 1}")
-            elif name in _ARRAYS and not self._arrays_are_marked:
+            elif name in _ARRAYS and self.catalog.status()[0] != "bp5":
                 values[name] = np.atleast_1d(value)
         return values
 
@@ -81,9 +79,8 @@ class OpenPmdConventions(Conventions):
 def openpmd_conventions(catalog: Catalog) -> Conventions | None:
     """The conventions of a dataset that openPMD-api wrote, else None."""
     # The retired layout keeps attributes in variables, and is shown as it is stored.
-    if np.array_equal(
-        catalog.attribute(_INTERNAL, "openPMD2_adios2_schema", None), _RETIRED_SCHEMA
-    ):
+    schema = catalog.attribute(_INTERNAL, "openPMD2_adios2_schema", None)
+    if schema is not None and schema.tolist() == _RETIRED_SCHEMA:
         return None
     if catalog.kind(_INTERNAL, None) == GROUP or catalog.attribute("", "openPMD", None) is not None:
         return OpenPmdConventions(catalog)
