@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 class SeriesNode(Node):
     store: SeriesStore
+    #: With the version of the series that they are from.
+    _attributes: tuple[object, Mapping[str, Any]] = None, {}
 
     def __init__(
         self, store: SeriesStore, path: str, step: int | None, place: Place | None
@@ -50,7 +52,11 @@ class SeriesNode(Node):
     def attributes(self) -> Mapping[str, Any]:
         if not self.store.step_count:
             return {}
-        values: Mapping[str, Any] = self.original().attributes()
+        version, values = self._attributes
+        if version != self.store.version():
+            values = self.original().attributes()
+            if isinstance(values, dict):  # Any other mapping would keep its file open.
+                self._attributes = self.store.version(), values
         return _WithoutSnapshot(values) if self.path and self.path == self.place.base else values
 
     def identity(self) -> object:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -72,8 +73,12 @@ class Record_Component(Attributable):
     @property
     def shape(self) -> list[int]:
         dataset = self.dataset
-        extents = constant_shape(self._stored) if dataset is None else dataset.shape
+        extents = self._constant_shape if dataset is None else dataset.shape
         return [int(extent) for extent in np.atleast_1d(np.asarray(extents))]
+
+    @cached_property
+    def _constant_shape(self) -> tuple[int, ...]:
+        return constant_shape(self._stored)
 
     @property
     def ndim(self) -> int:

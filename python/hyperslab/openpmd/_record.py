@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 from hyperslab._objects.dataset import Dataset
@@ -24,6 +25,10 @@ class Record(Record_Component, Mapping[str, Record_Component]):
     @property
     def scalar(self) -> bool:
         """Whether the record is one array, without named components."""
+        return self._is_scalar
+
+    @cached_property
+    def _is_scalar(self) -> bool:
         return isinstance(self._stored, Dataset) or self.constant or not len(self._stored)
 
     def __getitem__(self, key: Any) -> Any:
