@@ -60,7 +60,7 @@ std::pair<NameTree::Node*, std::string_view> NameTree::parent_of(std::string_vie
         const std::string_view last = take_part(rest);
         if (!last.empty() && rest.empty()) return {last_parent_, last};
     }
-    const char* const first = name.data();
+    const std::string_view whole = name;
     Node* parent = &nodes_.front();
     std::string_view last = take_part(name);
     std::size_t depth = 1;
@@ -72,7 +72,7 @@ std::pair<NameTree::Node*, std::string_view> NameTree::parent_of(std::string_vie
         last = part;
     }
     if (!last.empty()) {
-        last_prefix_.assign(first, last.data());
+        last_prefix_ = whole.substr(0, static_cast<std::size_t>(last.data() - whole.data()));
         last_parent_ = parent;
     }
     return {parent, last};
