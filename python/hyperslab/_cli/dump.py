@@ -87,9 +87,8 @@ def run(options: Namespace) -> int:
         if to_stdout:
             _write(cells, format, sys.stdout.buffer)
         else:
-            sources = options.file, file.filename
             with (
-                staged(options.output, sources=sources, replace=options.force) as path,
+                staged(options, file, replace=options.force) as path,
                 open(path, "wb") as stream,
             ):
                 _write(cells, format, stream)

@@ -73,9 +73,7 @@ def run(options: Namespace) -> int:
             set_title(picture.ax, ", ".join(found.when))
             picture.save(file, found.step if has_steps and not steps.is_range(options) else None)
         elif options.output not in (None, "-"):
-            with staged(
-                options.output, sources=(options.file, file.filename), replace=options.force
-            ) as path:
+            with staged(options, file, replace=options.force) as path:
                 _save(found, suffix, path)
         elif not options.json:
             for line in table_lines(*_table(found)):

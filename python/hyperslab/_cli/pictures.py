@@ -35,7 +35,7 @@ class Picture:
         if step is not None:
             source += f", step {step}"
         set_title(self.ax, f"{source}\n{self.ax.get_title()}".strip())
-        with staged(options.output, sources=(options.file, file.filename), replace=True) as path:
+        with staged(options, file, replace=True) as path:
             self._figure.savefig(
                 path, format=self._kind, dpi=options.dpi, bbox_inches="tight", pad_inches=0.15
             )

@@ -9,11 +9,13 @@ import signal
 import sys
 import tempfile
 import threading
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from hyperslab._formats.registry import format_of_folder, is_dataset_folder
+from hyperslab._objects.file import File
 from hyperslab._ranks import on_root
 from hyperslab._series.patterns import expression_for
 from hyperslab._writing.claim import Claim
@@ -21,12 +23,11 @@ from hyperslab._writing.claim import Claim
 
 @contextlib.contextmanager
 def staged(
-    name: str, *, sources: Sequence[str], replace: bool, comm: Any = None, is_folder: bool = False
+    options: Namespace, file: File, *, replace: bool, comm: Any = None, is_folder: bool = False
 ) -> Iterator[str]:
-    """A path to write to, in a hidden folder beside `name`. Collective with `comm`.
-
-    `sources` are the input as it was named, and as `File.filename` has it.
-    """
+    """A path to write to, in a hidden folder beside the output. Collective with `comm`."""
+    # A folder or a .pmd file that was named stands for the pattern that was opened.
+    name, sources = options.output, (options.file, file.filename)
     final = os.path.realpath(name)
     parent, base = os.path.split(final)
     claims = contextlib.ExitStack()

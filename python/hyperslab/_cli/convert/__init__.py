@@ -28,12 +28,9 @@ from hyperslab._writing.sink import Sink, SinkRequest
 def run(options: Namespace) -> int:
     (name, format), job = _output_format(options), Job()
     rule, is_folder = _gap_rule(options, format), format.index_name is not None
-    staging = {"replace": options.force, "is_folder": is_folder}
     with (
         steps.open_file(options.file, options, job.comm, whole=True) as file,
-        staged(
-            options.output, sources=(options.file, file.filename), comm=job.comm, **staging
-        ) as path,
+        staged(options, file, replace=options.force, comm=job.comm, is_folder=is_folder) as path,
     ):
         with together(job.comm):
             source = Source(file, options, format)

@@ -30,6 +30,7 @@ class OpenPmdConventions(Conventions):
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)
         self._has_group_table = catalog.kind(_GROUP_TABLE, None) == GROUP
+        self._arrays_are_marked = catalog.status()[0] == "bp5"
 
     def has_group(self, path: str, step: int | None) -> bool:
         # The table has the latest step that wrote the group; attributes linger after that.
@@ -71,7 +72,7 @@ class OpenPmdConventions(Conventions):
             if value.dtype.kind == "S":
                 if value.ndim:  # HDF5 has room for the terminator.
                     values[name] = value.astype(f"S{np.strings.str_len(value).max(initial=0) + 1}")
-            elif name in _ARRAYS and self.catalog.status()[0] != "bp5":
+            elif name in _ARRAYS and not self._arrays_are_marked:
                 values[name] = np.atleast_1d(value)
         return values
 

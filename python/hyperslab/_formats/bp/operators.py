@@ -116,8 +116,6 @@ class Adios2Decoder:
         return (step, number - ends[step]) if len(ends) > 1 else None
 
     def close(self) -> None:
-        if self._stream is None:
-            return
         with self._lock:
             self._block_ends = {}
             self._stream = None
