@@ -269,3 +269,9 @@ def test_files_that_an_hdf5_file_names_are_never_taken_from_the_local_disk(tmp_p
             file["lost"]
         with pytest.raises(hs.UnsupportedError, match="other.h5.*local path"):
             file["virtual"][0]
+
+
+def test_opening_asks_for_each_metadata_file_once(tmp_path):
+    path = write_steps(tmp_path / "a.bp", [{"u": np.ones(4)}])
+    hs.File(path, filesystem=(distant := Distant(0))).close()
+    assert distant.requests == 5  # the folder, its listing, md.idx, md.0 and mmd.0

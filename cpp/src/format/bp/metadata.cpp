@@ -169,12 +169,18 @@ Metadata MetadataLoader::load_folder(const Metadata& held, bool in_memory) try {
     // The index first: a writer extends it last, so the other files then hold all that it lists.
     const MetadataSource index(files, path_ + "/md.idx", storage_);
     Metadata metadata;
-    if (index.stamp().size_bytes > 0)
-        metadata.header = MetadataFile(
-            index.read(0, std::min<std::uint64_t>(index.stamp().size_bytes, index_header_bytes)));
+    const bool is_first = held.index.end() == 0;
+    Buffer header(std::min<std::uint64_t>(index.stamp().size_bytes, index_header_bytes));
+    // One request serves the first load, unless a writer is at work meanwhile.
+    metadata.index =
+        MetadataFile(index.read(0, is_first ? index.stamp().size_bytes : header.size()));
+    std::ranges::copy(metadata.index.bytes().first(header.size()), header.data());
+    metadata.header = MetadataFile(std::move(header));
     // A header that says "closed" must go with the whole index, so the size is taken after it.
     const MetadataSource latest = metadata.header.end() > 0 ? index.restamped() : index;
-    metadata.index = read_from(latest, held.index.end());
+    if (!is_first || latest.stamp() != index.stamp()) {
+        metadata.index = read_from(latest, held.index.end());
+    }
     FolderContinues continues{&files, path_};
     if (metadata.index.end() == 0) {
         metadata.version = files.stamp(path_ + "/mmd.0") ? 5 : 4;
