@@ -16,7 +16,6 @@ void bind_coverage(py::module_ core);
 void bind_read(py::module_ core);
 void bind_points(py::module_ core);
 void bind_codec(py::module_ module);
-void bind_hdf5(py::module_ module);
 void bind_ranks(py::module_ module);
 void bind_reduce(py::module_ module);
 void bind_pipeline(py::module_ module);

@@ -4,6 +4,7 @@
 
 #include "convert.hpp"
 #include "format/registry.hpp"
+#include "stored_types.hpp"
 #include "system/threads.hpp"
 
 namespace hyperslab::bindings {
@@ -11,7 +12,17 @@ namespace {
 
 using namespace pybind11::literals;
 
+/// NotImplemented if only the format's own library gives the value, and the type if there is none.
+py::object to_attribute(const Cells& cells) {
+    if (!cells.type || cells.type->declined)
+        return py::reinterpret_borrow<py::object>(Py_NotImplemented);
+    if (!cells.shape) return to_dtype(cells.type);
+    py::array array = to_array(cells, *cells.shape, true);
+    return array.ndim() > 0 ? py::object(array) : array[py::tuple()];
+}
+
 py::object to_attribute(const AttributeValue& value) {
+    if (value.cells) return to_attribute(*value.cells);
     if (value.type.kind == DataType::Kind::text) {
         const py::module_ numpy = py::module_::import("numpy");
         py::list strings;
@@ -39,8 +50,8 @@ py::dtype record_dtype(const Description& description) {
     return {names, formats, offsets, static_cast<py::ssize_t>(description.type.size_bytes)};
 }
 
-py::object type_of(const Description& description) {
-    if (!description.declined_type.empty()) return to_bytes(description.declined_type);
+py::dtype type_of(const Description& description) {
+    if (description.stored_type) return to_dtype(description.stored_type);
     if (!description.fields.empty()) return record_dtype(description);
     if (description.strings) {
         // What h5py has for them.
@@ -52,20 +63,50 @@ py::object type_of(const Description& description) {
     return to_dtype(description.numpy_type, description.type.size_bytes);
 }
 
+/// Whether a read of the table gives an array of this type.
+bool is_as_stored(const Description& description, const py::dtype& dtype) {
+    if (const StoredTypePtr& type = description.stored_type) {
+        return !type->needs_conversion && type->kind != StoredType::Kind::array;
+    }
+    return dtype.itemsize() > 0 && !holds_objects(dtype);
+}
+
+py::object to_link(const Link& link) {
+    return py::make_tuple(static_cast<int>(link.kind), to_str(link.file), to_str(link.path),
+                          to_str(link.rest),
+                          link.found ? py::object(to_str(*link.found)) : py::none());
+}
+
+py::tuple to_options(const StorageOptions& options) {
+    py::list filters;
+    for (const auto& [number, values, name] : options.filters) {
+        filters.append(py::make_tuple(number, values));
+    }
+    py::list external;
+    for (const auto& [name, offset, size_bytes] : options.external) {
+        external.append(py::make_tuple(to_str(name), offset, size_bytes));
+    }
+    return py::make_tuple(options.limits, filters, to_bytes(options.fill_value), external,
+                          options.is_virtual);
+}
+
 class BoundCatalog {
    public:
     BoundCatalog(std::shared_ptr<Storage> storage, const std::string& format, py::handle path,
-                 int threads)
+                 int threads, bool reads_unfinished)
         : storage_(std::move(storage)),
-          catalog_(format_named(format).open({storage_, from_str(path), threads})) {}
+          catalog_(
+              format_named(format).open({storage_, from_str(path), threads, reads_unfinished})) {}
 
     BoundCatalog(std::shared_ptr<Storage> storage, std::unique_ptr<Catalog> catalog)
         : storage_(std::move(storage)), catalog_(std::move(catalog)) {}
 
-    /// The GIL would be lock enough, if a file system in Python did not give it up. `work` makes no
-    /// Python object, so with local files no other thread runs, or forks, while the mutex is held.
+    /// For a catalogue that is not thread-safe the GIL would be lock enough, if a file system in
+    /// Python did not give it up. `work` makes no Python object, so with local files no other
+    /// thread runs, or forks, while the mutex is held.
     template <class Work>
     auto locked(const Work& work) {
+        if (catalog_->is_thread_safe()) return without_gil([&] { return work(*catalog_); });
         std::unique_lock lock(mutex_, std::try_to_lock);
         if (!lock) without_gil([&] { lock.lock(); });
         return work(*catalog_);
@@ -81,7 +122,8 @@ class BoundCatalog {
             locked([&](Catalog& catalog) { return catalog.find(name, view); });
         if (!entry) return py::none();
         return py::make_tuple(
-            static_cast<int>(entry->kind), entry->id, entry->step, entry->declines_attributes,
+            static_cast<int>(entry->kind), entry->id, entry->step,
+            entry->link ? to_link(*entry->link) : py::none(),
             entry->description ? to_python(*entry->description, name) : py::none());
     }
 
@@ -90,26 +132,31 @@ class BoundCatalog {
                          from_str(path));
     }
 
-    /// `dtype` is what the format's own library says a declined type is.
-    TableHandle table(std::uint64_t id, StepView step, py::handle path, const py::bytes& index,
-                      const std::optional<py::dtype>& dtype) {
+    TableHandle table(std::uint64_t id, StepView step, py::handle path, const py::bytes& index) {
         const std::string name = from_str(path);
         const BytesView bytes = view_of(index);
-        TableHandle table = to_handle(locked(
+        return to_handle(locked(
             [&](Catalog& catalog) { return catalog.table(id, step.value_or(0), name, bytes); }));
-        if (dtype && table->type.kind == DataType::Kind::opaque) table->type = from_dtype(*dtype);
-        return table;
+    }
+
+    py::array convert(std::uint64_t id, const py::array& stored) {
+        const BytesView bytes = dense_cells(stored, stored.size(), stored.itemsize());
+        const Cells cells = locked([&](Catalog& catalog) { return catalog.convert(id, bytes); });
+        if (std::cmp_not_equal(stored.itemsize(), cells.type->stored.size_bytes)) {
+            throw py::value_error("these are no cells of that dataset");
+        }
+        return to_array(cells, {stored.shape(), static_cast<std::size_t>(stored.ndim())}, false);
     }
 
    private:
     [[nodiscard]] py::object to_python(const Description& description,
                                        const std::string& path) const {
-        const py::object type = with_context([&] { return concat(storage_->name(), ": /", path); },
-                                             [&] { return type_of(description); });
+        const py::dtype type = with_context([&] { return concat(storage_->name(), ": /", path); },
+                                            [&] { return type_of(description); });
         return py::make_tuple(
             description.local ? py::object(py::none()) : to_tuple(description.shape), type,
             to_tuple(description.chunks), description.compression, description.has_storage,
-            description.declares_fill);
+            description.declares_fill, description.has_index, is_as_stored(description, type));
     }
 
     std::shared_ptr<Storage> storage_;
@@ -133,6 +180,25 @@ void bind_names(py::class_<BoundCatalog>& bound) {
                  const auto kind =
                      self.locked([&](Catalog& catalog) { return catalog.kind(name, view); });
                  return kind ? std::optional(static_cast<int>(*kind)) : std::nullopt;
+             })
+        .def("link",
+             [](BoundCatalog& self, py::handle path, StepView view) {
+                 const std::string name = from_str(path);
+                 const auto link =
+                     self.locked([&](Catalog& catalog) { return catalog.link(name, view); });
+                 return link ? to_link(*link) : py::none();
+             })
+        .def("scales",
+             [](BoundCatalog& self, py::handle path) {
+                 const std::string name = from_str(path);
+                 py::list axes;
+                 for (const auto& paths :
+                      self.locked([&](Catalog& catalog) { return catalog.scales(name); })) {
+                     py::list own;
+                     for (const std::string& each : paths) own.append(to_str(each));
+                     axes.append(own);
+                 }
+                 return axes;
              })
         .def("members",
              [](BoundCatalog& self, py::handle path, StepView view) {
@@ -168,6 +234,11 @@ void bind_datasets(py::class_<BoundCatalog>& bound) {
         .def("blocks_per_stored_step", under_lock(&Catalog::blocks_per_stored_step))
         .def("describe", &BoundCatalog::describe)
         .def("table", &BoundCatalog::table)
+        .def("convert", &BoundCatalog::convert)
+        .def("storage_options",
+             [](BoundCatalog& self, std::uint64_t id) {
+                 return to_options(under_lock(&Catalog::storage_options)(self, id));
+             })
         .def("tables",
              [](BoundCatalog& self, std::uint64_t id, const std::vector<Step>& steps,
                 py::handle path) {
@@ -243,7 +314,7 @@ void bind_catalog(py::module_ core) {
     core.def("open_catalogs", open_catalogs);
 
     py::class_<BoundCatalog> bound(core, "Catalog");
-    bound.def(py::init<std::shared_ptr<Storage>, const std::string&, py::handle, int>())
+    bound.def(py::init<std::shared_ptr<Storage>, const std::string&, py::handle, int, bool>())
         .def("load", &BoundCatalog::load)
         .def("refresh",
              [](BoundCatalog& self, const py::bytes& loaded) {

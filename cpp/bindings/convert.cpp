@@ -81,8 +81,7 @@ py::dtype to_dtype(const std::string& descr, std::size_t size_bytes) {
 }
 
 DataType from_dtype(const py::dtype& dtype) {
-    constexpr std::uint64_t holds_references = 1;
-    if ((dtype.flags() & holds_references) != 0) {
+    if (holds_objects(dtype)) {
         throw py::type_error("a type that holds Python objects cannot be read as plain cells");
     }
     DataType type{DataType::Kind::opaque, static_cast<std::size_t>(dtype.itemsize())};
@@ -91,6 +90,14 @@ DataType from_dtype(const py::dtype& dtype) {
         type.swapped = dtype.byteorder() == swapped_order;
     }
     return type;
+}
+
+py::array empty_array(const py::dtype& dtype, const Py_intptr_t* shape, int ndim) {
+    const auto& numpy = py::detail::npy_api::get();
+    PyObject* array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, dtype.inc_ref().ptr(), ndim,
+                                                  shape, nullptr, nullptr, 0, nullptr);
+    if (array == nullptr) throw py::error_already_set();
+    return py::reinterpret_steal<py::array>(array);
 }
 
 Selection to_selection(const py::sequence& axes) {

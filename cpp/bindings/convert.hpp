@@ -45,8 +45,14 @@ py::dtype to_dtype(const DataType& type);
 py::dtype to_dtype(const std::string& descr, std::size_t size_bytes);
 /// A function of `numpy.lib.format`.
 py::object numpy_format(const char* function);
+inline bool holds_objects(const py::dtype& dtype) {
+    constexpr std::uint64_t holds_references = 1;
+    return (dtype.flags() & holds_references) != 0;
+}
 /// Throws TypeError for a dtype that holds Python objects.
 DataType from_dtype(const py::dtype& dtype);
+
+py::array empty_array(const py::dtype& dtype, const Py_intptr_t* shape, int ndim);
 
 /// Per axis, a `(start, count, step)` tuple or an int64 array of coordinates.
 Selection to_selection(const py::sequence& axes);

@@ -1,6 +1,7 @@
 #include "index/coverage.hpp"
 
 #include "convert.hpp"
+#include "index/lazy_table.hpp"
 #include "index/listing.hpp"
 #include "index/report.hpp"
 #include "read/conflicts.hpp"
@@ -58,7 +59,8 @@ void bind_coverage(py::module_ core) {
     py::class_<Coverage>(core, "Coverage")
         .def(py::init([](const TableHandle& table, const py::sequence& axes) {
             Selection selection = to_selection(axes);
-            return without_gil([&] { return find_coverage(table, std::move(selection)); });
+            return without_gil(
+                [&] { return ready_to_list(find_coverage(table, std::move(selection))); });
         }))
         .def_property_readonly("table",
                                [](const Coverage& c) { return to_handle(c.state().table); })
@@ -73,7 +75,8 @@ void bind_coverage(py::module_ core) {
              [](const Coverage& coverage, py::handle box) {
                  const Box around = from_box(box);
                  Selection::of(around).check_within(coverage.state().table->shape);
-                 return blocks_beside(*coverage.state().table, around);
+                 return without_gil(
+                     [&] { return blocks_beside(*whole_table(coverage.state().table), around); });
              })
         .def("report",
              [](const Coverage& c) { return to_message(without_gil([&] { return c.report(); })); })

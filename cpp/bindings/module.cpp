@@ -25,7 +25,6 @@ PYBIND11_MODULE(_core, core) {
     bind_read(core);
     bind_points(core);
     bind_codec(core.def_submodule("codec"));
-    bind_hdf5(core.def_submodule("hdf5"));
     bind_ranks(core.def_submodule("ranks"));
     bind_reduce(core.def_submodule("reduce"));
     bind_pipeline(core.def_submodule("pipeline"));

@@ -99,14 +99,6 @@ struct BasicIndex {
     }
 };
 
-py::array empty_array(const py::dtype& dtype, const Py_intptr_t* shape, int ndim) {
-    const auto& numpy = py::detail::npy_api::get();
-    PyObject* array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, dtype.inc_ref().ptr(), ndim,
-                                                  shape, nullptr, nullptr, 0, nullptr);
-    if (array == nullptr) throw py::error_already_set();
-    return py::reinterpret_steal<py::array>(array);
-}
-
 py::object read_basic(const TableHandle& table, const py::dtype& dtype, const ReadOptions& options,
                       py::handle key) {
     BasicIndex index;
@@ -114,7 +106,8 @@ py::object read_basic(const TableHandle& table, const py::dtype& dtype, const Re
     check_cell_size(*table, dtype);
     const auto plan = [&] { return Read(table, std::move(index.selection), options); };
     // Planning among a few blocks takes less time than handing over the GIL.
-    const Read read = table->blocks.size() <= 16 ? plan() : without_gil(plan);
+    const bool is_direct = !table->lazy && table->source_storages.empty();
+    const Read read = table->blocks.size() <= 16 && is_direct ? plan() : without_gil(plan);
 
     py::array result = empty_array(dtype, index.shape, index.result_ndim);
     ArrayView view{static_cast<std::byte*>(result.mutable_data()), Extents(table->ndim())};

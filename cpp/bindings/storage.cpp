@@ -16,7 +16,8 @@ class PythonFileSystem final : public FileSystem,
         : files_(files),
           limits_{files.attr("skip_bytes").cast<std::uint64_t>(),
                   files.attr("request_bytes").cast<std::uint64_t>(),
-                  files.attr("concurrency").cast<int>()} {}
+                  files.attr("concurrency").cast<int>()},
+          is_one_file_(!files.attr("file_object").is_none()) {}
     // NOLINTNEXTLINE(bugprone-exception-escape): only if pybind11 were not set up
     ~PythonFileSystem() override {
         const WithGil gil;
@@ -38,6 +39,8 @@ class PythonFileSystem final : public FileSystem,
         const auto [size_bytes, version, directory] = *found;
         return FileStamp{0, 0, size_bytes, version, directory, !directory};
     }
+
+    [[nodiscard]] bool is_one_file() const override { return is_one_file_; }
 
     void forget_stamps() const override {
         const WithGil gil;
@@ -73,6 +76,7 @@ class PythonFileSystem final : public FileSystem,
 
     py::object files_;
     RequestLimits limits_;
+    bool is_one_file_;
 };
 
 void read_into(Storage& storage, const py::str& path, std::uint64_t offset, const py::buffer& out) {
@@ -98,6 +102,7 @@ py::dict counters_of(Storage& storage) {
 }  // namespace
 
 void bind_storage(py::module_ core) {
+    core.def("lend_descriptors", LocalFile::lend_descriptors);
     py::class_<Storage, std::shared_ptr<Storage>>(core, "Storage")
         .def(py::init([](const py::str& name, const py::object& files) {
             return std::make_shared<Storage>(

@@ -5,6 +5,7 @@
 
 #include "convert.hpp"
 #include "index/composed.hpp"
+#include "index/lazy_table.hpp"
 #include "read/decode_block.hpp"
 
 namespace hyperslab::bindings {
@@ -181,6 +182,21 @@ void bind_table(py::module_ core) {
         .def_property_readonly("name", [](Table table) { return to_str(table.name); })
         .def_property_readonly("shape", [](Table table) { return to_tuple(table.shape); })
         .def_property_readonly("dtype", [](Table table) { return to_dtype(table.type); })
+        .def_property_readonly("has_whole", has_whole)
+        .def("whole",
+             [](const TableHandle& table) {
+                 if (!table->finder) return table;
+                 return to_handle(without_gil([&] { return whole_table(table); }));
+             })
+        .def(
+            "narrowed",
+            [](const TableHandle& table, const py::sequence& axes, bool to_bounds) {
+                if (!table->finder) return table;
+                Selection selection = to_selection(axes);
+                if (to_bounds) selection = Selection::of(selection.bounds());
+                return to_handle(without_gil([&] { return table_for(table, selection); }));
+            },
+            "axes"_a, "to_bounds"_a = true)
         .def("__len__", [](Table table) { return table.blocks.size(); })
         .def("label", [](Table table) { return to_message(table.label()); })
         .def("box",

@@ -12,8 +12,8 @@ SOURCES = TESTS.parent / "cpp" / "src"
 PACKAGE = TESTS.parent / "python" / "hyperslab"
 #: From the bottom up. "hyperslab" is the public headers.
 CPP_LAYERS = [
-    *("hyperslab", "system", "geometry", "number", "io", "comm", "codec", "index", "format"),
-    *("read", "collective", "points", "reduce", "pipeline", "api"),
+    *("hyperslab", "system", "geometry", "number", "io", "comm", "codec", "index", "read"),
+    *("format", "collective", "points", "reduce", "pipeline", "api"),
 ]
 PYTHON_LAYERS = [
     *("_core", "_base", "_ranks", "_sources", "_engine", "_writing", "_formats", "_series"),
@@ -40,7 +40,7 @@ def folders(root):
 @pytest.mark.parametrize("layer", folders(SOURCES))
 def test_includes_point_down(layer):
     allowed = set(CPP_LAYERS[: CPP_LAYERS.index(layer) + 1])
-    if layer in ("read", "collective", "points", "reduce"):
+    if layer in ("collective", "points", "reduce"):
         allowed.remove("format")
     for path in (SOURCES / layer).rglob("*.?pp"):
         text = path.read_text()

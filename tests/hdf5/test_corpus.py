@@ -1,7 +1,10 @@
-"""Other people's files: every object as h5py reads it, and the walker against h5py's index."""
+"""Other people's files: every object as h5py reads it, and most of them without h5py."""
 
+import json
 import math
 import os
+import subprocess
+import sys
 
 import h5py
 import hdf5plugin  # noqa: F401  (gives h5py the filters)
@@ -9,15 +12,13 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
-from hyperslab._engine.catalog import CatalogDataset
-from hyperslab._formats.hdf5.h5py_chunks import chunk_index
 from support.corpus import corpus_files
-from support.hdf5 import assert_same
+from support.hdf5 import assert_same, assert_same_object, dtype_of
 
 FILES = [
     file
-    for file in corpus_files(*(f"public/*/*.{suffix}" for suffix in ["h5", "hdf5", "nc", "mat"]))
-    if file.values[0] is None or h5py.is_hdf5(file.values[0])  # Classic netCDF has the suffix too.
+    for file in corpus_files("public/*/*.*")
+    if file.values[0] is None or h5py.is_hdf5(file.values[0])
 ]
 
 
@@ -32,13 +33,8 @@ def test_everything_equals_h5py(path):
     with hs.File(path, on_gap="fill") as file, h5py.File(path) as peer:
         for name, theirs in objects(peer):
             ours = file[name]
-            assert list(ours.attrs) == list(theirs.attrs)
-            for key, value in theirs.attrs.items():
-                assert_same(ours.attrs[key], value)
-            if isinstance(theirs, h5py.Group):
-                assert list(ours) == list(theirs)
-            elif isinstance(theirs, h5py.Dataset):
-                assert ours.shape == theirs.shape
+            assert_same_object(ours, theirs)
+            if isinstance(theirs, h5py.Dataset):
                 key = np.s_[-1000:] if math.prod(theirs.shape or ()) > 10**8 else ()
                 try:
                     expected = theirs[key]
@@ -49,19 +45,55 @@ def test_everything_equals_h5py(path):
                     assert_same(ours[key], expected)
 
 
-@pytest.mark.parametrize("path", FILES)
-def test_the_walker_agrees_with_h5py(path):
-    with hs.File(path) as file, h5py.File(path) as peer:
-        for name, theirs in objects(peer):
-            node = getattr(file[name], "_node", None)
-            if not isinstance(node, CatalogDataset):
-                continue
-            fallback = node.fallback()
-            assert (node.shape, node.dtype) == (theirs.shape, theirs.dtype)
-            assert node.identity() == fallback.identity()
-            assert node.default_on_gap() == fallback.default_on_gap()
-            for key in ["chunks", "compression", "maxshape", "fillvalue", "external", "shuffle"]:
-                assert_same(node.storage_property(key), getattr(theirs, key))
-            if theirs.chunks:
-                index = np.frombuffer(node.store.catalog.read_index(node.identity()[1]), np.uint64)
-                np.testing.assert_array_equal(index, chunk_index(theirs.id, theirs.chunks).ravel())
+def needs_classes_of_h5py(path):
+    """References and empty values."""
+
+    def has_references(dtype):
+        dtype = dtype.base
+        parts = [dtype[name] for name in dtype.names or ()] + [h5py.check_vlen_dtype(dtype)]
+        inner = (part for part in parts if isinstance(part, np.dtype))
+        return h5py.check_ref_dtype(dtype) is not None or any(map(has_references, inner))
+
+    with h5py.File(path) as file:
+        for _, item in objects(file):
+            values = [item.attrs.get_id(name) for name in item.attrs]
+            for value in values + [item] * isinstance(item, h5py.Dataset):
+                if value.shape is None or has_references(dtype_of(value) or np.dtype("u1")):
+                    return True
+    return False
+
+
+WITHOUT_H5PY = """
+import json, sys
+sys.modules["h5py"] = None
+import hyperslab as hs
+
+def read(name, item):
+    dict(item.attrs)
+    if isinstance(item, hs.Dataset):
+        item[-1000:] if item.size > 10**8 else item[()]
+
+failed = []
+for path in sys.argv[1:]:
+    try:
+        with hs.File(path, on_gap="fill") as file:
+            read("/", file)
+            file.visititems(read)
+    except ImportError:
+        failed.append(path)
+print(json.dumps(failed))
+"""
+
+
+def test_most_are_read_whole_without_h5py():
+    paths = [str(file.values[0]) for file in FILES if file.values[0] is not None]
+    if not paths:
+        pytest.skip("HYPERSLAB_CORPUS is not set")
+    paths = [path for path in paths if not needs_classes_of_h5py(path)]
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT_H5PY, *paths], capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    failed = json.loads(done.stdout)
+    print(len(paths), failed)
+    assert len(failed) <= len(paths) // 5, failed

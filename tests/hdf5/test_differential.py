@@ -1,6 +1,5 @@
 """Types, chunk indexes, filters and indices, against h5py."""
 
-import ctypes
 import subprocess
 import sys
 
@@ -11,7 +10,7 @@ import pytest
 
 import hyperslab as hs
 from support.chunks import LOSSLESS
-from support.hdf5 import assert_reads_like_h5py, assert_same, creation_list, write
+from support.hdf5 import assert_reads_like_h5py, assert_same, call_hdf5, creation_list, write
 from support.indices import random_index
 
 LIBVERS = ["earliest", "latest"]
@@ -64,7 +63,7 @@ def test_the_core_reads_fixed_size_types(tmp_path, dtype, libver):
 
 @pytest.fixture(scope="module", params=LIBVERS)
 def converted(request, tmp_path_factory):
-    """Datasets whose cells only HDF5 can make."""
+    """Datasets whose stored bytes are not NumPy's cells."""
     path = tmp_path_factory.mktemp("converted") / "a.h5"
     words = np.array([["a" * (i + j) for i in range(4)] for j in range(5)], object)
     with h5py.File(path, "w", libver=request.param) as file:
@@ -255,8 +254,7 @@ def test_edge_chunks_that_were_not_filtered(tmp_path, add_filter):
     creation = creation_list()
     creation.set_chunk((4, 4))
     getattr(creation, add_filter)()
-    library = ctypes.CDLL(h5py.h5p.__file__)  # h5py does not wrap this option
-    assert library.H5Pset_chunk_opts(ctypes.c_int64(creation.id), 2) == 0
+    call_hdf5("H5Pset_chunk_opts", creation, 2)
     space = h5py.h5s.create_simple((6, 7))
     with h5py.File(tmp_path / "a.h5", "w") as file:
         h5py.h5d.create(file.id, b"x", h5py.h5t.STD_I32LE, space, creation)

@@ -20,18 +20,17 @@ def write(path, libver):
         file.create_dataset("scaled", data=VALUES, chunks=(16, 16), scaleoffset=0)
         layout = h5py.VirtualLayout(VALUES.shape, "f8")
         layout[:25] = h5py.VirtualSource(file["plain"])[:25]
-        layout[25:] = h5py.VirtualSource(file["g/zipped"])[25:]
+        layout[25:40] = h5py.VirtualSource(file["g/zipped"])[25:40]
+        with h5py.File(path.with_name("other.h5"), "w", libver=libver) as other:
+            other.create_dataset("x", data=VALUES[40:], chunks=(3, 3), compression="gzip")
+        layout[40:] = h5py.VirtualSource("other.h5", "x", (20, 50))
+        file["plain"].attrs["unit"] = "m"
         file.create_virtual_dataset("virtual", layout)
         file.create_dataset("holed", (8,), "f8", chunks=(2,))[:6] = 1
     return str(path)
 
 
 def read_together(comm, path):
-    from hyperslab._formats.hdf5 import layouts
-
-    listed = []
-    chunk_index = layouts.chunk_index
-    layouts.chunk_index = lambda *args: listed.append(args) or chunk_index(*args)
     with hs.File(path, comm=comm) as file:
         # What one rank does by itself must not put the ranks out of step.
         if comm.rank == 0:
@@ -44,12 +43,12 @@ def read_together(comm, path):
             assert dataset.stats().sum == VALUES.sum()
         with pytest.raises(hs.CoverageError):
             file["holed"].distribute(on_gap="raise")
-        return file._store.storage.counters()["metadata_bytes"], len(listed)
+        assert file["plain"].attrs["unit"] == "m"
+        return file.counters["metadata_bytes"]
 
 
 @pytest.mark.parametrize("libver", ["earliest", "latest"])
 def test_every_layout_on_three_ranks(tmp_path, libver):
     first, *others = run_function(3, read_together, write(tmp_path / "a.h5", libver))
-    assert first[0] > 0
-    assert (first[1] > 0) == (libver == "latest")
-    assert [tuple(other) for other in others] == [(0, 0), (0, 0)]
+    assert first > 0
+    assert others == [0, 0]

@@ -1,9 +1,54 @@
 """Comparing hyperslab's reading of an HDF5 file with h5py's."""
 
+import ctypes
+
 import h5py
 import numpy as np
+import pytest
 
 import hyperslab as hs
+
+PROPERTIES = [
+    *("shape", "maxshape", "chunks", "compression", "compression_opts", "shuffle", "fletcher32"),
+    *("scaleoffset", "external", "is_virtual"),
+]
+
+
+def assert_same_type(ours, theirs):
+    """NumPy's own comparison ignores what h5py notes in the metadata."""
+    assert (ours, ours.names, ours.base.metadata) == (theirs, theirs.names, theirs.base.metadata)
+    for name in theirs.base.names or ():
+        assert_same_type(ours.base[name], theirs.base[name])
+
+
+def dtype_of(item):
+    """None where h5py has no NumPy type for it."""
+    try:
+        return item.dtype
+    except (TypeError, ValueError):
+        return None
+
+
+def assert_same_object(ours, theirs):
+    """In all but a dataset's cells."""
+    assert list(ours.attrs) == list(theirs.attrs)
+    for key in theirs.attrs:
+        if dtype_of(theirs.attrs.get_id(key)) is None:
+            with pytest.raises(hs.UnsupportedError, match="attribute"):
+                ours.attrs[key]
+        else:
+            assert_same(ours.attrs[key], theirs.attrs[key])
+    if isinstance(theirs, h5py.Group):
+        assert list(ours) == list(theirs)
+    elif isinstance(theirs, h5py.Dataset):
+        for name in PROPERTIES:
+            assert getattr(ours, name) == getattr(theirs, name), name
+        if dtype_of(theirs) is None:
+            return
+        assert_same_type(ours.dtype, theirs.dtype)
+        is_defined = theirs.id.get_create_plist().fill_value_defined()
+        if is_defined and not (theirs.dtype.hasobject or theirs.dtype.subdtype):
+            assert_same(ours.fillvalue, theirs.fillvalue)
 
 
 def assert_same(ours, theirs):
@@ -14,7 +59,8 @@ def assert_same(ours, theirs):
     elif not isinstance(theirs, np.ndarray | np.generic):
         assert ours == theirs
     else:
-        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        assert ours.shape == theirs.shape
+        assert_same_type(ours.dtype, theirs.dtype)
         if theirs.dtype.names:
             for name in theirs.dtype.names:
                 assert_same(ours[name], theirs[name])
@@ -46,3 +92,26 @@ def creation_list(*, layout=None, early=False):
     if early:
         properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
     return properties
+
+
+def call_hdf5(function, properties, *arguments):
+    """For the options of a property list that h5py does not wrap."""
+    library = ctypes.CDLL(h5py.h5p.__file__)
+    assert getattr(library, function)(ctypes.c_int64(properties.id), *arguments) == 0
+
+
+def assert_file_reads_like_h5py(path):
+    """Every object, by hard links. Returns the names for which hyperslab opened h5py."""
+    by_h5py = []
+    with h5py.File(path) as theirs:
+        names = ["/"]
+        theirs.visit(names.append)
+        with hs.File(path, on_gap="fill") as ours:
+            for name in names:
+                assert_same_object(ours[name], theirs[name])
+                if isinstance(theirs[name], h5py.Dataset):
+                    assert_same(ours[name][()], theirs[name][()])
+                if ours._store._opened:
+                    by_h5py.append(name)
+                    ours._store.rest()
+    return by_h5py

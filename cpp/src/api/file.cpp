@@ -124,8 +124,7 @@ Dataset File::dataset(const std::string& name, std::optional<std::size_t> step) 
         throw std::out_of_range(concat(file_->storage->name(), " has no dataset ", name,
                                        step ? concat(" in step ", *step) : ""));
     }
-    if (entry->kind == Entry::Kind::declined ||
-        (entry->description && !entry->description->declined_type.empty())) {
+    if (entry->kind == Entry::Kind::declined) {
         refuse_declined(*file_, path);
     }
     return {file_,

@@ -71,6 +71,11 @@ void decode(const Codec& codec, const BlockLayout& block, BytesView stored, Muta
     undo(codec, block, stored, out);
 }
 
+bool can_decode(const Codec& codec) {
+    return std::ranges::all_of(
+        codec, [](const Filter& filter) { return kind_of(filter).decode != nullptr; });
+}
+
 void check_decoded_size(const Codec& codec, BytesView head, std::uint64_t stored_bytes,
                         std::uint64_t decoded_bytes) {
     Preview preview{head, stored_bytes};

@@ -42,6 +42,9 @@ struct BlockLayout {
 /// input or another decoded size, and UnsupportedError that names a filter it lacks.
 void decode(const Codec& codec, const BlockLayout& block, BytesView stored, MutableBytesView out);
 
+/// Whether `decode` has all these filters.
+bool can_decode(const Codec& codec);
+
 /// How many leading bytes of a stored block the two functions below want, if it has that many.
 inline constexpr std::size_t codec_head_bytes = 256;
 

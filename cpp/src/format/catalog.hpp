@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "format/stored_type.hpp"
 #include "index/block_table.hpp"
 
 namespace hyperslab {
@@ -18,8 +19,11 @@ struct AttributeValue {
     DataType type;
     bool is_array = false;
     /// In this machine's byte order. Empty for strings.
-    Bytes numbers;
-    std::vector<std::string> strings;
+    Bytes numbers{};
+    std::vector<std::string> strings{};
+    /// In place of the last three, where the format has more types and shapes. Without a type if
+    /// the value cannot be read, and `Catalog::attribute` then says why.
+    std::shared_ptr<const Cells> cells{};
 
     bool operator==(const AttributeValue&) const = default;
 };
@@ -41,8 +45,7 @@ struct Description {
     std::vector<Field> fields{};
     /// NumPy's description of it, as a Python literal.
     std::string numpy_type{};
-    /// As it is stored, where only the format's own library knows what it means.
-    Bytes declined_type{};
+    StoredTypePtr stored_type{};
 
     /// Zeros if it is `local`, which is as for a table.
     Extents shape{};
@@ -50,14 +53,54 @@ struct Description {
     /// Both are empty unless the dataset declares them for all its blocks.
     Extents chunks{};
     std::string compression{};
+    /// Its blocks must be looked up, and one rank can `read_index` for all.
+    bool has_index = false;
     bool has_storage = true;
     bool declares_fill = false;
+};
+
+/// What a writer has chosen for a dataset, in a format that records it.
+struct StorageOptions {
+    struct Filter {
+        std::uint32_t number = 0;
+        std::vector<std::uint64_t> values;
+        std::string name;
+    };
+    struct ExternalFile {
+        std::string name;
+        std::uint64_t offset;
+        std::uint64_t size_bytes;
+    };
+
+    /// How far each axis may grow, where UINT64_MAX is no limit. Empty if none may.
+    std::vector<std::uint64_t> limits;
+    std::vector<Filter> filters;
+    /// One stored cell, or empty.
+    Bytes fill_value;
+    std::vector<ExternalFile> external;
+    bool is_virtual = false;
+};
+
+/// The most soft and external links that one path may pass, as in HDF5.
+inline constexpr int max_links = 16;
+
+/// What a name in a group stands for.
+struct Link {
+    enum class Kind : std::uint8_t { hard, soft, external, declined };
+
+    Kind kind = Kind::hard;
+    std::string file{};
+    std::string path{};
+    /// What is left of a path that passes the link.
+    std::string rest{};
+    /// Where `file` is, if it has been looked for and found.
+    std::optional<std::string> found{};
 };
 
 /// What a path leads to.
 struct Entry {
     /// The catalogue may decline an object, which the format's own library must then read.
-    enum class Kind : std::uint8_t { group, dataset, declined };
+    enum class Kind : std::uint8_t { group, dataset, declined, elsewhere };
 
     Kind kind = Kind::group;
     /// The same in all steps, and for all paths to one object. 0 for a group that can have only
@@ -65,7 +108,8 @@ struct Entry {
     std::uint64_t id = 0;
     /// The one that the view shows of a dataset, if the format has steps.
     StepView step{};
-    bool declines_attributes = false;
+    /// Of a path that leads `elsewhere`.
+    std::shared_ptr<const Link> link{};
     /// What `describe` gives, if finding the dataset has shown that already.
     std::optional<Description> description{};
 };
@@ -84,7 +128,7 @@ struct Status {
 };
 
 /// Paths are relative to the root, which is "", and have no empty parts. Damage throws
-/// CorruptFileError or UnsupportedError with the file's name. Not thread-safe.
+/// CorruptFileError or UnsupportedError with the file's name.
 class Catalog {
    public:
     Catalog() = default;
@@ -101,12 +145,18 @@ class Catalog {
     /// Frees the metadata.
     virtual void close() {}
     [[nodiscard]] virtual Status status() const = 0;
+    /// If not, its callers take turns.
+    [[nodiscard]] virtual bool is_thread_safe() const { return false; }
 
     virtual std::optional<Entry> find(std::string_view path, StepView view) = 0;
     /// As `find`, but it may succeed where the object itself is damaged.
     virtual std::optional<Entry::Kind> kind(std::string_view path, StepView view) {
         const std::optional<Entry> entry = find(path, view);
         return entry ? std::optional(entry->kind) : std::nullopt;
+    }
+    /// The last link of a path, even if it leads nowhere.
+    virtual std::optional<Link> link(std::string_view path, StepView view) {
+        return kind(path, view) ? std::optional(Link{}) : std::nullopt;
     }
     /// Of a group. What lies below a dataset is listed beside it, as "dataset/name".
     virtual std::vector<std::string> members(std::string_view path, StepView view) = 0;
@@ -118,13 +168,19 @@ class Catalog {
         return std::nullopt;
     }
 
+    /// For each axis of a dataset that has dimension scales, their paths.
+    virtual std::vector<std::vector<std::string>> scales(std::string_view /*path*/) { return {}; }
+
     // The rest is about a dataset that was found, in one of its steps.
     virtual std::vector<Step> steps(std::uint64_t /*id*/) { return {0}; }
     /// Builds no table.
     virtual Description describe(std::uint64_t id, Step step) = 0;
-    /// Built at each call. `path` names it. `index` is empty, or from `read_index` in any process.
+    virtual StorageOptions storage_options(std::uint64_t /*id*/) { return {}; }
+    /// What stored cells are, if the dataset has a `stored_type`.
+    virtual Cells convert(std::uint64_t /*id*/, BytesView /*stored*/) { return {}; }
+    /// It may be lazy. `path` names it. `index` is empty, or from `read_index` in any process.
     virtual TablePtr table(std::uint64_t id, Step step, std::string_view path, BytesView index) = 0;
-    /// What `table` would have to read of a dataset that has `chunks`.
+    /// What the whole table needs to be read, of a dataset that `has_index`.
     virtual Bytes read_index(std::uint64_t /*id*/) { return {}; }
     /// Like `table`, but where each writer has stored a copy of one value, with all copies.
     virtual TablePtr all_blocks(std::uint64_t id, Step step, std::string_view path) {

@@ -11,6 +11,8 @@ struct CatalogOptions {
     std::string path;
     /// As in `ReadOptions`.
     int threads = 0;
+    /// The caller knows the file to be consistent, though its writer has marked it as open.
+    bool reads_unfinished = false;
 };
 
 struct Format {

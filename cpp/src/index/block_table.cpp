@@ -60,17 +60,8 @@ void BlockTable::add(ExtentsView start, ExtentsView count, BlockRecord record) {
 }
 
 std::vector<std::uint32_t> BlockTable::find(const Selection& selection) const {
-    // An index pays only if it can rule out many blocks, and more than once.
-    constexpr std::size_t few_blocks = 32;
-    if (blocks.size() > few_blocks && !selection.covers(shape) && index_.wanted_before()) {
-        return index_.get(boxes).find(boxes, selection);
-    }
-    std::vector<std::uint32_t> found;
-    found.reserve(std::min(blocks.size(), few_blocks));
-    for (std::size_t block = 0; block < blocks.size(); ++block) {
-        if (selection.touches(boxes[block])) found.push_back(static_cast<std::uint32_t>(block));
-    }
-    return found;
+    if (lazy) throw std::logic_error(concat(label(), ": its blocks have not been looked up"));
+    return index_.find(boxes, selection, shape);
 }
 
 BoxList BlockTable::project(const Selection& selection,
@@ -96,7 +87,8 @@ std::pair<const BlockTable&, std::size_t> BlockTable::origin_of(std::size_t bloc
 
 std::string BlockTable::label(std::size_t block) const {
     const auto [table, number] = origin_of(block);
-    return concat(table.label(), ", ", table.block_label(number));
+    return concat(table.label(), ", ", table.block_label(number),
+                  table.finder ? concat(" at ", to_string(table.written_box(number))) : "");
 }
 
 std::string BlockTable::block_label(std::size_t block) const {
@@ -106,6 +98,7 @@ std::string BlockTable::block_label(std::size_t block) const {
         return concat(table.block_label(number),
                       table.step == step ? "" : concat(" at step ", table.step));
     }
+    if (finder) return "the block";
     const std::int32_t writer = blocks[block].writer;
     return concat("block ", only_block < 0 ? static_cast<Index>(block) : only_block,
                   writer < 0 ? "" : concat(" (writer rank ", writer, ")"));
@@ -122,9 +115,12 @@ void BlockTable::check_readable() const {
 void BlockTable::check_unchanged(std::span<const std::uint32_t> used) const {
     Storage* checked = storage.get();
     checked->check_unchanged();
-    if (origins.empty()) return;
+    if (origins.empty() && source_storages.empty()) return;
     for (const std::uint32_t block : used) {
-        Storage* const own = origin_of(block).first.storage.get();
+        const auto [table, number] = origin_of(block);
+        Storage* const own = table.source_storages.empty()
+                                 ? table.storage.get()
+                                 : table.source_storages[table.blocks[number].source].get();
         if (std::exchange(checked, own) != own) own->check_unchanged();
     }
 }

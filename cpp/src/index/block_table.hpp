@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -18,6 +19,8 @@
 #include "io/storage.hpp"
 
 namespace hyperslab {
+
+class BlockFinder;
 
 /// Where one block's bytes are.
 struct BlockRecord {
@@ -63,7 +66,17 @@ struct BlockTable {
     /// For a table made by `single_block`, that block's number in the array; else -1.
     Index only_block = -1;
 
+    /// If not null, the table lacks blocks, and those that it has are not numbered as the array's.
+    /// See lazy_table.hpp.
+    std::shared_ptr<const BlockFinder> finder;
+    /// It has none yet. A read and a coverage look up theirs; all else needs `whole_table`.
+    bool lazy = false;
+    /// If it was looked up for a box, that box.
+    std::optional<Box> known_box;
+
     std::vector<std::shared_ptr<const Source>> sources;
+    /// Empty, or for each source the storage that watches its file.
+    std::vector<std::shared_ptr<Storage>> source_storages;
     std::vector<Codec> codecs;
     BoxList boxes;
     std::vector<BlockRecord> blocks;
@@ -114,7 +127,7 @@ struct BlockTable {
     void check_readable() const;
     /// Throws CorruptFileError if a file that holds one of these blocks has changed.
     void check_unchanged(std::span<const std::uint32_t> used) const;
-    /// For messages: "block 7 (writer rank 2)".
+    /// For messages: "block 7 (writer rank 2)", or "the block" if its number is not known.
     [[nodiscard]] std::string block_label(std::size_t block) const;
 
    private:

@@ -128,6 +128,22 @@ std::vector<std::uint32_t> GrowingBoxIndex::find(BoxView box) {
     return found;
 }
 
+std::vector<std::uint32_t> LazyBoxIndex::find(const BoxList& boxes, const Selection& selection,
+                                              ExtentsView shape) const {
+    // An index pays only if it can rule out many boxes, and more than once.
+    constexpr std::size_t few_boxes = 32;
+    if (boxes.size() > few_boxes && !selection.covers(shape) &&
+        (wanted_ || wanted_.exchange(true))) {
+        return get(boxes).find(boxes, selection);
+    }
+    std::vector<std::uint32_t> found;
+    found.reserve(std::min(boxes.size(), few_boxes));
+    for (std::size_t box = 0; box < boxes.size(); ++box) {
+        if (selection.touches(boxes[box])) found.push_back(static_cast<std::uint32_t>(box));
+    }
+    return found;
+}
+
 const BoxIndex& LazyBoxIndex::get(const BoxList& boxes) const {
     const BoxIndex* index = index_.load();
     if (index != nullptr) return *index;

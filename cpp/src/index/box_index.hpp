@@ -60,7 +60,7 @@ class GrowingBoxIndex {
     std::size_t indexed_ = 0;
 };
 
-/// Builds its index at the first use. It takes no lock, so it survives `fork`.
+/// Builds its index once that pays. It takes no lock, so it survives `fork`.
 class LazyBoxIndex {
    public:
     LazyBoxIndex() = default;
@@ -69,11 +69,13 @@ class LazyBoxIndex {
     LazyBoxIndex& operator=(const LazyBoxIndex&) = delete;
     ~LazyBoxIndex() { delete index_.load(); }
 
-    const BoxIndex& get(const BoxList& boxes) const;
-    /// False at the first call only.
-    bool wanted_before() const { return wanted_ || wanted_.exchange(true); }
+    /// As `BoxIndex::find`, for the boxes of an array of this shape.
+    [[nodiscard]] std::vector<std::uint32_t> find(const BoxList& boxes, const Selection& selection,
+                                                  ExtentsView shape) const;
 
    private:
+    const BoxIndex& get(const BoxList& boxes) const;
+
     mutable std::atomic<bool> wanted_{false};
     mutable std::atomic<const BoxIndex*> index_{nullptr};
 };

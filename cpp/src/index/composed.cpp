@@ -4,6 +4,8 @@
 #include <optional>
 #include <stdexcept>
 
+#include "index/lazy_table.hpp"
+
 namespace hyperslab {
 namespace {
 
@@ -61,14 +63,15 @@ TablePtr stack_steps(std::span<const TablePtr> tables, ExtentsView places, Exten
         throw std::invalid_argument("a stack needs tables, and a place for each");
     }
     const auto stack = table_like(*tables[0], std::move(shape));
-    const std::shared_ptr<Storage>& series = tables[0]->storage->series();
+    const std::shared_ptr<Storage> series = tables[0]->storage->series();
     if (series) {
         stack->storage = series;
         stack->name = name;
     }
     if (series || tables[0]->step >= 0) stack->name += " over its steps";
     for (std::size_t i = 0; i < tables.size(); ++i) {
-        const BlockTable& layer = *tables[i];
+        const TablePtr whole = whole_table(tables[i]);
+        const BlockTable& layer = *whole;
         if (layer.local || layer.ndim() + 1 != stack->ndim()) {
             throw std::invalid_argument(
                 concat(layer.label(), " lacks the axes of the other steps"));
@@ -77,7 +80,7 @@ TablePtr stack_steps(std::span<const TablePtr> tables, ExtentsView places, Exten
         stack->outline |= layer.outline || layer.type != stack->type ||
                           layer.column_major != stack->column_major ||
                           layer.swap_unit_bytes != stack->swap_unit_bytes;
-        take_blocks(*stack, tables[i], [&](BoxView box, Extents& start, Extents& count) {
+        take_blocks(*stack, whole, [&](BoxView box, Extents& start, Extents& count) {
             start[0] = places[i];
             count[0] = 1;
             for (std::size_t axis = 0; axis < box.ndim(); ++axis) {

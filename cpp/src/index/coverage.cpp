@@ -6,6 +6,7 @@
 
 #include "geometry/lattice.hpp"
 #include "geometry/pick_view.hpp"
+#include "index/lazy_table.hpp"
 #include "system/threads.hpp"
 
 namespace hyperslab {
@@ -82,6 +83,7 @@ Coverage::State::State(TablePtr table_, Selection selection_)
         throw UnsupportedError(concat(table->label(), ": the selection ", error.what()));
     }
 
+    if (table->lazy) table = table_for(table, selection);
     blocks = table->find(selection);
     boxes.reserve(blocks.size());
     for (const std::uint32_t block : blocks) {

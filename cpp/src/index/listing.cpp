@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "geometry/lattice.hpp"
+#include "index/lazy_table.hpp"
 
 namespace hyperslab {
 namespace {
@@ -78,7 +79,8 @@ class OverlapFinder final : public MergingVisitor {
 Coverage densely(const Coverage& coverage) {
     const Coverage::State& state = coverage.state();
     if (state.selection.dense()) return coverage;
-    return find_coverage(state.table, Selection::of(state.selection.bounds()));
+    const Selection around = Selection::of(state.selection.bounds());
+    return find_coverage(table_for(state.table, around), around);
 }
 
 /// A box of `dense`'s selection space, in the array's coordinates and shrunk to what `coverage`
@@ -140,5 +142,15 @@ Listing<std::vector<Overlap>> list_overlaps(const Coverage& coverage, std::size_
 std::vector<Box> Coverage::gaps() const { return list_gaps(*this, SIZE_MAX).items; }
 
 std::vector<Overlap> Coverage::overlaps() const { return list_overlaps(*this, SIZE_MAX).items; }
+
+Coverage ready_to_list(const Coverage& coverage) {
+    const Coverage::State& state = coverage.state();
+    if (!state.table->finder || state.missing_cells + state.overlap_cells == 0) return coverage;
+    // Overlaps name their blocks by number.
+    const TablePtr table = state.overlap_cells > 0
+                               ? whole_table(state.table)
+                               : table_for(state.table, Selection::of(state.selection.bounds()));
+    return table == state.table ? coverage : find_coverage(table, state.selection);
+}
 
 }  // namespace hyperslab

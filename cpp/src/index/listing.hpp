@@ -24,6 +24,9 @@ inline constexpr std::size_t report_limit = std::size_t{1} << 15;
 /// The parts of `region` in none of `boxes`, each of which must share a cell with it.
 Listing<BoxMerger> find_uncovered(BoxView region, const BoxList& boxes, std::size_t limit);
 
+/// The same coverage, with all blocks that its lists need, for whoever keeps it beyond the file.
+Coverage ready_to_list(const Coverage& coverage);
+
 /// As `Coverage::gaps`.
 Listing<std::vector<Box>> list_gaps(const Coverage& coverage, std::size_t limit);
 /// As `Coverage::overlaps`. Each overlap counts toward the limit once for each of its blocks.

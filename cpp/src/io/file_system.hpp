@@ -61,6 +61,8 @@ class FileSystem {
     [[nodiscard]] virtual std::optional<FileStamp> stamp(const std::string& path) const = 0;
     /// Where asking takes long, stamps may be remembered until this is called.
     virtual void forget_stamps() const {}
+    /// It stands for one open file, and those that this names are on the local disk.
+    [[nodiscard]] virtual bool is_one_file() const { return false; }
     /// Without symbolic links.
     [[nodiscard]] virtual std::string real_path(const std::string& path) const { return path; }
 

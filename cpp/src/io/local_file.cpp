@@ -24,6 +24,8 @@ namespace {
 /// O_NONBLOCK, since opening a pipe would otherwise wait for a writer.
 constexpr int read_flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
 
+std::atomic<std::size_t> lent_descriptors{0};
+
 std::size_t descriptor_budget() {
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -132,8 +134,16 @@ void LocalFile::shrink_open_files(std::size_t at_most) {
     for (const int descriptor : descriptors) ::close(descriptor);
 }
 
+std::size_t LocalFile::lend_descriptors(std::size_t wanted) {
+    const std::size_t budget = descriptor_budget();
+    const std::size_t lent = lent_descriptors = std::min(wanted, budget / 2);
+    shrink_open_files(budget - lent);
+    return lent;
+}
+
 int LocalFile::open() const {
-    shrink_open_files(descriptor_budget() - 1);
+    const std::size_t budget = descriptor_budget();
+    shrink_open_files(budget - std::min<std::size_t>(lent_descriptors, budget / 2) - 1);
     const auto try_open = [&] { return ::open(path().c_str(), read_flags); };
     int descriptor = try_open();
     if (descriptor < 0 && (errno == EMFILE || errno == ENFILE)) {

@@ -26,6 +26,10 @@ class LocalFile final : public FileSource {
     /// Later reads throw std::invalid_argument.
     void close() const override;
 
+    /// Gives up to half of the budget to another library, in place of what it had. Returns how
+    /// many.
+    static std::size_t lend_descriptors(std::size_t wanted);
+
    private:
     class Lease;
     using OpenList = std::list<const LocalFile*>;

@@ -34,25 +34,33 @@ Storage::Storage(std::string name, std::shared_ptr<const FileSystem> file_system
       cache_(cache_bytes) {}
 
 std::shared_ptr<Storage> Storage::within(const std::shared_ptr<Storage>& series, std::string name) {
-    auto member = std::make_shared<Storage>(std::move(name), series->file_system_, 0);
-    member->series_ = series;
+    std::shared_ptr<Storage> member = beside(series, std::move(name));
+    member->file_system_ = series->file_system_;
+    member->is_step_ = true;
+    return member;
+}
+
+std::shared_ptr<Storage> Storage::beside(const std::shared_ptr<Storage>& owner, std::string name) {
+    auto member = std::make_shared<Storage>(std::move(name), owner->file_system_of_others(), 0);
+    member->owner_ = owner;
     const std::scoped_lock lock(fork_lock());
-    series->check_open();
-    series->members_.emplace(member->id_, member);
+    owner->check_open();
+    owner->members_.emplace(member->id_, member);
     return member;
 }
 
 Storage::~Storage() {
-    if (!series_) return;
+    if (!owner_) return;
     const std::scoped_lock lock(fork_lock());
-    series_->members_.erase(id_);
+    owner_->members_.erase(id_);
 }
 
-std::shared_ptr<const FileSource> Storage::file(const std::string& path) {
+std::shared_ptr<const FileSource> Storage::file_in(const FileSystem& files,
+                                                   const std::string& path) {
     const std::scoped_lock lock(fork_lock());
     check_open();
     std::shared_ptr<const FileSource>& file = files_[path];
-    if (!file) file = file_system_->open(path);
+    if (!file) file = files.open(path);
     return file;
 }
 

@@ -33,6 +33,8 @@ class Storage {
     /// it.
     static std::shared_ptr<Storage> within(const std::shared_ptr<Storage>& series,
                                            std::string name);
+    /// The same for a file that `owner`'s names, such as a virtual source.
+    static std::shared_ptr<Storage> beside(const std::shared_ptr<Storage>& owner, std::string name);
     Storage(const Storage&) = delete;
     Storage& operator=(const Storage&) = delete;
     ~Storage();
@@ -42,12 +44,22 @@ class Storage {
     [[nodiscard]] std::uint64_t id() const { return id_; }
     [[nodiscard]] const FileSystem& file_system() const { return *file_system_; }
     /// Null unless it was made `within` one.
-    [[nodiscard]] const std::shared_ptr<Storage>& series() const { return series_; }
-    Counters& counters() { return series_ ? series_->counters_ : counters_; }
-    BlockCache& cache() { return series_ ? series_->cache_ : cache_; }
+    [[nodiscard]] std::shared_ptr<Storage> series() const { return is_step_ ? owner_ : nullptr; }
+    /// Where the files are that this one names.
+    [[nodiscard]] std::shared_ptr<const FileSystem> file_system_of_others() const {
+        return file_system_->is_one_file() ? local_file_system() : file_system_;
+    }
+    Counters& counters() { return owner_ ? owner_->counters() : counters_; }
+    BlockCache& cache() { return owner_ ? owner_->cache() : cache_; }
 
     /// One source serves all calls with this path, until `close`.
-    std::shared_ptr<const FileSource> file(const std::string& path);
+    std::shared_ptr<const FileSource> file(const std::string& path) {
+        return file_in(*file_system_, path);
+    }
+    /// The same for a file that this one names.
+    std::shared_ptr<const FileSource> other_file(const std::string& path) {
+        return file_in(*file_system_of_others(), path);
+    }
     /// For one of many small reads in a row. Where requests take long, this fetches the bytes
     /// around it too, into the cache. Returns how many bytes it has fetched.
     std::uint64_t read_around(const std::shared_ptr<const Source>& source, std::uint64_t offset,
@@ -79,10 +91,13 @@ class Storage {
 
    private:
     struct Watch;
+    std::shared_ptr<const FileSource> file_in(const FileSystem& files, const std::string& path);
+
     std::string name_;
     std::shared_ptr<const FileSystem> file_system_;
     std::uint64_t id_;
-    std::shared_ptr<Storage> series_;
+    std::shared_ptr<Storage> owner_;
+    bool is_step_ = false;
     std::map<std::uint64_t, std::weak_ptr<Storage>> members_;  ///< by id, under `fork_lock`
     Counters counters_;
     BlockCache cache_;

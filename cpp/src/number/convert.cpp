@@ -1,9 +1,11 @@
 #include "number/convert.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
-#include "number/half.hpp"
+#include "geometry/copy.hpp"
+#include "number/dispatch.hpp"
 #include "system/vectorised.hpp"
 
 namespace hyperslab {
@@ -63,7 +65,59 @@ void with_stored_type(Number number, const Work& work) {
     with_native_type(number, work);
 }
 
+/// Of a real number, or of each half of a complex one, in this machine's byte order.
+DataType unit_of(DataType type) {
+    const bool is_complex = type.kind == DataType::Kind::complex;
+    return {is_complex ? DataType::Kind::real : type.kind, type.size_bytes / (is_complex ? 2 : 1)};
+}
+
+std::optional<Number> find_number(DataType type) {
+    const auto* found = std::ranges::find(number_types, unit_of(type));
+    if (found == number_types.end()) return std::nullopt;
+    return static_cast<Number>(found - number_types.begin());
+}
+
 }  // namespace
+
+bool can_cast(DataType from, DataType to) {
+    const bool is_long = unit_of(from) == DataType{DataType::Kind::real, sizeof(long double)};
+    return (from.kind == DataType::Kind::complex) == (to.kind == DataType::Kind::complex) &&
+           find_number(to) &&
+           (find_number(from) || (is_long && find_number(to) >= Number::float16));
+}
+
+void cast_cells(BytesView from, DataType from_type, MutableBytesView to, DataType to_type) {
+    constexpr std::size_t run_cells = 1024;
+    const DataType from_unit = unit_of(from_type);
+    const DataType to_unit = unit_of(to_type);
+    const bool drops_fraction = from_unit.kind == DataType::Kind::real &&
+                                to_unit.kind != DataType::Kind::real &&
+                                to_unit.kind != DataType::Kind::boolean;
+    const Number to_number = find_number(to_type).value_or(Number::float64);
+    const std::optional<Number> from_number =
+        drops_fraction ? std::nullopt : find_number(from_type);
+    alignas(long double) std::byte given[run_cells * sizeof(long double)];
+    alignas(double) std::byte made[run_cells * sizeof(double)];
+    while (!from.empty()) {
+        const std::size_t count = std::min(run_cells, from.size() / from_unit.size_bytes);
+        const MutableBytesView in(given, count * from_unit.size_bytes);
+        const MutableBytesView out(made, count * to_unit.size_bytes);
+        std::ranges::copy(from.first(in.size()), given);
+        if (from_type.swapped) swap_bytes(in, from_unit.size_bytes);
+        if (from_number) {
+            convert(given, *from_number, made, to_number, count);
+        } else {
+            for_each_run(from_unit, in, [&](std::span<double> values) {
+                for (double& value : values) value = drops_fraction ? std::trunc(value) : value;
+                convert(values.data(), Number::float64, made, to_number, count);
+            });
+        }
+        if (to_type.swapped) swap_bytes(out, to_unit.size_bytes);
+        std::ranges::copy(out, to.begin());
+        from = from.subspan(in.size());
+        to = to.subspan(out.size());
+    }
+}
 
 void convert(const void* from, Number from_type, void* to, Number to_type, std::size_t count) {
     with_stored_type(from_type, [&]<class From>(From) {

@@ -1,8 +1,12 @@
 // Converting arrays of numbers from one type to another.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+
+#include "hyperslab/bytes.hpp"
+#include "hyperslab/data_type.hpp"
 
 namespace hyperslab {
 
@@ -21,9 +25,31 @@ enum class Number : std::uint8_t {
     float64
 };
 
+/// In the order of `Number`.
+inline constexpr std::array<DataType, 12> number_types{{
+    {DataType::Kind::boolean, 1},
+    {DataType::Kind::signed_integer, 1},
+    {DataType::Kind::signed_integer, 2},
+    {DataType::Kind::signed_integer, 4},
+    {DataType::Kind::signed_integer, 8},
+    {DataType::Kind::unsigned_integer, 1},
+    {DataType::Kind::unsigned_integer, 2},
+    {DataType::Kind::unsigned_integer, 4},
+    {DataType::Kind::unsigned_integer, 8},
+    {DataType::Kind::real, 2},
+    {DataType::Kind::real, 4},
+    {DataType::Kind::real, 8},
+}};
+
 /// To an integer, values are rounded (halves away from zero) and clamped, and NaN gives 0.
 /// Both arrays are aligned, and do not overlap.
 void convert(const void* from, Number from_type, void* to, Number to_type, std::size_t count);
+
+/// Whether `cast_cells` does this. Complex numbers only become complex ones.
+bool can_cast(DataType from, DataType to);
+/// As `convert` for any alignment and byte order, except that floats lose their fraction to become
+/// integers, as in HDF5 and NumPy.
+void cast_cells(BytesView from, DataType from_type, MutableBytesView to, DataType to_type);
 
 /// Calls `work` with a zero of the C++ type of `number`, which is neither boolean nor float16.
 template <class Work>

@@ -1,29 +1,12 @@
 #include "pipeline/numbers.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "hyperslab/error.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
-
-/// In the order of `Number`.
-constexpr std::array<DataType, 12> number_types{{
-    {DataType::Kind::boolean, 1},
-    {DataType::Kind::signed_integer, 1},
-    {DataType::Kind::signed_integer, 2},
-    {DataType::Kind::signed_integer, 4},
-    {DataType::Kind::signed_integer, 8},
-    {DataType::Kind::unsigned_integer, 1},
-    {DataType::Kind::unsigned_integer, 2},
-    {DataType::Kind::unsigned_integer, 4},
-    {DataType::Kind::unsigned_integer, 8},
-    {DataType::Kind::real, 2},
-    {DataType::Kind::real, 4},
-    {DataType::Kind::real, 8},
-}};
 
 void require_single(const Sample& argument, std::string_view name) {
     if (argument.cells() != 1) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "index/listing.hpp"
 #include "index/report.hpp"
 #include "read/block_cells.hpp"
 #include "read/decode_block.hpp"
@@ -90,8 +91,9 @@ const char* gap_advice(OnGap on_gap) {
 
 Warnings judge_gaps(const Coverage& coverage, OnGap on_gap) {
     if (coverage.complete() || on_gap == OnGap::fill) return {};
-    const std::string message = coverage.report() + gap_advice(on_gap);
-    if (on_gap == OnGap::raise) throw CoverageError(message, coverage);
+    const Coverage ready = ready_to_list(coverage);
+    const std::string message = ready.report() + gap_advice(on_gap);
+    if (on_gap == OnGap::raise) throw CoverageError(message, ready);
     return {message};
 }
 
@@ -102,7 +104,7 @@ Warnings judge_overlaps(const Plan& plan, const std::optional<Disagreement>& fou
         throw CoverageError(
             describe(plan, *found) +
                 "\nTo let the later block win, pass on_overlap=\"last\" or \"warn\".",
-            plan.coverage());
+            ready_to_list(plan.coverage()));
     }
     return {describe(plan, *found) +
             "\nThe later block wins. Pass on_overlap=\"last\" if that is meant, or \"raise\"."};

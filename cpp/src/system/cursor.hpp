@@ -14,10 +14,16 @@ namespace hyperslab {
 /// Reads fields from untrusted bytes. Anything past the end throws CorruptFileError.
 class Cursor {
    public:
-    /// `what` names the bytes in messages, and must outlive the cursor.
-    Cursor(BytesView bytes, std::string_view what, std::endian order = std::endian::little)
-        : bytes_(bytes), what_(what), order_(order) {}
+    static constexpr std::uint64_t nowhere = UINT64_MAX;
 
+    /// `what` names the bytes in messages, and must outlive the cursor. `origin` is their place in
+    /// the file.
+    Cursor(BytesView bytes, std::string_view what, std::endian order = std::endian::little,
+           std::uint64_t origin = nowhere)
+        : bytes_(bytes), what_(what), order_(order), origin_(origin) {}
+
+    [[nodiscard]] std::string_view what() const { return what_; }
+    [[nodiscard]] std::uint64_t origin() const { return origin_; }
     [[nodiscard]] std::size_t position() const { return position_; }
     [[nodiscard]] std::size_t remaining() const { return bytes_.size() - position_; }
     [[nodiscard]] std::endian order() const { return order_; }
@@ -53,13 +59,15 @@ class Cursor {
 
    private:
     [[noreturn, gnu::cold, gnu::noinline]] void fail(std::uint64_t needed) const {
-        throw CorruptFileError(concat(what_, " is truncated or damaged: a field ends at byte ",
-                                      needed, " of a structure of ", bytes_.size(), " bytes"));
+        throw CorruptFileError(concat(what_, origin_ == nowhere ? "" : concat(" at byte ", origin_),
+                                      " is truncated or damaged: a field ends at byte ", needed,
+                                      " of a structure of ", bytes_.size(), " bytes"));
     }
 
     BytesView bytes_;
     std::string_view what_;
     std::endian order_;
+    std::uint64_t origin_;
     std::size_t position_ = 0;
 };
 

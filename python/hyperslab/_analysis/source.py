@@ -32,7 +32,7 @@ class Source:
 
     @cached_property
     def table(self) -> _core.Table:
-        return self.dataset._node.readable_table()
+        return self.dataset._node.readable_table().whole()
 
     def judge_gaps(self, region: Box) -> None:
         """All of the column counts, so that no cut decides whether a fault is noticed."""

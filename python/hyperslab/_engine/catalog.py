@@ -17,7 +17,6 @@ from hyperslab._base.policy import Policy
 from hyperslab._base.selection import select
 from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest, Store
 from hyperslab._engine.reading import read_table
-from hyperslab._engine.table_cache import FEW_BLOCKS
 from hyperslab._ranks.agreement import on_root, on_root_if_needed
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
     from hyperslab._core import Description, Entry
 
-GROUP, DATASET, DECLINED = range(3)
+GROUP, DATASET, DECLINED, ELSEWHERE = range(4)
 
 
 class Names(Protocol):
@@ -40,12 +39,17 @@ class Names(Protocol):
 class CatalogStore(Store):
     """A file that is open for reading. A subclass adds what only the format's library knows."""
 
+    group_node: type[CatalogGroup]
+    dataset_node: type[CatalogDataset]
+
     def __init__(self, request: OpenRequest) -> None:
         super().__init__(request)
         self._comm = request.comm
         self._refreshing = threading.RLock()
+        self.threads = request.threads
+        # As in HDF5, only a local file is refused for a writer's mark.
         self.catalog = request.catalog or _core.Catalog(
-            self.storage, self.format.name, self.path, request.threads
+            self.storage, self.format.name, self.path, request.threads, self.files is not None
         )
         self.names: Names = self.catalog
         if request.catalog is None:
@@ -75,40 +79,25 @@ class CatalogStore(Store):
     def root(self, step: int | None) -> GroupNode:
         entry = self.names.find("", step)
         assert entry is not None
-        root: GroupNode = (
-            CatalogGroup(self, "", step, entry) if entry[0] == GROUP else self.fallback_node("")
-        )
-        return root
+        return self.group_node(self, "", step, entry)
 
     def close(self) -> None:
         super().close()
         self.catalog.close()
 
-    def fallback_node(self, path: str) -> Any:
-        """The node of the format's own library at a path that exists, if it has such nodes."""
-        return None
-
-    def shown_dtype(self, node: CatalogDataset, stored: Any) -> np.dtype[Any] | None:
-        """The type of a dataset, given the catalogue's. None declines the dataset."""
-        dtype: np.dtype[Any] = stored
-        return dtype
-
-    # The rest answers the methods of `DatasetNode` that have these names.
-
-    def default_on_gap(self, node: CatalogDataset) -> str:
-        return "raise"
-
-    def plain_index(self, node: CatalogDataset, key: Any) -> Any:
-        return key
+    def shown_dtype(self, node: CatalogDataset, stored: np.dtype[Any]) -> np.dtype[Any]:
+        """The type of a dataset, given the catalogue's."""
+        return stored
 
     def storage_property(self, node: CatalogDataset, name: str) -> Any:
+        """As `DatasetNode.storage_property`."""
         if name in ("chunks", "compression"):
             return getattr(node, name) or None
         return DatasetNode.storage_property(node, name)
 
 
 class CatalogNode(Node):
-    __slots__ = ("_entry", "_fallback", "path", "store", "view")
+    __slots__ = ("_attributes", "_entry", "_own", "path", "store", "view")
 
     store: CatalogStore
 
@@ -119,29 +108,15 @@ class CatalogNode(Node):
         #: A step, or None for the union of all.
         self.view = view
         self._entry = entry
-        self._fallback: Any = None
-
-    def fallback(self) -> Any:
-        """The same object as the format's own library finds it, or None."""
-        if self._fallback is None:
-            self._fallback = self.store.fallback_node(self.path)
-        return self._fallback
+        # For a format's own nodes to keep.
+        self._own: Any = None
+        self._attributes: Mapping[str, Any] | None = None
 
     def attributes(self) -> Mapping[str, Any]:
-        if self._entry[3]:
-            declined: Mapping[str, Any] = self.fallback().attributes()
-            return declined
         return self.store.names.attributes(self.path, self.view)
-
-    def identity(self) -> object:
-        return (self.store.path, self._entry[1]) if self.store.format.has_links else None
 
     def own_path(self) -> str:
         return f"/{self.path}"
-
-    def h5py_object(self) -> Any:
-        fallback = self.fallback()
-        return None if fallback is None else fallback.h5py_object()
 
 
 class CatalogGroup(CatalogNode, GroupNode):
@@ -151,34 +126,26 @@ class CatalogGroup(CatalogNode, GroupNode):
         return self.store.names.members(self.path, self.view)
 
     def find(self, path: str) -> Node | None:
-        store, full = self.store, join(self.path, path)
+        store, full = self.store, f"{self.path}/{path}" if self.path else path
         entry = store.names.find(full, self.view)
         if entry is None:
             return None
         if entry[0] == GROUP:
-            return CatalogGroup(store, full, self.view, entry)
-        if entry[0] == DATASET:
-            if entry[4] is None:
-                return _UndescribedDataset(store, full, self.view, entry)
-            node = CatalogDataset(store, full, self.view, entry)
-            return node if node.adopt(entry[4]) else node.fallback()
-        declined: Node | None = self.fallback().find(path)
-        return declined
+            return store.group_node(store, full, self.view, entry)
+        if entry[0] != DATASET:
+            return self.beyond(path, entry)
+        if entry[4] is None:
+            return _UndescribedDataset(store, full, self.view, entry)
+        node = store.dataset_node(store, full, self.view, entry)
+        node.adopt(entry[4])
+        return node
 
-    def _kind(self, path: str) -> int | None:
-        return self.store.names.kind(join(self.path, path), self.view)
+    def beyond(self, path: str, entry: Entry) -> Node | None:
+        """What the catalogue declines or finds elsewhere, in a format where it may."""
+        raise NotImplementedError
 
     def contains(self, path: str) -> bool:
-        kind = self._kind(path)
-        return bool(self.fallback().contains(path)) if kind == DECLINED else kind is not None
-
-    def link(self, path: str) -> Any:
-        may_be_link = self.store.format.has_links and self._kind(path) == DECLINED
-        return self.fallback().link(path) if may_be_link else None
-
-    def dereference(self, reference: Any) -> tuple[str, Node]:
-        fallback: GroupNode | None = self.fallback()
-        return fallback.dereference(reference) if fallback else super().dereference(reference)
+        return self.store.names.kind(join(self.path, path), self.view) is not None
 
 
 #: What a catalogue says about a dataset.
@@ -189,6 +156,7 @@ _DESCRIBED = (
     "compression",
     "has_storage",
     "declares_fill",
+    "has_index",
     "core_reads",
 )
 
@@ -200,18 +168,22 @@ class CatalogDataset(CatalogNode, DatasetNode):
     compression: str
     has_storage: bool
     declares_fill: bool
+    has_index: bool
     _table: _core.Table | None
 
-    def adopt(self, description: Description) -> bool:
-        """False if its type is one that only the format's own library reads."""
+    def adopt(self, description: Description) -> None:
         self._table = None
-        self.shape, stored, self.chunks, self.compression, self.has_storage, self.declares_fill = (
-            description
-        )
-        if (dtype := self.store.shown_dtype(self, stored)) is None:
-            return False
-        self.dtype, self.core_reads = dtype, dtype.itemsize > 0 and not dtype.hasobject
-        return True
+        (
+            self.shape,
+            stored,
+            self.chunks,
+            self.compression,
+            self.has_storage,
+            self.declares_fill,
+            self.has_index,
+            self.core_reads,
+        ) = description
+        self.dtype = self.store.shown_dtype(self, stored)
 
     @property
     def step(self) -> int | None:  # type: ignore[override]
@@ -221,27 +193,35 @@ class CatalogDataset(CatalogNode, DatasetNode):
     def is_local(self) -> bool:  # type: ignore[override]
         return self.shape is None
 
-    def table(self, index: bytes = b"") -> _core.Table:
-        """`index` is the file's index of the chunks, if another rank has read it."""
+    def lazy_table(self) -> _core.Table:
         if (table := self._table) is None:
-            store, (_, number, step, _, description) = self.store, self._entry
-            may_be_kept = step is not None or self.chunks
-            if not may_be_kept or (table := store.tables.get((self.path, step))) is None:
-                is_declined = description is not None and type(description[1]) is bytes
-                dtype = self.dtype if is_declined else None
-                table = store.catalog.table(number, step, self.path, index, dtype)
-                if step is not None or (self.chunks and len(table) > FEW_BLOCKS):
-                    store.tables.put((self.path, step), table, len(table))
-            self._table = table
+            table = self._table = self.load_table(b"")
+        return table
+
+    def table(self) -> _core.Table:
+        return self.lazy_table().whole()
+
+    def load_table(self, index: bytes) -> _core.Table:
+        """`index` is what another rank has read of the file's index, if any."""
+        store, (_, number, step, _, _) = self.store, self._entry
+        if step is None and not self.has_index:
+            return store.catalog.table(number, step, self.path, index)
+        table: _core.Table | None = None if index else store.tables.get((self.path, step))
+        if table is None:
+            table = store.catalog.table(number, step, self.path, index)
+            store.tables.put((self.path, step), table)
         return table
 
     def shared_table(self, comm: Any) -> _core.Table:
-        store, (_, number, step, _, description) = self.store, self._entry
-        if comm is None or description is None or not self.chunks:
+        if comm is None or self._entry[4] is None or not self.has_index:
             return self.table()
-        lacks = self._table is None and store.tables.get((self.path, step)) is None
+        store, (_, number, step, _, _) = self.store, self._entry
+        known = store.tables.get((self.path, step)) if self._table is None else self._table
+        lacks = known is None or not known.has_whole
         index = on_root_if_needed(comm, lacks, lambda: store.catalog.read_index(number))
-        return self.table(index or b"")
+        if lacks:
+            self._table = self.load_table(index or b"")
+        return self.table()
 
     def tables(self, steps: Iterable[int]) -> list[_core.Table]:
         if self.step is None:
@@ -259,37 +239,35 @@ class CatalogDataset(CatalogNode, DatasetNode):
     def at_step(self, step: int) -> DatasetNode:
         if self.step is None:
             return self
-        kind, number, _, declines_attributes, _ = self._entry
-        return _UndescribedDataset(
-            self.store, self.path, step, (kind, number, step, declines_attributes, None)
-        )
+        kind, number, _, _, _ = self._entry
+        return _UndescribedDataset(self.store, self.path, step, (kind, number, step, None, None))
 
     def read_fallback(self, key: Any) -> Any:
-        return self._cells(self.table())[key]
+        return self._cells(self.lazy_table(), key)
 
     def read_fallback_block(self, block: int) -> NDArray[Any]:
-        return self._cells(self.listed_blocks().single_block(block))
+        cells: NDArray[Any] = self._cells(self.listed_blocks().single_block(block), ...)
+        return cells
 
-    def _cells(self, table: _core.Table) -> NDArray[Any]:
-        """A table has strings padded to one length, and cells of no bytes need no reading."""
+    def _cells(self, table: _core.Table, key: Any) -> Any:
+        """The engine reads the stored bytes of any index, and the format converts them."""
+        selection = select(key, table.shape)
         if not self.dtype.itemsize:
-            return np.empty(table.shape, self.dtype)
-        policy = Policy("raise", "last", None, 1)
-        padded = read_table(table, table.dtype, select(..., table.shape), None, policy)
-        return np.asarray(padded).astype(self.dtype)
+            return selection.finish(np.empty(selection.shape, self.dtype))
+        stored = np.empty(selection.shape, table.dtype)
+        policy = Policy("fill", "last", None, self.store.threads)
+        cells = self.converted(read_table(table, table.dtype, selection, stored, policy))
+        return cells[()] if selection.scalar else cells
 
-    def text_encoding(self) -> str | None:
-        fallback: DatasetNode | None = self.fallback()
-        return fallback.text_encoding() if fallback else super().text_encoding()
-
-    def default_on_gap(self) -> str:
-        return self.store.default_on_gap(self)
-
-    def plain_index(self, key: Any) -> Any:
-        return self.store.plain_index(self, key)
+    def converted(self, stored: NDArray[Any]) -> NDArray[Any]:
+        """A table has strings padded to one length."""
+        return stored.astype(self.dtype)
 
     def storage_property(self, name: str) -> Any:
         return self.store.storage_property(self, name)
+
+
+CatalogStore.group_node, CatalogStore.dataset_node = CatalogGroup, CatalogDataset
 
 
 class _UndescribedDataset(CatalogDataset):

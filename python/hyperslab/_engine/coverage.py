@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from hyperslab import _core
 from hyperslab._base.box import Box
+from hyperslab._base.errors import Error
 from hyperslab._base.selection import Selection
 from hyperslab._engine.points import PointCoverage, core_coverage
 
@@ -32,8 +34,10 @@ def find_coverage(
     return Coverage(core_coverage(table, selection), selection, dataset)
 
 
-def _restore(outline: tuple[Any, ...], selection: Selection) -> Coverage:
-    return find_coverage(_core.Table.from_outline(*outline), selection)
+def _restore(outline: tuple[Any, ...], selection: Selection, has_all: bool = True) -> Coverage:
+    coverage = find_coverage(_core.Table.from_outline(*outline), selection)
+    coverage._has_all_blocks = has_all
+    return coverage
 
 
 class Coverage:
@@ -50,6 +54,7 @@ class Coverage:
     """
 
     __module__ = "hyperslab"
+    _has_all_blocks = True
 
     def __init__(
         self,
@@ -117,6 +122,8 @@ class Coverage:
 
     def blocks_beside(self, gap: Box) -> list[int]:
         """The numbers of the blocks that border on a gap, the longest border first."""
+        if not self._has_all_blocks:
+            raise ValueError(f"{self._found.table.storage.name} is closed")
         return self._found.blocks_beside(gap)
 
     def mask(self) -> NDArray[np.uint8]:
@@ -157,9 +164,11 @@ class Coverage:
 
     def __reduce__(self) -> tuple[Any, ...]:
         table = self._found.table
+        with suppress(ValueError, Error):  # The file may be closed or changed.
+            table = table.whole()
         names = table.storage.name, table.name
         outline = (*names, table.shape, table.outline(), table.step, table.exact)
-        return _restore, (outline, self._selection)
+        return _restore, (outline, self._selection, self._has_all_blocks and table.has_whole)
 
 
 Overlap.__module__ = "hyperslab"

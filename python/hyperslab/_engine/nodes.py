@@ -195,6 +195,9 @@ class GroupNode(Node):
         """h5py's `SoftLink` or `ExternalLink` if the path names one, else None."""
         return None
 
+    def is_link(self, path: str) -> bool:
+        return self.link(path) is not None
+
     def dereference(self, reference: Any) -> tuple[str, Node]:
         """The absolute path and the node that an HDF5 reference points to."""
         raise TypeError(f"a name must be str or bytes, not {type(reference).__name__}")
@@ -221,7 +224,7 @@ class DatasetNode(Node):
     #: None for a BP local array and for HDF5's null dataspace.
     shape: tuple[int, ...] | None
     dtype: np.dtype[Any]
-    #: If false, `read_fallback` reads the cells, and the table gives coverage alone.
+    #: If false, the table does not hold the cells as they are, and `read_fallback` gives them.
     core_reads = True
     #: The shape and the table never change, so a `Dataset` may keep them.
     immutable = True
@@ -236,17 +239,25 @@ class DatasetNode(Node):
     def table(self) -> _core.Table:
         """The blocks. Built at the first call, and kept."""
 
-    def readable_table(self) -> _core.Table:
-        """What a read judges gaps by, where it also shows cells that `table` does not hold."""
+    def lazy_table(self) -> _core.Table:
+        """The same for a read or a coverage, which looks up only the blocks that it touches."""
         return self.table()
+
+    def readable_table(self) -> _core.Table:
+        """What a read judges gaps by, where it also shows cells that `lazy_table` does not hold."""
+        return self.lazy_table()
 
     def listed_blocks(self) -> _core.Table:
         """What `Dataset.blocks` shows, where a file has blocks that reading ignores."""
         return self.table()
 
     def shared_table(self, comm: Any) -> _core.Table:
-        """`readable_table`, as a collective call, so that one rank can read the index for all."""
-        return self.readable_table()
+        """All of `readable_table`. Collective, so that one rank can read the index for all."""
+        return self.readable_table().whole()
+
+    def dimension_scales(self) -> list[list[str]]:
+        """For each axis, the relative paths of its scales. Empty if it has none at all."""
+        return []
 
     def default_on_gap(self) -> str:
         """It is "fill" if the file says that gaps are meant."""
@@ -290,8 +301,8 @@ class DatasetNode(Node):
         return self
 
     def tables(self, steps: Iterable[int]) -> list[_core.Table]:
-        """The tables of several of its `steps`. A format may have a faster way."""
-        return [self.at_step(step).table() for step in steps]
+        """The `lazy_table` of several of its `steps`. A format may have a faster way."""
+        return [self.at_step(step).lazy_table() for step in steps]
 
     def write(self, key: Any, values: Any) -> None:
         read_only(self.store)

@@ -21,9 +21,19 @@ from hyperslab._base.selection import Axis, Selection, pick_count
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+#: More lie in so many blocks that looking each up does not pay.
+_FEW_POINTS = 4096
+
 
 def list_points(selection: Selection) -> _core.Points:
     return _core.PointList(selection.axes, sorted(selection.paired))
+
+
+def around_points(table: _core.Table, selection: Selection) -> _core.Table:
+    """With the blocks that a read of these points needs."""
+    if pick_count(selection.axes[selection.paired[0]]) > _FEW_POINTS:
+        return table.whole()
+    return table.narrowed(selection.axes, to_bounds=False)
 
 
 def core_coverage(table: _core.Table, selection: Selection) -> _core.Coverage | PointCoverage:
@@ -47,10 +57,13 @@ class PointCoverage:
     """What `_core.Coverage` is to combinations of picks."""
 
     def __init__(self, table: _core.Table, selection: Selection) -> None:
-        self.table = table
+        self.table = table = table.narrowed(selection.axes)
         self._selection = selection
         self._points = points = list_points(selection)
         self._around = points.around(table)
+        if self._around.overlap_cells:  # Overlaps name their blocks by number.
+            self.table = table = table.whole()
+            self._around = points.around(table)
         self._mask = np.broadcast_to(np.uint8(1), points.shape)
         self.selected_cells = selection.size
         self.missing_cells = self.overlap_cells = 0

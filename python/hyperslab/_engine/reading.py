@@ -15,7 +15,7 @@ from hyperslab._base.masks import hides_cells, masked_cells
 from hyperslab._base.policy import Policy
 from hyperslab._base.selection import Selection, axes_of, box_slices, pick_count, select, split_mask
 from hyperslab._engine.coverage import find_coverage
-from hyperslab._engine.points import PointRead, core_coverage, list_points
+from hyperslab._engine.points import PointRead, around_points, core_coverage, list_points
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -34,18 +34,21 @@ def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Pol
         box, mask = split
         marks = _core.CellMask(np.ascontiguousarray(mask), policy.threads)
         if marks.marked * _SPARSE_MASK >= mask.size:
-            return read_marked(node.table(), node.dtype, box, marks, policy)
+            return read_marked(node.lazy_table(), node.dtype, box, marks, policy)
     selection = select(key, node.shape)
     if out is not None:
         cells = _destination(out, (*selection.shape, *node.dtype.shape), node.dtype.base)
         if cells.dtype != node.dtype.base:
             return _read_converted(node, key, selection, out, policy)
     if node.core_reads:
-        return read_table(node.table(), node.dtype, selection, out, policy)
+        return read_table(node.lazy_table(), node.dtype, selection, out, policy)
 
+    key = box_slices(key, node.shape) if isinstance(key, Box) else key
+    if out is None and policy.on_gap == "fill" and policy.fill_value is None:
+        return node.read_fallback(key)
     coverage = find_coverage(node.readable_table(), selection)
     coverage._found.judge_gaps(policy.options(node.dtype))
-    values = node.read_fallback(box_slices(key, node.shape) if isinstance(key, Box) else key)
+    values = node.read_fallback(key)
     refill = policy.fill_value is not None and not coverage.complete
     if out is None and not refill and policy.on_gap != "mask":
         return values
@@ -95,6 +98,7 @@ def read_table(
         selection = replace(selection, paired=(lists[0],))
     read: PointRead | _core.StackedRead
     if selection.paired:
+        table = around_points(table, selection)
         read = PointRead(table, list_points(selection), lambda: selection, dtype, policy)
     else:
         read = _core.StackedRead([table], selection.axes, policy.options(dtype))
@@ -110,7 +114,8 @@ def read_marked(
         places = np.unravel_index(np.flatnonzero(marks.flags()), box.count)
         return select(tuple(map(np.add, box.start, places)), table.shape)
 
-    read = PointRead(table, _core.PointMask(axes_of(box), marks), locate, dtype, policy)
+    axes = axes_of(box)
+    read = PointRead(table.narrowed(axes), _core.PointMask(axes, marks), locate, dtype, policy)
     result = Selection.of_axes([(0, marks.marked, 1)])
     return deliver(read, dtype, result, None, policy, stacked=False)
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
 
-#: Without steps, a table of so few blocks is built in less time than finding its dataset takes.
-FEW_BLOCKS = 8
+from hyperslab import _core
+
 _MAX_TABLES = 8192
 
 
@@ -17,15 +16,18 @@ class TableCache:
         self._max_blocks = max_blocks
         self.clear()
 
-    def get(self, key: Hashable) -> Any:
+    def get(self, key: Hashable) -> _core.Table | None:
         return self._values.get(key)
 
-    def put(self, key: Hashable, value: Any, blocks: int) -> None:
+    def put(self, key: Hashable, table: _core.Table) -> None:
+        # A lazy table gets its blocks later, most likely before the next one is asked for.
+        last, self._last = self._last, table
+        self._blocks += len(last.whole()) if last is not None and last.has_whole else 0
         if len(self._values) >= _MAX_TABLES or self._blocks > self._max_blocks:
-            self.clear()
-        self._values[key] = value
-        self._blocks += blocks
+            self._values, self._blocks = {}, 0
+        self._values[key] = table
 
     def clear(self) -> None:
-        self._values: dict[Hashable, Any] = {}
+        self._values: dict[Hashable, _core.Table] = {}
+        self._last: _core.Table | None = None
         self._blocks = 0

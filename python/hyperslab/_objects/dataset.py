@@ -186,8 +186,12 @@ class Dataset(Object[DatasetNode], Array):
         if gap == "mask":
             return None
         if on_gap is on_overlap is fill_value is file._fill_value is None:
-            return node.table(), node.dtype, core_options(gap, file._on_overlap, b"", file._threads)
-        return node.table(), node.dtype, self._options(on_gap, on_overlap, fill_value)
+            return (
+                node.lazy_table(),
+                node.dtype,
+                core_options(gap, file._on_overlap, b"", file._threads),
+            )
+        return node.lazy_table(), node.dtype, self._options(on_gap, on_overlap, fill_value)
 
     def __getitem__(self, sel: Any) -> Any:
         request = self._plain
@@ -280,7 +284,7 @@ class Dataset(Object[DatasetNode], Array):
         True
         """
         self._file._check_open()
-        return find_coverage(self._node.table(), select(sel, self._require_shape()), self)
+        return find_coverage(self._node.lazy_table(), select(sel, self._require_shape()), self)
 
     def __dask_tokenize__(self) -> tuple[Any, ...]:
         from hyperslab._interop.dask_arrays import token

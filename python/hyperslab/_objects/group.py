@@ -152,7 +152,7 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
             if (name := next(names, None)) is None:
                 pending.pop()
                 continue
-            if group.link(name) is not None or (node := group.find(name)) is None:
+            if group.is_link(name) or (node := group.find(name)) is None:
                 continue
             if (identity := node.identity()) is not None and identity in seen:
                 continue

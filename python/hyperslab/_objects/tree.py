@@ -46,8 +46,8 @@ def names_in(group: Group) -> list[str]:
 
 
 def link_of(group: Group, name: str) -> Any:
-    link = group.get(name, getlink=True) if group._format.has_links else None
-    return link if hasattr(link, "path") else None
+    base, path = group._resolve(name)
+    return base._node.link(path) if path else None
 
 
 def member_at(root: Group, path: str) -> Member:

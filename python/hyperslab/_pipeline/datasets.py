@@ -169,7 +169,7 @@ def _read_fallback(dataset: Dataset, options: dict[str, Any], box: Box) -> NDArr
 
 def _parts_of(dataset: Dataset, steps: Sequence[int], **options: Any) -> list[Part]:
     """The core's description of the dataset in each step. `options` are those of a read."""
-    tables = dataset._node.tables(steps)
+    tables = [table.whole() for table in dataset._node.tables(steps)]
     changes, parts = set(_core.changes_of_kind(tables)), []
     for place, table in enumerate(tables):
         if place in changes:

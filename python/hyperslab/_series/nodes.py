@@ -171,6 +171,8 @@ class SeriesDataset(SeriesNode, DatasetNode):
     core_reads = property(lambda self: self._described(2))
     immutable = property(lambda self: self._described(3))
     is_local = _originals("is_local")
+    lazy_table = _originals("lazy_table")
+    dimension_scales = _originals("dimension_scales")
     readable_table = _originals("readable_table")
     listed_blocks = _originals("listed_blocks")
     shared_table = _originals("shared_table")
@@ -192,4 +194,4 @@ class SeriesDataset(SeriesNode, DatasetNode):
         return SeriesDataset(self.store, self.path, step, self.store.places[step])
 
     def tables(self, steps: Iterable[int]) -> list[Table]:
-        return [self.at_step(step).table() for step, _ in self.store.visit(steps)]
+        return [self.at_step(step).lazy_table() for step, _ in self.store.visit(steps)]

@@ -53,6 +53,7 @@ class JoinedSource final : public Source {
     std::vector<Segment> segments_;
 };
 
+template <class Failure>
 class LostSource final : public Source {
    public:
     explicit LostSource(std::string message) : message_(std::move(message)) {}
@@ -61,7 +62,7 @@ class LostSource final : public Source {
         require(offset, out.size());
     }
     void require(std::uint64_t /*offset*/, std::uint64_t /*size_bytes*/) const override {
-        throw CorruptFileError(message_);
+        throw Failure(message_);
     }
     [[nodiscard]] std::uint64_t size_bytes() const override { return 0; }
     [[nodiscard]] const std::string& path() const override { return no_path_; }
@@ -77,14 +78,8 @@ std::uint32_t add_source(BlockTable& table, std::shared_ptr<const Source> source
 }
 
 std::uint32_t add_codec(BlockTable& table, Codec codec) {
-    if (codec.empty()) return BlockRecord::plain;
     table.codecs.push_back(std::move(codec));
     return static_cast<std::uint32_t>(table.codecs.size() - 1);
-}
-
-/// The record of a block that has no stored bytes. The cache tells blocks apart by their source.
-BlockRecord unstored(BlockTable& table, std::uint32_t codec) {
-    return {.source = add_source(table, memory_source({})), .codec = codec};
 }
 
 /// A set bit in the mask means that the writer skipped that filter.
@@ -93,19 +88,16 @@ Codec applied_filters(const Codec& filters, std::uint64_t mask) {
     for (std::size_t i = 0; i < filters.size(); ++i) {
         if ((mask >> i & 1) == 0) codec.push_back(filters[i]);
     }
-    if ((mask & fallback_chunk) != 0) codec.push_back({nullptr, {}, "h5py"});
     return codec;
 }
 
 }  // namespace
 
-std::shared_ptr<BlockTable> new_table(std::shared_ptr<Storage> storage, std::string name,
-                                      DataType type, Extents shape, Bytes fill_value) {
-    auto table =
-        std::make_shared<BlockTable>(std::move(storage), std::move(name), type, std::move(shape));
-    ++table->storage->counters().tables_built;
-    table->exact = false;
-    table->fill_value = std::move(fill_value);
+BlockTable empty_table(std::shared_ptr<Storage> storage, std::string name, DataType type,
+                       Extents shape, Bytes fill_value) {
+    BlockTable table(std::move(storage), std::move(name), type, std::move(shape));
+    table.exact = false;
+    table.fill_value = std::move(fill_value);
     return table;
 }
 
@@ -116,7 +108,6 @@ void add_contiguous(BlockTable& table, std::shared_ptr<const Source> file, std::
 }
 
 void add_external(BlockTable& table, std::vector<Segment> segments) {
-    if (segments.empty()) throw std::invalid_argument("external storage without a segment");
     add_contiguous(table, std::make_shared<JoinedSource>(std::move(segments)), 0);
 }
 
@@ -124,61 +115,40 @@ void add_chunks(BlockTable& table, std::shared_ptr<const Source> file, ExtentsVi
                 const Codec& filters, std::span<const std::uint64_t> index) {
     const std::size_t ndim = table.ndim();
     const std::size_t stride = ndim + numbers_after_coordinates;
-    if (chunk_shape.size() != ndim || index.size() % stride != 0 || filters.size() > 32 ||
-        std::ranges::any_of(chunk_shape, [](Index extent) { return extent <= 0; })) {
-        throw CorruptFileError(
-            concat(table.name, " cannot have chunks of ", to_string(chunk_shape)));
-    }
-    table.padded_edges = true;
     table.boxes.reserve(index.size() / stride);
     table.blocks.reserve(index.size() / stride);
     const std::uint32_t source = add_source(table, std::move(file));
-    const std::uint64_t known_bits = fallback_chunk | ((std::uint64_t{1} << filters.size()) - 1);
+    const std::uint64_t known_bits = (std::uint64_t{1} << filters.size()) - 1;
     std::map<std::uint64_t, std::uint32_t> codec_of_mask;
 
     const auto damaged = [&table](const std::string& fault) {
-        return CorruptFileError(concat("the chunk index of ", table.name, " is damaged: ", fault));
+        return CorruptFileError(concat(table.label(), ": its chunk index is damaged: ", fault));
     };
-
-    Extents start(ndim);
     for (; !index.empty(); index = index.subspan(stride)) {
-        bool inside = true;
-        for (std::size_t axis = 0; axis < ndim; ++axis) {
-            start[axis] = static_cast<Index>(index[axis]);
-            if (start[axis] < 0 || start[axis] % chunk_shape[axis] != 0) {
-                throw damaged("a chunk is off the grid");
-            }
-            inside = inside && start[axis] < table.shape[axis];
-        }
-        // A writer that stopped may have indexed chunks for a shape that it never recorded.
-        if (!inside) continue;
-
+        const ExtentsView start(reinterpret_cast<const Index*>(index.data()), ndim);
+        const std::uint64_t offset = index[ndim];
         const std::uint64_t stored_bytes = index[ndim + 1];
         const std::uint64_t mask = index[ndim + 2] & known_bits;
-        const auto [codec, is_new] = codec_of_mask.try_emplace(mask);
-        if (is_new) {
+        std::uint32_t codec = BlockRecord::plain;
+        if (mask != known_bits) {
+            const auto [known, is_new] = codec_of_mask.try_emplace(mask);
             if (codec_of_mask.size() > max_filter_masks) throw damaged("too many filter masks");
-            codec->second = add_codec(table, applied_filters(filters, mask));
+            if (is_new) known->second = add_codec(table, applied_filters(filters, mask));
+            codec = known->second;
         }
-        if (stored_bytes == 0 && (mask & fallback_chunk) != 0) {
-            table.add(start, chunk_shape, unstored(table, codec->second));
-            continue;
-        }
-        table.add(start, chunk_shape, {index[ndim], stored_bytes, source, codec->second});
+        table.add(start, chunk_shape, {offset, stored_bytes, source, codec});
         if (stored_bytes == 0 || table.blocks.back().stored_bytes != stored_bytes) {
-            throw damaged(
-                concat("the chunk at ", to_string(start), " claims ", stored_bytes, " bytes"));
+            throw damaged(concat("the chunk ", to_string(start), " at byte ", offset, " claims ",
+                                 stored_bytes, " bytes"));
         }
     }
 }
 
-void add_fallback(BlockTable& table, const Box& box, const std::string& kind) {
-    table.add(box.start, box.count, unstored(table, add_codec(table, {{nullptr, {}, kind}})));
+template <class Failure>
+std::shared_ptr<const Source> lost_source(std::string message) {
+    return std::make_shared<LostSource<Failure>>(std::move(message));
 }
-
-void add_lost(BlockTable& table, const Box& box, std::string message) {
-    table.add(box.start, box.count,
-              {.source = add_source(table, std::make_shared<LostSource>(std::move(message)))});
-}
+template std::shared_ptr<const Source> lost_source<CorruptFileError>(std::string);
+template std::shared_ptr<const Source> lost_source<UnsupportedError>(std::string);
 
 }  // namespace hyperslab::hdf5

@@ -3,28 +3,28 @@
 #include <memory>
 #include <unordered_map>
 
-#include "format/hdf5/symbol_table.hpp"
+#include "format/hdf5/group.hpp"
 
 namespace hyperslab::hdf5 {
 
-/// Keeps the links of big groups in memory once that pays, since the nodes of their trees lie all
+/// Keeps the members of big groups in memory once that pays, since the nodes of their trees lie all
 /// over the file, and every search costs a read. Not thread-safe.
 class Listings {
    public:
-    using Links = std::shared_ptr<const std::vector<Link>>;
+    using Members = std::shared_ptr<const std::vector<Member>>;
 
-    /// As `SymbolTable::find` and `SymbolTable::links`.
-    std::optional<Address> find(const SymbolTable& group, std::string_view name);
-    Links links(const SymbolTable& group);
+    /// As `Group::find` and `Group::members`.
+    std::optional<Member> find(const Group& group, std::string_view name);
+    Members members(const Group& group);
 
    private:
     struct Listing {
         std::uint64_t searches = 0;
-        Links links;
-        std::unordered_map<std::string_view, Address> targets;
+        Members members;
+        std::unordered_map<std::string_view, const Member*> by_name;
     };
 
-    /// By the address of the group's tree.
+    /// By the group's address.
     std::unordered_map<Address, Listing> listings_;
     std::uint64_t held_name_bytes_ = 0;
 };

@@ -2,27 +2,40 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
+#include <unordered_map>
 
+#include "format/hdf5/fields.hpp"
 #include "format/hdf5/pages.hpp"
-#include "system/cursor.hpp"
 
 namespace hyperslab::hdf5 {
 
-/// A position counted from the superblock, which a user block may precede.
-using Address = std::uint64_t;
-inline constexpr Address no_address = UINT64_MAX;
-
 inline constexpr std::string_view file_signature = "\x89HDF\r\n\x1a\n";
+inline constexpr std::uint64_t checksum_bytes = 4;
+
+/// Where the signature is: at byte 0, 512, 1024, 2048 and so on. `read(offset, out)` fills `out`.
+std::optional<std::uint64_t> find_signature(
+    std::uint64_t file_bytes, const std::function<void(std::uint64_t, MutableBytesView)>& read);
 
 struct Superblock {
     std::uint64_t offset = 0;
-    /// The root group's object header, if the superblock is of the kind that the walker reads.
-    std::optional<Address> root;
+    unsigned version = 0;
+    Widths widths;
+    /// The root group's object header, unless only the HDF5 library can read the file.
+    Address root = no_address;
+    /// An object header with more about the file.
+    Address extension = no_address;
     bool open_for_writing = false;
     /// A writer in single-writer, multiple-reader mode has the file.
     bool open_for_swmr = false;
+};
+
+/// A copy of a structure, which later reads leave alone.
+struct Stored {
+    Address address = no_address;
+    Bytes bytes;
 };
 
 /// Not thread-safe. Every failure is a CorruptFileError.
@@ -33,25 +46,91 @@ class Metadata {
 
     [[nodiscard]] const Superblock& superblock() const { return superblock_; }
     [[nodiscard]] const Pages& pages() const { return pages_; }
+    [[nodiscard]] std::uint64_t file_bytes() const { return pages_.file_bytes(); }
+    [[nodiscard]] std::uint64_t address_bytes() const { return superblock_.widths.address_bytes; }
+    [[nodiscard]] std::uint64_t length_bytes() const { return superblock_.widths.length_bytes; }
 
     /// The position in the file, or one beyond any file if `address` is.
     [[nodiscard]] std::uint64_t offset_of(Address address) const {
         return std::min<Address>(address, max_address) + superblock_.offset;
     }
+    /// Throws unless the file has these bytes.
+    void require(Address address, std::uint64_t size_bytes, std::string_view what) const {
+        const std::uint64_t offset = offset_of(address);
+        if (offset > file_bytes() || size_bytes > file_bytes() - offset) {
+            fail_beyond_end(offset, size_bytes, what);
+        }
+    }
     /// Valid until the next call.
-    Cursor at(Address address, std::uint64_t size_bytes, std::string_view what) {
-        return {pages_.view(offset_of(address), size_bytes), what};
+    Fields at(Address address, std::uint64_t size_bytes, std::string_view what) {
+        require(address, size_bytes, what);
+        return over(pages_.view(offset_of(address), size_bytes), address, what);
     }
     /// The same for a structure that starts with a signature, which is checked and skipped.
-    Cursor signed_at(Address address, std::uint64_t size_bytes, std::string_view signature,
+    Fields signed_at(Address address, std::uint64_t size_bytes, std::string_view signature,
                      std::string_view what);
+    /// The same for one that a checksum follows.
+    Fields checked_at(Address address, std::uint64_t size_bytes, std::string_view signature,
+                      std::string_view what);
+    /// Makes those checks only, and only once for a structure of which parts are read many times.
+    void verify(Address address, std::uint64_t size_bytes, std::string_view signature,
+                std::string_view what) {
+        once(address, size_bytes, [&] { checked_at(address, size_bytes, signature, what); });
+    }
+    /// Runs a check of these bytes, unless they have passed it lately.
+    template <class Check>
+    void once(Address address, std::uint64_t size_bytes, const Check& check) {
+        const auto passed = passed_.find(address);
+        if (passed != passed_.end() && passed->second == size_bytes) return;
+        check();
+        if (passed_.size() == max_passed) passed_.clear();
+        passed_[address] = size_bytes;
+    }
 
-    [[noreturn]] void damaged(Address address, std::string_view what, std::string_view fault) const;
+    Stored copy(Address address, std::uint64_t size_bytes, std::string_view what);
+    /// For bytes that were copied from this address.
+    [[nodiscard]] Fields over(BytesView bytes, Address address, std::string_view what) const {
+        return {bytes, what, offset_of(address), superblock_.widths};
+    }
+    [[nodiscard]] Fields over(const Stored& stored, std::string_view what) const {
+        return over(stored.bytes, stored.address, what);
+    }
+
+    [[noreturn]] void damaged(Address address, std::string_view what,
+                              std::string_view fault) const {
+        fail_damaged(what, offset_of(address), fault);
+    }
 
    private:
     static constexpr Address max_address = Address{1} << 62;
+    static constexpr std::size_t max_passed = 1 << 16;
+
+    void read_superblock();
+    [[noreturn]] void fail_beyond_end(std::uint64_t offset, std::uint64_t size_bytes,
+                                      std::string_view what) const;
+
     Pages pages_;
     Superblock superblock_;
+    std::unordered_map<Address, std::uint64_t> passed_;
+};
+
+/// Sound structures share no bytes, so one walk cannot meet more bytes than the file has. This
+/// ends a walk that damage has led to the same ones again and again.
+class Allowance {
+   public:
+    explicit Allowance(const Metadata& metadata)
+        : metadata_(metadata), left_bytes_(metadata.file_bytes()) {}
+
+    void spend(Address address, std::uint64_t size_bytes, std::string_view what) {
+        metadata_.require(address, size_bytes, what);
+        if (size_bytes > left_bytes_)
+            metadata_.damaged(address, what, "is reached again and again");
+        left_bytes_ -= size_bytes;
+    }
+
+   private:
+    const Metadata& metadata_;
+    std::uint64_t left_bytes_;
 };
 
 /// The start of a node of a version 1 B-tree. Keys and children alternate from `first_key` on.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "hyperslab/error.hpp"
-
 namespace hyperslab::hdf5 {
 
 Pages::Pages(const Source& file)
@@ -29,32 +27,37 @@ Pages::Slot& Pages::slot_for(std::uint64_t number) {
 }
 
 const std::byte* Pages::page(std::uint64_t number) {
+    last_ = nullptr;
     Slot& slot = slot_for(number);
     if (slot.number == no_page) {
         file_->read(number * page_bytes, slot.bytes.view().first(length_of(number)));
         ++pages_read_;
         slot.number = number;
     }
-    return slot.bytes.data();
+    last_number_ = number;
+    return last_ = slot.bytes.data();
 }
 
-BytesView Pages::view(std::uint64_t offset, std::uint64_t size_bytes) {
-    if (offset > file_bytes_ || size_bytes > file_bytes_ - offset) {
-        throw CorruptFileError(concat("the file is truncated or damaged: it has ", file_bytes_,
-                                      " bytes, but its metadata points to ", size_bytes,
-                                      " bytes at offset ", offset));
+void Pages::read(std::uint64_t offset, MutableBytesView out) {
+    if (out.size() > 4 * page_bytes) {
+        pages_read_ += out.size() / page_bytes;
+        return file_->read(offset, out);
     }
+    while (!out.empty()) {
+        const std::uint64_t length = std::min(out.size(), page_bytes - offset % page_bytes);
+        std::copy_n(page(offset / page_bytes) + offset % page_bytes, length, out.data());
+        out = out.subspan(length);
+        offset += length;
+    }
+}
+
+BytesView Pages::look_up(std::uint64_t offset, std::uint64_t size_bytes) {
     if (size_bytes == 0) return {};
     if (offset % page_bytes + size_bytes <= page_bytes) {
         return {page(offset / page_bytes) + offset % page_bytes, size_bytes};
     }
-    joined_.clear();
-    for (const std::uint64_t end = offset + size_bytes; offset < end;) {
-        const std::uint64_t length = std::min(end - offset, page_bytes - offset % page_bytes);
-        const std::byte* first = page(offset / page_bytes) + offset % page_bytes;
-        joined_.insert(joined_.end(), first, first + length);
-        offset += length;
-    }
+    joined_.resize(size_bytes);
+    read(offset, joined_);
     return joined_;
 }
 

@@ -18,8 +18,17 @@ class Pages {
     /// `file` must outlive it.
     explicit Pages(const Source& file);
 
-    /// Valid until the next call. Throws CorruptFileError past the end of the file.
-    BytesView view(std::uint64_t offset, std::uint64_t size_bytes);
+    /// Of bytes that the file has. Valid until the next call.
+    BytesView view(std::uint64_t offset, std::uint64_t size_bytes) {
+        // Most fields follow one on the same page.
+        const std::uint64_t within = offset - last_number_ * page_bytes;
+        if (last_ != nullptr && within < page_bytes && size_bytes <= page_bytes - within) {
+            return {last_ + within, size_bytes};
+        }
+        return look_up(offset, size_bytes);
+    }
+    /// A long stretch takes one request, and pushes no page out.
+    void read(std::uint64_t offset, MutableBytesView out);
 
     [[nodiscard]] std::uint64_t file_bytes() const { return file_bytes_; }
     [[nodiscard]] std::uint64_t pages_read() const { return pages_read_; }
@@ -38,12 +47,15 @@ class Pages {
     /// The slot that holds the page, or else an emptied one for it.
     Slot& slot_for(std::uint64_t number);
     const std::byte* page(std::uint64_t number);
+    BytesView look_up(std::uint64_t offset, std::uint64_t size_bytes);
 
     const Source* file_;
     std::uint64_t file_bytes_;
     std::vector<Set> sets_;
     std::uint64_t clock_ = 0;
     std::uint64_t pages_read_ = 0;
+    std::uint64_t last_number_ = 0;
+    const std::byte* last_ = nullptr;
     Bytes joined_;
 };
 

@@ -2,33 +2,22 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "format/hdf5/metadata.hpp"
+#include "format/hdf5/local_heap.hpp"
+#include "format/hdf5/member.hpp"
 
 namespace hyperslab::hdf5 {
 
-inline constexpr std::uint64_t max_name_bytes = std::uint64_t{1} << 20;
-
-struct Link {
-    std::string name;
-    /// The object's header; `no_address` for a soft link.
-    Address target;
-};
-
 class SymbolTable {
    public:
-    SymbolTable(Metadata& metadata, Address tree, Address heap);
+    SymbolTable(Metadata& metadata, Fields message);
 
-    [[nodiscard]] Address tree() const { return tree_; }
-    [[nodiscard]] std::uint64_t names_bytes() const { return names_bytes_; }
+    [[nodiscard]] std::uint64_t names_bytes() const { return names_.size_bytes(); }
 
-    /// The `Link::target` of this name, if the group has it.
-    [[nodiscard]] std::optional<Address> find(std::string_view name) const;
-    /// The first `limit` links, in the order of their names' bytes.
-    [[nodiscard]] std::vector<Link> links(std::size_t limit = SIZE_MAX) const;
+    [[nodiscard]] std::optional<Member> find(std::string_view name) const;
+    /// The first `limit`, in the order of their names' bytes.
+    [[nodiscard]] std::vector<Member> members(std::size_t limit) const;
 
    private:
     struct Listing;
@@ -37,13 +26,16 @@ class SymbolTable {
     /// The first of `count` fields, `stride` bytes apart, whose name is not before `name`.
     [[nodiscard]] std::uint64_t lower_bound(Address first, std::uint64_t stride,
                                             std::uint64_t count, std::string_view name) const;
+    [[nodiscard]] Address child_of(const TreeNode& node, std::uint64_t child) const;
+    [[nodiscard]] Member member_at(Address symbol, std::string name) const;
     void list_tree(Address address, int parent_level, Listing& listing) const;
     void list_symbols(Address address, Listing& listing) const;
 
     Metadata* metadata_;
     Address tree_;
-    Address names_;
-    std::uint64_t names_bytes_;
+    LocalHeap names_;
+    /// Of a key with its child, which is also how a symbol starts.
+    std::uint64_t pair_bytes_;
 };
 
 }  // namespace hyperslab::hdf5

@@ -24,7 +24,7 @@ class ArrayCatalog : public FileCatalog {
 
     std::optional<Entry> find(std::string_view path, StepView /*view*/) override {
         if (const auto id = ids_.find(path); id != ids_.end()) {
-            return Entry{Entry::Kind::dataset, id->second, {}, false, describe(id->second, 0)};
+            return Entry{Entry::Kind::dataset, id->second, {}, nullptr, describe(id->second, 0)};
         }
         return groups_.contains(path) ? std::optional(Entry{}) : std::nullopt;
     }
@@ -51,7 +51,7 @@ class ArrayCatalog : public FileCatalog {
         return with_context([&] { return label(id); },
                             [&] {
                                 return make_table(storage(), concat("/", path), array.header,
-                                                  file(), array.location);
+                                                  metadata()->file(), array.location);
                             });
     }
 
@@ -102,9 +102,9 @@ class ArrayCatalog : public FileCatalog {
         return array.opened.emplace(with_context(
             [&] { return label(id); },
             [&]() -> Opened {
-                const Location location = locate(metadata(), array.member);
+                const Location location = locate(*metadata(), array.member);
                 if (array.member.name.ends_with(array_suffix))
-                    return {location, read_header(metadata(), location)};
+                    return {location, read_header(*metadata(), location)};
                 const auto count =
                     static_cast<Index>(std::min<std::uint64_t>(location.file_bytes, INT64_MAX));
                 return {location,
@@ -139,8 +139,8 @@ class OneArray final : public ArrayCatalog {
 
    private:
     void open() override {
-        const auto whole = Location::whole_file(metadata().size_bytes());
-        Opened array{whole, in_file([&] { return read_header(metadata(), whole); })};
+        const auto whole = Location::whole_file(metadata()->size_bytes());
+        Opened array{whole, in_file([&] { return read_header(*metadata(), whole); })};
         add({"data", ZipMember(), std::move(array)});
         list_groups();
         table(0, 0, "data", {});  // refuses pickled objects
@@ -181,7 +181,7 @@ class Archive final : public ArrayCatalog {
         std::vector<ZipMember> members;
         std::map<std::string, std::size_t> places;
         bool has_array = false;
-        for (ZipMember& member : read_zip_directory(metadata())) {
+        for (ZipMember& member : read_zip_directory(*metadata())) {
             if (std::ranges::count(member.name, '/') > max_folder_depth) {
                 throw UnsupportedError(
                     concat("folders are nested more than ", max_folder_depth, " deep"));

@@ -54,7 +54,7 @@ class ShownNames:
         entry = self._conventions.catalog.find(path, step)
         if not path or (entry is not None and entry[0] == DATASET):
             return entry
-        return (GROUP, 0, None, False, None) if self._conventions.has_group(path, step) else None
+        return (GROUP, 0, None, None, None) if self._conventions.has_group(path, step) else None
 
     def kind(self, path: str, step: int | None) -> int | None:
         entry = self.find(path, step)

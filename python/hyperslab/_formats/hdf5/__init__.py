@@ -1,7 +1,7 @@
 """HDF5, netCDF-4 included.
 
-The core's catalogue has what h5py writes by default, and h5py finds what that declines (the
-`h5py_*` modules). Either way a dataset becomes a block table, which the core reads if it can.
+The core's catalogue reads a finished file. h5py writes, reads a file that is being written, and
+reads the rare things that the catalogue declines: those are the `h5py_*` modules.
 """
 
 from __future__ import annotations

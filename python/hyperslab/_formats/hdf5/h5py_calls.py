@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import fcntl
 import functools
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
 from types import TracebackType
 from typing import Any
@@ -46,6 +50,21 @@ def open_file(path: Any, **options: Any) -> Any:
     except BlockingIOError:
         # Not the first choice: HDF5 refuses to open a file twice with different locking.
         return h5py().File(path, "r", **{**options, "locking": False})
+
+
+def writers() -> Iterator[tuple[Any, int]]:
+    """h5py's identifiers of the files that this process writes, with their descriptors."""
+    if sys.modules.get("h5py") is None:
+        return
+    library = h5py()
+    for handle in library.h5f.get_obj_ids(types=library.h5f.OBJ_FILE):
+        # Another thread may close it, and only the usual driver has a descriptor.
+        with suppress(OSError, ValueError, RuntimeError, NotImplementedError):
+            if handle.get_intent() & library.h5f.ACC_RDWR:
+                descriptor = handle.get_vfd_handle()
+                # A forked child has its parent's handles, but cannot write through them.
+                if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY:
+                    yield handle, descriptor
 
 
 @functools.cache

@@ -11,7 +11,9 @@ from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.nodes import GroupNode, Node
 from hyperslab._formats.hdf5.h5py_calls import decode, encode
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
-from hyperslab._formats.hdf5.linked import MAX_LINKS, open_in_filesystem
+
+#: HDF5's own limit on the links that one path may pass.
+MAX_LINKS = 16
 
 
 class BrokenLinkError(CorruptFileError, KeyError):
@@ -61,8 +63,6 @@ class H5pyGroup(H5pyNode, GroupNode):
     def _open(self, path: str) -> Any:
         """The identifier at a path, or None: HDF5's errors do not tell absence from damage."""
         try:
-            if self.store.filesystem is not None:
-                return open_in_filesystem(self.store, self.id, path)
             return h5py().h5o.open(self.id, encode(path))
         except (KeyError, RuntimeError, ValueError):
             return None

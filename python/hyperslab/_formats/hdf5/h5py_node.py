@@ -21,11 +21,17 @@ class H5pyNode(Node):
 
     def __init__(self, store: H5pyStore, identifier: Any, path: str) -> None:
         self.store = store
-        #: h5py's low-level identifier.
-        self.id = identifier
+        self._id = identifier
         #: Absolute, and empty for the root.
         self.path = path.rstrip("/")
         self._object: Any = None
+
+    @property
+    def id(self) -> Any:
+        """h5py's low-level identifier."""
+        if (identifier := self._id) is None:
+            identifier = self._id = self.store.node_at(self.path).id
+        return identifier
 
     @property
     def label(self) -> str:
@@ -36,10 +42,9 @@ class H5pyNode(Node):
         self.store.check_usable()
         return explained(self.label)
 
-    def reopen(self) -> None:
-        """Find the object again, after the store has opened its file anew."""
-        self.id = self.store.node_at(self.path).id
-        self._object = None
+    def release(self) -> None:
+        """Let go of the file. The next use finds the object again."""
+        self._id = self._object = None
 
     def attributes(self) -> Mapping[str, Any]:
         return _Attributes(self)
@@ -52,10 +57,10 @@ class H5pyNode(Node):
             return self.store.path, h5py().h5g.get_objinfo(self.id).objno[0]
 
     def h5py_object(self) -> Any:
-        if self._object is None:
+        if (made := self._object) is None:
             with self.reading():
-                self._object = self._make_object()
-        return self._object
+                made = self._object = self._make_object()
+        return made
 
     def _make_object(self) -> Any:
         return h5py().Datatype(self.id)
@@ -66,7 +71,10 @@ class _Attributes(Mapping[str, Any]):
 
     def __init__(self, node: H5pyNode) -> None:
         self._node = node
-        self._attrs = node.h5py_object().attrs
+
+    @property
+    def _attrs(self) -> Any:
+        return self._node.h5py_object().attrs
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:

@@ -5,24 +5,28 @@ from __future__ import annotations
 import os
 from abc import abstractmethod
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from hyperslab import _core
 from hyperslab._base import paths
+from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.nodes import GroupNode, Node, OpenRequest, Store
-from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained
+from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained, writers
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
-from hyperslab._formats.hdf5.h5py_types import CellTypes
 from hyperslab._formats.hdf5.linked import LinkedFiles
 from hyperslab._sources import locate
+from hyperslab._sources.files import FileObject, Files
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+#: They store the bytes of one file as they are.
+_PLAIN_DRIVERS = ("sec2", "stdio", "direct", "log", "fileobj")
 _INHERITED_OPTIONS = ("libver", "locking", "swmr", "rdcc_nslots", "rdcc_nbytes", "rdcc_w0")
 
 
@@ -34,11 +38,13 @@ class H5pyStore(Store):
 
     def __init__(self, request: OpenRequest) -> None:
         super().__init__(request)
-        self.cell_types = CellTypes()
         self._unnamed: dict[str, Any] = {}
         self._request = request
         self._file_number: object = None
-        self.linked = LinkedFiles(self)
+
+    @cached_property
+    def linked(self) -> LinkedFiles:
+        return LinkedFiles(self)
 
     @property
     @abstractmethod
@@ -53,6 +59,34 @@ class H5pyStore(Store):
     def root(self, step: int | None) -> GroupNode:
         root: GroupNode = self.node_at("")
         return root
+
+    def catalog_now(self, *, with_sources: bool = False) -> _core.Catalog | None:
+        """The core's view of the file as it is now. None if its driver keeps it out of sight."""
+        file = self.file
+        if file.driver not in (*_PLAIN_DRIVERS, *(() if self.writable else ["core"])):
+            return None
+        if with_sources:
+            self.flush_sources()
+        self.flush_for_core()
+        stream = self._request.file_object
+        return self.open_catalog(None if stream is None else FileObject(self.name, stream))
+
+    def flush_for_core(self) -> None:
+        """Put into the file what HDF5 still holds in its caches."""
+        raise NotImplementedError
+
+    def open_catalog(self, files: Files | None) -> _core.Catalog:
+        """A new one, which takes no notice of a writer's mark."""
+        path = self.path if files else os.path.realpath(self.path)
+        catalog = _core.Catalog(_core.Storage(self.name, files), self.format.name, path, 1, True)
+        catalog.refresh(catalog.load(False))
+        return catalog
+
+    @staticmethod
+    def flush_sources() -> None:
+        """A virtual dataset may take cells from files that this process is still writing."""
+        for handle, _ in writers():
+            h5py().h5f.flush(handle)
 
     def wrap(self, identifier: Any, path: str) -> Node:
         """The node for one of h5py's low-level identifiers, found at an absolute path.
@@ -71,31 +105,19 @@ class H5pyStore(Store):
         return H5pyNode(self, identifier, path)
 
     def _linked_node(self, identifier: Any) -> Node:
-        if self.filesystem is None:
-            name = os.fsdecode(h5py().h5f.get_name(identifier))
-            store = self.linked.store_of(name, self._open_linked)
-        else:
-            store = next(
-                s
-                for s in self.linked.stores(with_first=True)
-                if s.file.id.fileno == identifier.fileno
-            )
+        name = os.fsdecode(h5py().h5f.get_name(identifier))
+        if self.filesystem is not None:
+            raise UnsupportedError(f"{self.name}: HDF5 follows this link to {name} only on a disk")
+        store = self.linked_store(name)
         root = store.root(None)
         path = paths.relative(decode(_path_in_own_file(identifier)))
         node = root.find(path) if path else root
         assert node is not None
         return node
 
-    def linked_beside(self, name: str) -> H5pyStore | None:
-        """In a file system, the file that an external link names. It stays open with this one."""
-        relative = os.path.basename(name) if os.path.isabs(name) else name
-        beside = os.path.normpath(os.path.join(os.path.dirname(self.path), relative))
-        for path in (name, beside) if os.path.isabs(name) else (beside,):
-            with suppress(FileNotFoundError):
-                store = self.linked.store_of(path, self._open_linked)
-                store.keep_while_linked()
-                return store
-        return None
+    def linked_store(self, path: str) -> H5pyStore:
+        """That of a file which an external link has led to."""
+        return self.linked.store_of(path, self._open_linked)
 
     def _open_linked(self, name: str) -> H5pyStore:
         """By this rank alone, and as HDF5 has opened it."""
@@ -146,7 +168,8 @@ class H5pyStore(Store):
     def close(self) -> None:
         super().close()
         self._unnamed.clear()
-        self.linked.close(self)
+        if "linked" in vars(self):
+            self.linked.close(self)
 
 
 def _path_in_own_file(identifier: Any) -> Any:

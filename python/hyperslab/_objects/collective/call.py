@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from hyperslab._objects.array import Array
     from hyperslab._objects.dataset import Dataset
 
+_BASIC = (int, slice, type(...), Box)
+
 
 class Ranks:
     """The ranks of one collective call."""
@@ -73,7 +75,15 @@ class Call(Ranks):
                 same.update(fill_value=policy.fill_cell(dataset.dtype))
             yield same
         with together(self.comm):
-            self.table: _core.Table = node.shared_table(self.comm)
+            self.table: _core.Table = self._table_for(sel)
+
+    def _table_for(self, sel: Any) -> _core.Table:
+        """Ranks name blocks to each other by their number, so they need all."""
+        node = self.dataset._node
+        items = sel if type(sel) is tuple else (sel,)
+        if self.comm is None and node.shape and all(type(i) in _BASIC for i in items):
+            return node.readable_table().narrowed(select(sel, node.shape).axes)
+        return node.shared_table(self.comm)
 
     @property
     def masks(self) -> bool:

@@ -23,7 +23,7 @@ from hyperslab._base.real_h5py import h5py
 from hyperslab._base.slabs import slab_cells, slabs
 from hyperslab._engine.nodes import DatasetNode, Node, OpenRequest
 from hyperslab._formats.hdf5.h5py_calls import encode
-from hyperslab._formats.hdf5.h5py_types import declared_encoding
+from hyperslab._formats.hdf5.properties import declared_encoding
 from hyperslab._formats.hdf5.write.output import Output, open_output
 from hyperslab._writing.boxes import slices
 from hyperslab._writing.scratch import write_box

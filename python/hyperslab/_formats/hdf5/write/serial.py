@@ -239,6 +239,10 @@ class SerialHdf5Store(H5pyStore):
             self._owner.check()
         self.output.flush()
 
+    def flush_for_core(self) -> None:
+        if self.writable and self._owner.is_here:
+            self.output.flush()
+
     def end_step(self) -> None:
         self.check_writable()
         raise UnsupportedError(f"{self.name}: HDF5 has no steps; only BP has")
