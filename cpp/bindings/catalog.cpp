@@ -124,7 +124,7 @@ class BoundCatalog {
         return py::make_tuple(
             static_cast<int>(entry->kind), entry->id, entry->step,
             entry->link ? to_link(*entry->link) : py::none(),
-            entry->description ? to_python(*entry->description, name) : py::none());
+            entry->description ? to_python(*entry->description, name, entry->table) : py::none());
     }
 
     py::object describe(std::uint64_t id, Step step, py::handle path) {
@@ -149,14 +149,15 @@ class BoundCatalog {
     }
 
    private:
-    [[nodiscard]] py::object to_python(const Description& description,
-                                       const std::string& path) const {
+    [[nodiscard]] py::object to_python(const Description& description, const std::string& path,
+                                       const TablePtr& table = nullptr) const {
         const py::dtype type = with_context([&] { return concat(storage_->name(), ": /", path); },
                                             [&] { return type_of(description); });
         return py::make_tuple(
             description.local ? py::object(py::none()) : to_tuple(description.shape), type,
             to_tuple(description.chunks), description.compression, description.has_storage,
-            description.declares_fill, description.has_index, is_as_stored(description, type));
+            description.declares_fill, description.has_index, is_as_stored(description, type),
+            to_handle(table));
     }
 
     std::shared_ptr<Storage> storage_;

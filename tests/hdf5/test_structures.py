@@ -182,7 +182,9 @@ def test_sequences_and_arrays_of_strings(tmp_path):
 def test_strings_with_a_fill_value(tmp_path):
     """HDF5 itself gives them only with leave to write."""
     with h5py.File(tmp_path / "a.h5", "w") as file:
-        file.create_dataset("x", (4,), h5py.string_dtype(), fillvalue="x" * 500, chunks=(2,))[0] = "y"
+        file.create_dataset("x", (4,), h5py.string_dtype(), fillvalue="x" * 500, chunks=(2,))[0] = (
+            "y"
+        )
         expected = file["x"][...]
     with hs.File(tmp_path / "a.h5") as file:
         assert_same(file["x"][...], expected)

@@ -260,6 +260,9 @@ def test_files_that_an_hdf5_file_names_are_never_taken_from_the_local_disk(tmp_p
             layout = h5py.VirtualLayout((4,), "i8")
             layout[:] = h5py.VirtualSource(source, "u", (4,))
             file.create_virtual_dataset(name, layout)
+        layout = h5py.VirtualLayout((1,), h5py.string_dtype())
+        layout[:] = h5py.VirtualSource("other.h5", "words", (1,))
+        file.create_virtual_dataset("words", layout)
     filesystem, top = copy_of(tmp_path / "run", "memory", None)
     with hs.File(f"{top}/a.h5", filesystem=filesystem) as file:
         assert (file["external"][0], file["own"][0], file["link"][0]) == (1, 3, 1)
@@ -267,8 +270,9 @@ def test_files_that_an_hdf5_file_names_are_never_taken_from_the_local_disk(tmp_p
         assert pickle.loads(pickle.dumps(file["link"]))[0] == 1
         with pytest.raises(hs.CorruptFileError, match="none.h5"):
             file["lost"]
-        with pytest.raises(hs.UnsupportedError, match="other.h5.*local path"):
-            file["virtual"][0]
+        assert file["virtual"][0] == 1
+        with pytest.raises(hs.UnsupportedError, match="other files.*local path"):
+            file["words"][0]
 
 
 def test_opening_asks_for_each_metadata_file_once(tmp_path):

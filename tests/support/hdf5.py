@@ -33,11 +33,13 @@ def assert_same_object(ours, theirs):
     """In all but a dataset's cells."""
     assert list(ours.attrs) == list(theirs.attrs)
     for key in theirs.attrs:
-        if dtype_of(theirs.attrs.get_id(key)) is None:
+        try:
+            value = theirs.attrs[key]
+        except TypeError:
             with pytest.raises(hs.UnsupportedError, match="attribute"):
                 ours.attrs[key]
         else:
-            assert_same(ours.attrs[key], theirs.attrs[key])
+            assert_same(ours.attrs[key], value)
     if isinstance(theirs, h5py.Group):
         assert list(ours) == list(theirs)
     elif isinstance(theirs, h5py.Dataset):

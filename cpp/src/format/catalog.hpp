@@ -112,6 +112,8 @@ struct Entry {
     std::shared_ptr<const Link> link{};
     /// What `describe` gives, if finding the dataset has shown that already.
     std::optional<Description> description{};
+    /// Likewise what `table` gives.
+    TablePtr table{};
 };
 
 struct Status {

@@ -93,10 +93,18 @@ class Table:
 
 # These follow format/catalog.hpp. A step of None stands for the union of all steps.
 
-#: The shape, the type, chunks, compression, has storage, declares fill, has index, and whether its
-#: table holds the cells as they are.
+#: The shape, the type, chunks, compression, has storage, declares fill, has index, whether its
+#: table holds the cells as they are, and perhaps that table.
 Description: TypeAlias = tuple[
-    tuple[int, ...] | None, np.dtype[Any], tuple[int, ...], str, bool, bool, bool, bool
+    tuple[int, ...] | None,
+    np.dtype[Any],
+    tuple[int, ...],
+    str,
+    bool,
+    bool,
+    bool,
+    bool,
+    Table | None,
 ]
 #: The kind, the file, the path, the rest of a path that passes it, and where the file was found.
 Link: TypeAlias = tuple[int, str, str, str, str | None]

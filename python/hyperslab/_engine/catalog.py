@@ -86,7 +86,7 @@ class CatalogStore(Store):
         self.catalog.close()
 
     def shown_dtype(self, node: CatalogDataset, stored: np.dtype[Any]) -> np.dtype[Any]:
-        """The type of a dataset, given the catalogue's."""
+        """The type of a dataset that is described at its first use, given the catalogue's."""
         return stored
 
     def storage_property(self, node: CatalogDataset, name: str) -> Any:
@@ -172,18 +172,17 @@ class CatalogDataset(CatalogNode, DatasetNode):
     _table: _core.Table | None
 
     def adopt(self, description: Description) -> None:
-        self._table = None
         (
             self.shape,
-            stored,
+            self.dtype,
             self.chunks,
             self.compression,
             self.has_storage,
             self.declares_fill,
             self.has_index,
             self.core_reads,
+            self._table,
         ) = description
-        self.dtype = self.store.shown_dtype(self, stored)
 
     @property
     def step(self) -> int | None:  # type: ignore[override]
@@ -280,5 +279,8 @@ class _UndescribedDataset(CatalogDataset):
             return None
         if name not in _DESCRIBED:
             raise AttributeError(name)
-        self.adopt(self.store.catalog.describe(self._entry[1], self._entry[2] or 0, self.path))
+        shape, stored, *rest = self.store.catalog.describe(
+            self._entry[1], self._entry[2] or 0, self.path
+        )
+        self.adopt((shape, self.store.shown_dtype(self, stored), *rest))  # type: ignore[arg-type]
         return getattr(self, name)

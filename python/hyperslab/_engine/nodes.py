@@ -147,7 +147,9 @@ class Store(ABC):
             self.files.close()
 
 
-class Node(ABC):
+class Node:
+    """No `ABC`, which would make each `isinstance` several times slower."""
+
     __slots__ = ()
     store: Store
 

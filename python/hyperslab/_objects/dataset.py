@@ -179,19 +179,16 @@ class Dataset(Object[DatasetNode], Array):
     ) -> PlainRequest | None:
         """What the core needs to finish a read on its own, if it can."""
         node, file = self._node, self._file
-        file._check_open()
+        if file._closed:
+            file._check_open()
         if node.shape is None or not node.core_reads:
             return None
-        gap = on_gap or self.on_gap
-        if gap == "mask":
-            return None
         if on_gap is on_overlap is fill_value is file._fill_value is None:
-            return (
-                node.lazy_table(),
-                node.dtype,
-                core_options(gap, file._on_overlap, b"", file._threads),
-            )
-        return node.lazy_table(), node.dtype, self._options(on_gap, on_overlap, fill_value)
+            gap = file._on_gap or node.default_on_gap()
+            options = core_options(gap, file._on_overlap, b"", file._threads)
+        else:
+            gap, options = on_gap or self.on_gap, self._options(on_gap, on_overlap, fill_value)
+        return None if gap == "mask" else (node.lazy_table(), node.dtype, options)
 
     def __getitem__(self, sel: Any) -> Any:
         request = self._plain

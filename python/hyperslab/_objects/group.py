@@ -50,7 +50,9 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
     visititems_links = from_h5py("visititems_links")
 
     def _wrap(self, name: str, node: Node) -> Any:
-        file, name = self._home_of(node, name)
+        file = self.file
+        if node.store is not self._node.store:
+            file, name = self._home_of(node, name)
         if isinstance(node, DatasetNode):
             return Dataset(file, self._step, name, node)
         if isinstance(node, GroupNode):
@@ -72,14 +74,15 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         return base._node, path
 
     def _find(self, name: Any) -> Any:
-        if not isinstance(name, str | bytes):
+        if type(name) is not str and not isinstance(name, str | bytes):
             self.file._check_open()
             return self._wrap(*self._node.dereference(name))
         base, path = self._resolve(name)
         if not path:
             return Group(self.file, self._step, base._name, base._node) if name else None
-        node = base._node.find(path)
-        return None if node is None else base._wrap(paths.join(base._name, path), node)
+        if (node := base._node.find(path)) is None:
+            return None
+        return base._wrap(f"/{path}" if base._name == "/" else f"{base._name}/{path}", node)
 
     def __getitem__(self, name: str | bytes) -> Any:
         found = self._find(name)

@@ -88,9 +88,9 @@ class Object(Generic[NodeType]):
         return self.file._root_at(self._step)
 
     def _home_of(self, node: Node, name: str) -> tuple[File, str]:
-        """The file of a node that was found from here under this name, and its path there."""
+        """The file of another store's node that was found under this name, and its path there."""
         here, there = self._node.store, node.store
-        if there is here or not (there.is_linked or here.is_linked):
+        if not (there.is_linked or here.is_linked):
             return self.file, name
         return self.file._linked_file(there), node.own_path()
 

@@ -61,6 +61,9 @@ class Hdf5Catalog final : public FileCatalog {
             if (const auto& dataset = found.object->dataset; dataset && is_readable(*dataset)) {
                 entry.kind = Entry::Kind::dataset;
                 entry.description = description_of(*dataset, path);
+                if (dataset->layout == DatasetHeader::Layout::contiguous) {
+                    entry.table = make_table(file_, *dataset, concat("/", path));
+                }
             } else if (!found.object->group) {
                 entry.kind = Entry::Kind::declined;
             }

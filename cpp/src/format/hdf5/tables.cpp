@@ -82,7 +82,6 @@ TablePtr make_table(const SharedFilePtr& file, const DatasetHeader& dataset,
     }
 
     const auto table = std::make_shared<BlockTable>(model_of(*file, dataset, name));
-    ++file->storage()->counters().tables_built;
     if (dataset.layout == DatasetHeader::Layout::external) {
         add_external(*table, segments_of(*file, dataset));
     } else if (dataset.data != no_address) {
