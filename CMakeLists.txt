@@ -27,7 +27,7 @@ if(HYPERSLAB_SANITIZE)
   add_link_options(-fsanitize=${HYPERSLAB_SANITIZE})
 endif()
 if(HYPERSLAB_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_options(-fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/src/*.cpp)

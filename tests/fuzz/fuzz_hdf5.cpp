@@ -1,4 +1,4 @@
-// Walks a whole HDF5 file: every group, every path, every dataset's table.
+// Walks a whole HDF5 file: every link, attribute and table, and some cells of each dataset.
 #include "catalog_checks.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

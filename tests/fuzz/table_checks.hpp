@@ -83,16 +83,21 @@ inline Bytes plain_cell(const BlockTable& table, std::size_t block, BoxView cell
     return bytes;
 }
 
+inline bool is_cheap(const Read& read) {
+    const BlockTable& table = read.plan().table();
+    return std::ranges::all_of(read.plan().state().blocks, [&](std::uint32_t block) {
+        return table.blocks[block].codec == BlockRecord::plain ||
+               table.decoded_bytes(block) <= max_decoded_bytes;
+    });
+}
+
 inline void check_read(const TablePtr& table) {
     const std::size_t cell_bytes = table->type.size_bytes;
     if (cell_bytes == 0 || cell_bytes > max_cell_bytes) return;
     const Box window = window_of(*table);
     const ReadOptions options{.on_gap = OnGap::fill, .threads = 1};
     const Read read(table, Selection::of(window), options);
-    for (const std::uint32_t block : read.plan().state().blocks) {
-        const bool plain = table->blocks[block].codec == BlockRecord::plain;
-        if (!plain && table->decoded_bytes(block) > max_decoded_bytes) return;
-    }
+    if (!is_cheap(read)) return;
     Bytes cells(window.size() * cell_bytes, std::byte{0xA5});
     static_cast<void>(read.into(ArrayView::dense(cells.data(), window.count, cell_bytes)));
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <tuple>
 
 #include "system/buffer.hpp"
 
@@ -19,13 +20,20 @@ class BlockCache {
     static constexpr std::size_t default_bytes = std::size_t{32} << 20;
 
     struct Key {
-        /// Kept alive, so that no other source gets its address.
-        std::shared_ptr<const void> source;
+        /// No later source equals it. It is not kept alive, since it may own this cache.
+        std::weak_ptr<const void> source;
         std::uint64_t offset;
         std::uint64_t stored_bytes;
         std::uint64_t decoded_bytes;
         std::optional<std::size_t> section;
-        auto operator<=>(const Key&) const = default;
+
+        bool operator<(const Key& other) const {
+            if (source.owner_before(other.source)) return true;
+            return !other.source.owner_before(source) &&
+                   std::tie(offset, stored_bytes, decoded_bytes, section) <
+                       std::tie(other.offset, other.stored_bytes, other.decoded_bytes,
+                                other.section);
+        }
     };
 
     /// A capacity of 0 keeps nothing.

@@ -16,13 +16,11 @@ if TYPE_CHECKING:
 
 OnGap: TypeAlias = Literal["raise", "warn", "fill", "mask"]
 OnOverlap: TypeAlias = Literal["warn", "raise", "last"]
+_GAPS, _OVERLAPS = get_args(OnGap), get_args(OnOverlap)
 
 
 def check_choices(on_gap: object, on_overlap: object) -> None:
-    for name, value, choices in (
-        ("on_gap", on_gap, get_args(OnGap)),
-        ("on_overlap", on_overlap, get_args(OnOverlap)),
-    ):
+    for name, value, choices in (("on_gap", on_gap, _GAPS), ("on_overlap", on_overlap, _OVERLAPS)):
         if value is not None and value not in choices:
             raise ValueError(
                 f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}"

@@ -13,8 +13,10 @@ from hyperslab._base.casts import fill_cell
 from hyperslab._base.errors import CoverageError
 from hyperslab._base.index_text import parse_index
 from hyperslab._base.text import counted, listed
+from hyperslab._cli.output import remark
 from hyperslab._engine.coverage import Coverage
 from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.fill_values import FillValues
 from hyperslab._objects.group import Group
 from hyperslab._objects.tree import Member, member_at, walk
 
@@ -81,6 +83,14 @@ def fill_value(options: Namespace, dataset: Dataset) -> Any:
         raise ValueError(
             f"{label(dataset)} is of type {dtype}, which has no --fill-value {text}"
         ) from None
+
+
+def remark_on_fills(dataset: Dataset, fills: FillValues, options: Namespace) -> None:
+    """Once for each dataset, however many steps a command goes through."""
+    line = f"{label(dataset)}: cells that hold {fills} count as missing"
+    if line not in (said := vars(options).setdefault("remarked_fills", set())):
+        said.add(line)
+        remark(line)
 
 
 def gap_policy(options: Namespace, default: str | None) -> Any:

@@ -7,7 +7,8 @@ import itertools
 import os
 import posixpath
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from hyperslab._display.physical import when
 from hyperslab._display.style import set_title
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
+from hyperslab._objects.fill_values import FillValues, WithoutFillValues
 from hyperslab._objects.group import Group
 from hyperslab._objects.records import is_constant, is_species
 from hyperslab._objects.tree import Member, member_at, walk
@@ -196,7 +198,17 @@ def _datasets(root: Group, options: Namespace) -> tuple[Columns, str, Dataset, A
     first = options.dataset or member.path
     found = {first: member.item} | {name: _near(root, member.path, name) for name in others}
     components = {name: Record_Component(item) for name, item in found.items()}
-    return plain_table(root.file, components, si=False), first, member.item, index
+    table, dataset = plain_table(root.file, components, si=False), member.item
+    for name, item in found.items():
+        if isinstance(item, Dataset) and (fills := FillValues.of(item)):
+            choice.remark_on_fills(item, fills, options)
+            table = table.where(partial(_holds_data, name, fills))
+            dataset = WithoutFillValues(item, fills) if name == first else dataset
+    return table, first, dataset, index
+
+
+def _holds_data(name: str, fills: FillValues, columns: Mapping[str, Any]) -> Any:
+    return ~fills.marks(columns[name])
 
 
 def _near(root: Group, path: str, name: str) -> Any:

@@ -16,6 +16,7 @@ from hyperslab._display.plot import plot_dataset
 from hyperslab._display.slice import choose_slice
 from hyperslab._display.trace import plot_trace
 from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.fill_values import FillValues
 
 
 def run(options: Namespace) -> int:
@@ -29,7 +30,8 @@ def run(options: Namespace) -> int:
     with steps.open_file(options.file, options) as file:
         member, index = choice.chosen_item(steps.root_of(file, options), options)
         if steps.is_range(options):
-            _draw_trace(picture, choice.only_dataset(member).item, index or (), options)
+            _draw_trace(picture, item := choice.only_dataset(member).item, index or (), options)
+            _remark_on_fills(item, options)
             picture.save(file, None)
             return 0
         item = member.item
@@ -41,9 +43,15 @@ def run(options: Namespace) -> int:
         else:
             datasets = [item := choice.only_dataset(member).item]
             _draw_slice(picture, item, index or (), options)
+            _remark_on_fills(item, options)
         steps.remark_if_first(datasets, options)
         picture.save(file, item._shown_step() if len(file.steps) > 1 else None)
     return 0
+
+
+def _remark_on_fills(dataset: Dataset, options: Namespace) -> None:
+    if not options.no_values and (fills := FillValues.of(dataset)):
+        choice.remark_on_fills(dataset, fills, options)
 
 
 def _axes(dataset: Dataset, index: tuple[Any, ...]) -> Axes:

@@ -5,17 +5,20 @@ from __future__ import annotations
 import itertools
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from hyperslab._base.index_text import basic_axes
+from hyperslab._base.netcdf import is_netcdf_dimension
 from hyperslab._cli import choice, steps
 from hyperslab._cli.job import Job
 from hyperslab._cli.output import say, say_json, table_lines
 from hyperslab._cli.values import MEASURES
 from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.fill_values import FillValues, WithoutFillValues
 from hyperslab._objects.group import Group
 from hyperslab._objects.records import Clock
 from hyperslab._objects.tree import Member
@@ -73,7 +76,8 @@ def _members(root: Group, path: str, is_single: bool) -> list[Member]:
 
 def _numeric(group: Member) -> list[Member]:
     def has_numbers(dataset: Dataset) -> bool:
-        return dataset.dtype.kind in "biuf" and (dataset.shape is not None or bool(dataset.blocks))
+        has_cells = dataset.shape is not None or bool(dataset.blocks)
+        return has_cells and dataset.dtype.kind in "biuf" and not is_netcdf_dimension(dataset.attrs)
 
     return [member for member in choice.datasets_in(group) if has_numbers(member.item)]
 
@@ -89,16 +93,24 @@ def _measure(
             raise choice.gap_error(coverage, "--on-gap mask or --fill-value VALUE")
         choices = {"on_gap": on_gap, "on_overlap": options.on_overlap}
         choices["fill_value"] = choice.fill_value(options, dataset)
+        fills = FillValues.of(dataset)
+    missing = 0 if coverage is None else coverage.missing_cells
+    # The core itself leaves NaNs out, and counts them.
+    if fills is not None and (options.axis or not fills.is_nan):
+        dataset = WithoutFillValues(dataset, fills)
+    stats = dataset.stats(index, **choices) if fills is not None or not options.axis else None
+    if fills is not None and stats is not None:
+        stats = replace(stats, nans=0) if fills.is_nan else stats
+        selected = dataset._joined().size if coverage is None else coverage.selected_cells
+        unfilled = missing if choices["fill_value"] is None or on_gap == "mask" else 0
+        if (filled := selected - stats.count - stats.nans - unfilled) > 0:
+            missing += filled
+            choice.remark_on_fills(dataset, fills, options)
     if options.axis:
         found = _along_axes(dataset, index, options.axis, measures, choices)
     else:
-        stats = dataset.stats(index, **choices)
         found = {name: getattr(stats, name) for name in measures}
-    return {
-        "dataset": member.path,
-        **found,
-        "missing": 0 if coverage is None else coverage.missing_cells,
-    }
+    return {"dataset": member.path, **found, "missing": missing}
 
 
 def _along_axes(

@@ -170,6 +170,8 @@ class _Canvas:
             self._legend[what] = {"facecolor": NO_NUMBER}
         if is_sparse and numbers.count() < numbers.size:
             self._legend[NOT_REFINED] = {"facecolor": NO_NUMBER}
+        if self._piece.fill_label:
+            self._legend[self._piece.fill_label] = {"facecolor": NO_NUMBER}
         self._ax.set_facecolor(NO_NUMBER if self._legend else "white")
         if shown.count():
             add_colour_bar(self._ax, self._image(shown, **self._style.colours(shown)), label)

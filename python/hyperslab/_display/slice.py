@@ -11,6 +11,7 @@ import numpy as np
 
 from hyperslab._base.box import Box
 from hyperslab._base.index_text import Axes, as_index
+from hyperslab._objects.fill_values import FillValues
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -64,6 +65,9 @@ class Marks:
 class Slice:
     """A line or a plane. Without a dataset, all that is known is what `coverage` says."""
 
+    #: Set by `values` if it has masked cells that were written.
+    fill_label: str | None = None
+
     def __init__(self, axes: Axes, dataset: Dataset | None, coverage: Coverage | None) -> None:
         self.axes = axes
         self.drawn = [place for place, axis in enumerate(axes) if isinstance(axis, range)]
@@ -94,7 +98,12 @@ class Slice:
 
     def values(self) -> Any:
         assert self._dataset is not None
-        return self._dataset.read(as_index(self.sampled), on_gap="mask", on_overlap="last")
+        values = self._dataset.read(as_index(self.sampled), on_gap="mask", on_overlap="last")
+        fills = FillValues.of(self._dataset)
+        if fills is None or (masked := fills.masked(values)).count() == values.count():
+            return values
+        self.fill_label = f"missing: {fills.origin}"
+        return masked
 
     def gaps(self) -> Marks:
         gaps, is_whole = self._coverage._some_gaps()

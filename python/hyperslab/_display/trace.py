@@ -24,6 +24,7 @@ from hyperslab._display.style import (
     set_title,
 )
 from hyperslab._objects.dataset import Dataset
+from hyperslab._objects.fill_values import FillValues
 from hyperslab._objects.history import History
 from hyperslab._objects.records import Clock, is_refined_level
 
@@ -37,6 +38,8 @@ def plot_trace(ax: Any, dataset: Dataset, steps: Sequence[int], axes: Axes, styl
     values = History(dataset, steps).read(
         (slice(None), *as_index(axes)), on_gap="mask", on_overlap="last"
     )
+    if fills := FillValues.of(dataset):
+        values = fills.masked(values)
     clocks, quantities, grids = [], [], []
     for each in map(dataset._at_step, steps):
         clocks.append(Clock.of(each))
@@ -51,7 +54,7 @@ def plot_trace(ax: Any, dataset: Dataset, steps: Sequence[int], axes: Axes, styl
     gap = (
         (NOT_REFINED, {"facecolor": NO_NUMBER})
         if is_refined_level(dataset)
-        else ("never written", GAP)
+        else ("missing" if fills else "never written", GAP)
     )
     missing = numbers.size - numbers.count()
     if values.ndim == 1:

@@ -29,13 +29,14 @@ _LONG_LIST, _SHORT_ROW_BYTES = 16384, 128
 
 
 def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Policy) -> Any:
-    assert node.shape is not None
-    if out is None and node.core_reads and (split := split_mask(key, node.shape)):
+    shape = node.shape
+    assert shape is not None
+    if out is None and node.core_reads and (split := split_mask(key, shape)):
         box, mask = split
         marks = _core.CellMask(np.ascontiguousarray(mask), policy.threads)
         if marks.marked * _SPARSE_MASK >= mask.size:
             return read_marked(node.lazy_table(), node.dtype, box, marks, policy)
-    selection = select(key, node.shape)
+    selection = select(key, shape)
     if out is not None:
         cells = _destination(out, (*selection.shape, *node.dtype.shape), node.dtype.base)
         if cells.dtype != node.dtype.base:
@@ -43,7 +44,7 @@ def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Pol
     if node.core_reads:
         return read_table(node.lazy_table(), node.dtype, selection, out, policy)
 
-    key = box_slices(key, node.shape) if isinstance(key, Box) else key
+    key = box_slices(key, shape) if isinstance(key, Box) else key
     if out is None and policy.on_gap == "fill" and policy.fill_value is None:
         return node.read_fallback(key)
     coverage = find_coverage(node.readable_table(), selection)

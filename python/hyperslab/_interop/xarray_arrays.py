@@ -9,8 +9,11 @@ import numpy as np
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
+from hyperslab import _core
 from hyperslab._base.errors import CorruptFileError, UnsupportedError
 from hyperslab._base.masks import without_mask
+from hyperslab._base.netcdf import default_fill
+from hyperslab._base.selection import coordinates, select
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
 from hyperslab._objects.history import History
@@ -150,6 +153,48 @@ class LazyArray(_Lazy):
 def _as_slice(places: NDArray[Any]) -> Any:
     is_run = len(places) and (np.diff(places) == 1).all()
     return slice(places[0], places[-1] + 1) if is_run else places
+
+
+class Padded(_Lazy):
+    """A netCDF variable with fewer records than its dimension. The rest are gaps, and meant."""
+
+    def __init__(self, stored: LazyArray, shape: tuple[int, ...]) -> None:
+        self._stored = stored
+        self.shape, self.dtype = (*stored.shape[: -len(shape)], *shape), stored.dtype
+
+    def _read(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        stored, dataset = self._stored, self._stored._dataset
+        picks = [coordinates(select(k, (n,)).axes[0]) for k, n in zip(key, self.shape, strict=True)]
+        inside = [own < extent for own, extent in zip(picks, stored.shape, strict=True)]
+        if dataset.file._on_gap and not all(map(np.all, inside)):
+            box = np.array([[*[0] * len(self.shape), *stored.shape, -1]])
+            table = _core.Table.from_outline(dataset.file.filename, dataset.name, self.shape, box)
+            _core.Coverage(table, picks).judge_gaps(dataset._options())
+
+        fill = stored._fill_value
+        if stored._on_gap == "mask" and self.dtype.kind == "f":
+            fill = np.nan
+        elif fill is None:
+            fill = np.ravel(dataset.attrs.get("_FillValue", default_fill(dataset.dtype)))[0]
+        result = np.full(list(map(len, picks)), fill, self.dtype)
+        if all(map(np.any, inside)):
+            present = (_as_slice(own[held]) for own, held in zip(picks, inside, strict=True))
+            result[np.ix_(*inside)] = stored._read(tuple(present))
+        return result[(*(slice(None) if np.ndim(k) or type(k) is slice else 0 for k in key), ...)]
+
+
+class Texts(_Lazy):
+    """Strings as `str`."""
+
+    dtype = np.dtype(object, metadata={"element_type": str})
+
+    def __init__(self, stored: _Lazy, encoding: str | None) -> None:
+        self._stored, self._encoding, self.shape = stored, encoding or "utf-8", stored.shape
+
+    def _read(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        cells = self._stored._read(key)
+        texts = [c.decode(self._encoding) if isinstance(c, bytes) else c for c in cells.flat]
+        return np.array(texts, self.dtype).reshape(cells.shape)
 
 
 class JoinedSteps(_Lazy):

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from hyperslab._base.netcdf import is_scale
 from hyperslab._base.text import decoded, value_text
+from hyperslab._interop.xarray_netcdf import netcdf_value
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
 from hyperslab._objects.tree import attributes_of
@@ -32,21 +34,16 @@ DECODING = frozenset(
 )
 
 
-def shown_attributes(item: Group | Dataset) -> dict[str, Any]:
-    values = attributes_of(item)
-    is_scale = decoded(values.get("CLASS")) == "DIMENSION_SCALE"
-    hidden = _BOOKKEEPING | {"CLASS", "NAME"} if is_scale else _BOOKKEEPING
-    is_netcdf = "DIMENSION_LIST" in values or "_NCProperties" in item._root().attrs
+def shown_attributes(item: Group | Dataset, *, is_netcdf: bool) -> dict[str, Any]:
+    hidden = _BOOKKEEPING | {"CLASS", "NAME"} if is_scale(item.attrs) else _BOOKKEEPING
     return {
-        name: _attribute(value, is_netcdf=is_netcdf)
-        for name, value in values.items()
-        if name not in hidden and not isinstance(value, Exception)
+        name: netcdf_value(name, value) if is_netcdf else _with_text(value)
+        for name, value in attributes_of(item, without=hidden).items()
+        if not isinstance(value, Exception)
     }
 
 
-def _attribute(value: Any, *, is_netcdf: bool) -> Any:
-    if is_netcdf and np.shape(value) == (1,):
-        value = value[0]  # netCDF has no scalar attributes.
+def _with_text(value: Any) -> Any:
     if isinstance(value, bytes):
         return decoded(value)
     if isinstance(value, np.ndarray) and value.dtype.kind == "S" and value.ndim == 1:

@@ -12,7 +12,6 @@ from xarray.backends import BackendEntrypoint
 
 from hyperslab._base.policy import OnGap, OnOverlap
 from hyperslab._interop.xarray_arrays import Reopener
-from hyperslab._interop.xarray_attributes import shown_attributes
 from hyperslab._interop.xarray_steps import is_array, survey
 from hyperslab._interop.xarray_variables import Axis, Builder
 from hyperslab._objects.file import File
@@ -147,8 +146,9 @@ def _open_group(
         if not isinstance(top.item, Group):
             raise TypeError(f"{file.filename}: group={group!r} must name a group")
         source = Reopener(file)
-        builder = Builder(source, survey(file, top, dropped), dimensions, fill_value, decoders)
-        stored = builder.build(shown_attributes(top.item))
+        found = survey(file, top, dropped)
+        builder = Builder(source, found, dimensions, fill_value, decoders)
+        stored = builder.build(found.attributes_of(top.item))
         result = xarray.decode_cf(stored, drop_variables=dropped, **decoders)
     except BaseException:
         file.close()

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperslab._base.errors import warn
-from hyperslab._base.netcdf import is_netcdf_dimension
+from hyperslab._base.netcdf import NO_COORDINATE, is_netcdf_dimension
 from hyperslab._interop.xarray_attributes import shown_attributes
+from hyperslab._interop.xarray_netcdf import Dimension, Dimensions, is_netcdf
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
 from hyperslab._objects.group import Group
@@ -37,15 +38,22 @@ class State(NamedTuple):
     dtype: np.dtype[Any]
     attributes: dict[str, Any]
     axes: list[MeshAxis] | None
+    #: Only in a netCDF file.
+    dimensions: list[Dimension] | None = None
 
 
 @dataclass
 class Survey:
+    #: None unless it is a netCDF file.
+    dimensions: Dimensions | None
     #: By the name of its variable, the path of an array and its states.
     arrays: dict[str, tuple[str, list[State]]] = field(default_factory=dict)
     #: These are by step.
     group_attributes: dict[int, dict[str, Any]] = field(default_factory=dict)
     clocks: dict[int, Clock] = field(default_factory=dict)
+
+    def attributes_of(self, item: Group | Dataset) -> dict[str, Any]:
+        return shown_attributes(item, is_netcdf=self.dimensions is not None)
 
 
 def is_array(item: Any) -> bool:
@@ -61,14 +69,14 @@ def leave_out(file: File, name: str, reason: str) -> None:
 
 def survey(file: File, top: Member, dropped: set[str]) -> Survey:
     """Step by step, so that each file of a series is opened once."""
-    found = Survey()
+    found = Survey(Dimensions() if is_netcdf(top.item) else None)
     members = {name: member for name, member in _arrays_in(top) if name not in dropped}
     found.arrays = {name: (member.path, []) for name, member in members.items()}
     is_series = file._store.is_series
     if file._step is not None or not (is_series or len(file.steps) > 1):
         step = file._step or 0
         for name, member in members.items():
-            found.arrays[name][1].append(_state(step, member.item))
+            found.arrays[name][1].append(_state(found, step, member.item))
         _note_group(found, step, top.item)
         return found
 
@@ -78,7 +86,7 @@ def survey(file: File, top: Member, dropped: set[str]) -> Survey:
         if is_in_steps and (is_series or isinstance(item, Group) or "unitSI" in item.attrs):
             names_by_step[None].append(name)  # It may be a constant in any step.
         elif isinstance(item, Group):
-            found.arrays[name][1].append(_state(0, item))
+            found.arrays[name][1].append(_state(found, 0, item))
         else:
             for step in item.steps:
                 names_by_step[step].append(name)
@@ -87,7 +95,7 @@ def survey(file: File, top: Member, dropped: set[str]) -> Survey:
         for name in names_by_step[None] + names_by_step[step]:
             path, states = found.arrays[name]
             if is_array(item := root.get(path)):
-                states.append(_state(step, item))
+                states.append(_state(found, step, item))
         if isinstance(group := root.get(top.path), Group):
             _note_group(found, step, group)
     return found
@@ -99,7 +107,7 @@ def _is_in_numbered_group(group: Group) -> bool:
 
 
 def _note_group(found: Survey, step: int, group: Group) -> None:
-    found.group_attributes[step] = shown_attributes(group)
+    found.group_attributes[step] = found.attributes_of(group)
     found.clocks[step] = Clock.of(group)
 
 
@@ -113,15 +121,15 @@ def _arrays_in(top: Member) -> Iterator[tuple[str, Member]]:
             leave_out(group.file, name, str(member.error))
         elif is_array(member.item):
             if not is_netcdf_dimension(member.item.attrs):
-                yield prefix + name, member
+                yield prefix + name.removeprefix(NO_COORDINATE), member
         elif isinstance(member.item, Group) and is_mesh(member.item) and not prefix:
             yield from _arrays_in(member)
 
 
-def _state(step: int, item: Dataset | Group) -> State:
-    attributes = shown_attributes(item)
+def _state(found: Survey, step: int, item: Dataset | Group) -> State:
+    attributes = found.attributes_of(item)
     if "axisLabels" not in attributes and is_mesh(parent := item.parent):
-        attributes = shown_attributes(parent) | attributes
+        attributes = found.attributes_of(parent) | attributes
     if isinstance(item, Dataset):
         dataset, value, shape, dtype = item, None, item.shape, item.dtype
     else:
@@ -129,4 +137,8 @@ def _state(step: int, item: Dataset | Group) -> State:
         attributes.pop("shape", None)
         dataset, shape, dtype = None, constant_shape(item), value.dtype
     axes = mesh_axes(item, len(shape or ()), attributes) if "axisLabels" in attributes else None
-    return State(step, dataset, value, shape, dtype, attributes, axes)
+    dimensions = None
+    if found.dimensions is not None and dataset is not None and shape is not None:
+        dimensions = found.dimensions.of(dataset)
+        shape = tuple(dimension.size for dimension in dimensions)
+    return State(step, dataset, value, shape, dtype, attributes, axes, dimensions)

@@ -10,11 +10,10 @@ import numpy as np
 import xarray
 from xarray.core import indexing
 
-from hyperslab._base.text import decoded
-from hyperslab._interop.xarray_arrays import JoinedSteps, LazyArray, Reopener
+from hyperslab._interop.xarray_arrays import JoinedSteps, LazyArray, Padded, Reopener, Texts
 from hyperslab._interop.xarray_attributes import DECODING, is_same, split_by_change
+from hyperslab._interop.xarray_netcdf import is_text
 from hyperslab._interop.xarray_steps import State, Survey, leave_out
-from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.mesh import MeshAxis
 
 #: The coordinates tell how these change.
@@ -62,6 +61,7 @@ class Builder:
         #: Coordinates that give way to a variable of their name.
         self._extras: dict[str, Any] = {}
         self._grids: dict[str, dict[str, _Grid]] = {}
+        self._unlimited: set[str] = set()
 
     def build(self, attributes: dict[str, Any]) -> Any:
         """`attributes` are the group's, for want of any step."""
@@ -87,7 +87,10 @@ class Builder:
             for name, variable in self._variables.items()
         }
         extras = {name: extra for name, extra in self._extras.items() if name not in variables}
-        return xarray.Dataset(variables, extras | self._coordinates, attributes)
+        result = xarray.Dataset(variables, extras | self._coordinates, attributes)
+        if survey.dimensions is not None:
+            result.encoding["unlimited_dims"] = self._unlimited
+        return result
 
     def _rank(self, states: list[State]) -> int:
         return -len(states) if self._is_over_steps(states) else -1
@@ -129,6 +132,9 @@ class Builder:
         if steps is not None:
             shown = varying.keys() - _GRID if states[0].axes else varying.keys()
             self._add_columns(f"{name}_", {key: varying[key] for key in sorted(shown)}, steps)
+        if states[0].dimensions is not None and "least_significant_digit" in variable.attrs:
+            key = "least_significant_digit"  # how it was rounded, as xarray's own engines have it
+            variable.encoding[key] = variable.attrs.pop(key)
         stored = next((state.dataset for state in states if state.dataset is not None), None)
         if stored is not None and (stored.chunks or steps):
             chunk = (*[1] * (steps is not None), *(stored.chunks or stored.shape))
@@ -141,13 +147,18 @@ class Builder:
         self, path: str, run: list[State], dimensions: list[str], over_steps: bool
     ) -> Any:
         first, steps = run[0], [state.step for state in run] if over_steps else None
+        encoding = {}
         if first.dataset is None:
             data = np.broadcast_to(first.value, (*[len(run)] * over_steps, *(first.shape or ())))
         else:
-            lazy = LazyArray(self._file, path, first.dataset, steps, self._fill_value)
+            lazy: Any = LazyArray(self._file, path, first.dataset, steps, self._fill_value)
+            if first.shape is not None and first.shape != first.dataset.shape:
+                lazy = Padded(lazy, first.shape)
+            if first.dimensions is not None and is_text(first.dtype):
+                lazy, encoding = Texts(lazy, first.attributes.get("_Encoding")), {"dtype": str}
             data = indexing.LazilyIndexedArray(lazy)
         decoding = {key: value for key, value in first.attributes.items() if key in DECODING}
-        return xarray.Variable(dimensions, data, decoding)
+        return xarray.Variable(dimensions, data, decoding, encoding)
 
     def _decoded(self, name: str, part: Any) -> Any:
         """The attributes that decoding has used are then in its `encoding`."""
@@ -184,7 +195,10 @@ class Builder:
         names = [] if steps is None else [steps]
         for place, size in enumerate(first.shape or ()):
             if first.axes is None:
-                names.append(self._dimension(Axis(_scale_name(first.dataset, place), size), names))
+                own, _, is_unlimited = first.dimensions[place] if first.dimensions else (None, 0, 0)
+                # netCDF lets a variable have one dimension twice.
+                names.append(self._dimension(Axis(own, size), [] if own else names))
+                self._unlimited.update(names[-1:] if is_unlimited else ())
                 continue
             axes = tuple(state.axes[place] for state in states if state.axes)
             grid = _Grid(axes, steps) if len(set(axes)) > 1 else _Grid(axes[:1], None)
@@ -262,16 +276,3 @@ def _merged(chunk: Sequence[int], shape: Sequence[int], cell_bytes: int) -> list
         ):
             merged[axis] = min(2 * merged[axis], shape[axis])
     return merged
-
-
-def _scale_name(item: Dataset | None, place: int) -> str | None:
-    """What HDF5's dimension scales or labels call an axis."""
-    if item is None or not item._format.has_dimension_scales:
-        return None
-    if place == 0 and decoded(item.attrs.get("CLASS")) == "DIMENSION_SCALE":
-        return item.name.rpartition("/")[2]
-    if item.attrs.keys().isdisjoint({"DIMENSION_LIST", "DIMENSION_LABELS"}):
-        return None
-    dimension = item.dims[place]
-    name: str = dimension[0].name.rpartition("/")[2] if len(dimension) else dimension.label
-    return name or None

@@ -57,6 +57,8 @@ class Dataset(Object[DatasetNode], Array):
 
     __module__ = "hyperslab"
     _plain: PlainRequest | None = None
+    #: `_read` masks cells by their value, so nothing may go round it.
+    _masks_values = False
 
     @property
     def shape(self) -> Any:
@@ -181,7 +183,7 @@ class Dataset(Object[DatasetNode], Array):
         node, file = self._node, self._file
         if file._closed:
             file._check_open()
-        if node.shape is None or not node.core_reads:
+        if not node.core_reads or node.shape is None:
             return None
         if on_gap is on_overlap is fill_value is file._fill_value is None:
             gap = file._on_gap or node.default_on_gap()
@@ -237,9 +239,10 @@ class Dataset(Object[DatasetNode], Array):
         return np.ma.MaskedArray(values, False, shrink=False)
 
     def _read(self, sel: Any, out: NDArray[Any] | None, policy: Policy) -> Any:
-        if self.shape is None and (original := self._node.h5py_object()) is not None:
-            return original[sel]
-        self._require_shape()
+        if self.shape is None:
+            if (original := self._node.h5py_object()) is not None:
+                return original[sel]
+            self._require_shape()
         sel, fields = split_fields(sel, self.dtype)
         if fields:
             view = FieldsView(self, fields[0] if len(fields) == 1 else fields)

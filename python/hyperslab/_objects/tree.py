@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from hyperslab._base.errors import Error
@@ -90,12 +90,13 @@ def members_of(group: Group, base: str = "") -> Iterator[Member]:
     return (member_of(group, name, base=base) for name in names_in(group))
 
 
-def attributes_of(item: Any) -> dict[str, Any]:
+def attributes_of(item: Any, without: Container[str] = ()) -> dict[str, Any]:
     """All attributes. One that cannot be read has its exception for a value."""
     values = {}
     for name in (attrs := item.attrs):
         try:
-            values[name] = attrs[name]
+            if name not in without:
+                values[name] = attrs[name]
         except (Error, OSError, TypeError) as error:
             values[name] = error
     return values

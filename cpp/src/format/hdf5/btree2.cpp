@@ -1,7 +1,5 @@
 #include "format/hdf5/btree2.hpp"
 
-#include <ranges>
-
 namespace hyperslab::hdf5 {
 namespace {
 
@@ -61,7 +59,7 @@ bool BTree2::walk(const Node& node, const Skip& skip, const Visit& visit,
     const auto skipped = [&](std::uint64_t i) { return skip(record(i)); };
     for (std::uint64_t i = 0;; ++i) {
         if (i < node.records && skipped(i)) {
-            i = *std::ranges::partition_point(std::views::iota(i + 1, node.records), skipped);
+            i = first_failing(i + 1, node.records, skipped);
         }
         if (node.depth > 0) {
             Fields pointer = metadata_->at(pointers + i * pointer_bytes, pointer_bytes, what);

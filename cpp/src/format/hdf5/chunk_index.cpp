@@ -1,7 +1,5 @@
 #include "format/hdf5/chunk_index.hpp"
 
-#include <ranges>
-
 #include "format/hdf5/btree2.hpp"
 
 namespace hyperslab::hdf5 {
@@ -31,7 +29,7 @@ class BTree1Search {
         };
         for (std::uint64_t i = 0; i < node.children && !wanted_.ended(); ++i) {
             if (is_past(i)) {
-                i = *std::ranges::partition_point(std::views::iota(i + 1, node.children), is_past);
+                i = first_failing(i + 1, node.children, is_past);
                 if (i == node.children) return;
             }
             if (node.level > 0) {

@@ -127,7 +127,7 @@ void FractalHeap::verify_direct(const Block& block) const {
         fields.skip(block_head_bytes());
         const std::uint32_t expected = fields.u32();
         std::fill_n(&stored.bytes[block_head_bytes()], checksum_bytes, std::byte{0});
-        if (checksum(stored.bytes) != expected) fields.damaged("has a wrong checksum");
+        if (!has_checksum(stored.bytes, expected)) fields.damaged("has a wrong checksum");
     });
 }
 

@@ -51,7 +51,7 @@ void find_product(Hyperslab& slab) {
             intervals[i] = {boxes[i].lo(axis), boxes[i].hi(axis)};
         }
         std::ranges::sort(intervals);
-        intervals.erase(std::ranges::unique(intervals).begin(), intervals.end());
+        intervals.erase(std::unique(intervals.begin(), intervals.end()), intervals.end());
         const auto overlap = [](const auto& a, const auto& b) { return a.second > b.first; };
         if (std::ranges::adjacent_find(intervals, overlap) != intervals.end()) return;
         combinations = capped_product(combinations, std::ssize(intervals));

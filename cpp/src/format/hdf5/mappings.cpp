@@ -10,7 +10,7 @@ constexpr std::string_view mapping_list = "the mappings of a virtual dataset";
 std::vector<Mapping> parse_mappings(const Metadata& metadata, Fields stored) {
     enum : std::uint8_t { earlier_file = 1, earlier_dataset = 2, own_file = 4 };
     Fields fields = stored.part(stored.remaining() - checksum_bytes, mapping_list);
-    if (checksum(Cursor(fields).take(fields.remaining())) != stored.u32()) {
+    if (!has_checksum(Cursor(fields).take(fields.remaining()), stored.u32())) {
         fields.damaged("have a wrong checksum");
     }
     const unsigned version = fields.u8();

@@ -87,7 +87,7 @@ Fields Metadata::checked_at(Address address, std::uint64_t size_bytes, std::stri
     const BytesView bytes = whole.take(size_bytes);
     Fields fields = over(bytes, address, what);
     if (fields.text(signature.size()) != signature) fields.damaged("has no signature");
-    if (whole.u32() != checksum(bytes)) fields.damaged("has a wrong checksum");
+    if (!has_checksum(bytes, whole.u32())) fields.damaged("has a wrong checksum");
     return fields;
 }
 

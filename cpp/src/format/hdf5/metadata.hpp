@@ -133,6 +133,20 @@ class Allowance {
     std::uint64_t left_bytes_;
 };
 
+/// The first number from `first` up to `end` that fails a test, which those before it pass.
+template <class Test>
+std::uint64_t first_failing(std::uint64_t first, std::uint64_t end, const Test& passes) {
+    while (first < end) {
+        const std::uint64_t middle = first + (end - first) / 2;
+        if (passes(middle)) {
+            first = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    return first;
+}
+
 /// The start of a node of a version 1 B-tree. Keys and children alternate from `first_key` on.
 struct TreeNode {
     enum class Kind : std::uint8_t { group = 0, chunks = 1 };

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <ranges>
+#include <sstream>
 #include <thread>
 
 #include "system/fork_lock.hpp"
@@ -20,9 +20,8 @@ std::vector<fs::path> prefixes_in(const char* variable, const fs::path& origin) 
     // NOLINTNEXTLINE(concurrency-mt-unsafe): as in HDF5
     const char* value = std::getenv(variable);
     std::vector<fs::path> folders;
-    for (const auto part :
-         std::views::split(std::string_view(value != nullptr ? value : ""), ':')) {
-        std::string folder(part.begin(), part.end());
+    std::istringstream list(value != nullptr ? value : "");
+    for (std::string folder; std::getline(list, folder, ':');) {
         if (folder.starts_with(own_folder)) folder.replace(0, own_folder.size(), origin);
         if (!folder.empty()) folders.emplace_back(folder);
     }

@@ -1,7 +1,5 @@
 #include "format/hdf5/symbol_table.hpp"
 
-#include <ranges>
-
 namespace hyperslab::hdf5 {
 namespace {
 
@@ -41,9 +39,8 @@ std::string_view SymbolTable::name_at(Address field) const {
 
 std::uint64_t SymbolTable::lower_bound(Address first, std::uint64_t stride, std::uint64_t count,
                                        std::string_view name) const {
-    return *std::ranges::partition_point(
-        std::views::iota(std::uint64_t{0}, count),
-        [&](std::uint64_t i) { return name_at(first + i * stride) < name; });
+    return first_failing(0, count,
+                         [&](std::uint64_t i) { return name_at(first + i * stride) < name; });
 }
 
 Address SymbolTable::child_of(const TreeNode& node, std::uint64_t child) const {

@@ -30,6 +30,12 @@ T = TypeVar("T")
 class H5pyDataset(H5pyNode, DatasetNode):
     core_reads = False
     _table: _core.Table | None = None
+    #: h5py reads several times faster if it may keep the shape, so there is one for the latest.
+    _reader: Any = None
+
+    def release(self) -> None:
+        super().release()
+        self._reader = None
 
     def _make_object(self) -> Any:
         return h5py().Dataset(self.id, readonly=self.immutable)
@@ -40,8 +46,11 @@ class H5pyDataset(H5pyNode, DatasetNode):
 
     @property
     def shape(self) -> tuple[int, ...] | None:  # type: ignore[override]
-        with self.reading():
-            return self.h5py_object().shape  # type: ignore[no-any-return]
+        try:
+            return self.id.shape  # type: ignore[no-any-return]
+        except Exception:
+            with self.reading():
+                raise
 
     @cached_property
     def _type(self) -> tuple[np.dtype[Any], str | None]:
@@ -102,7 +111,9 @@ class H5pyDataset(H5pyNode, DatasetNode):
         return region_index(self, key)
 
     def read_fallback(self, key: Any) -> Any:
-        dataset, shape = self.h5py_object(), self.shape
+        dataset, shape = self._reader, self.shape
+        if dataset is None or dataset.shape != shape:
+            dataset = self._reader = h5py().Dataset(self.id, readonly=True)
         dtype, fault = self._type
         if fault:
             raise UnsupportedError(f"{self.label}: NumPy has no such type: {fault}")

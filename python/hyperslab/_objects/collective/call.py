@@ -87,7 +87,7 @@ class Call(Ranks):
 
     @property
     def masks(self) -> bool:
-        return self.policy.on_gap == "mask"
+        return self.policy.on_gap == "mask" or self.dataset._masks_values
 
     def mark_judged(self, *, overlaps: bool = True) -> None:
         """Gaps and overlaps have been dealt with, so later reads need not do it again."""

@@ -114,7 +114,8 @@ class Stream:
         dataset = call.dataset
         self.dtype = dataset.dtype
         shape = dataset._require_shape()
-        self._split = split_mask(sel, shape) if dataset._node.core_reads else None
+        self._is_in_core = dataset._node.core_reads and not dataset._masks_values
+        self._split = split_mask(sel, shape) if self._is_in_core else None
         self.on_result_axes = False
         if self._split is None:
             self.selection = select(sel, shape)
@@ -150,7 +151,7 @@ class Stream:
 
     @property
     def _is_direct(self) -> bool:
-        return self._call.dataset._node.core_reads and not self.on_result_axes and not self.is_mask
+        return self._is_in_core and not self.on_result_axes and not self.is_mask
 
     def _rising_axes(self) -> list[Axis]:
         return [axis if isinstance(axis, tuple) else np.sort(axis) for axis in self.selection.axes]
