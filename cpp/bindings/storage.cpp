@@ -2,6 +2,7 @@
 #include <cerrno>
 
 #include "convert.hpp"
+#include "io/name_pattern.hpp"
 
 namespace hyperslab::bindings {
 namespace {
@@ -102,6 +103,10 @@ py::dict counters_of(Storage& storage) {
 }  // namespace
 
 void bind_storage(py::module_ core) {
+    core.def("is_name_pattern", [](py::handle path) { return is_name_pattern(from_str(path)); });
+    core.def("match_name", [](py::handle pattern, py::handle name) {
+        return match_name(from_str(pattern), from_str(name));
+    });
     core.def("lend_descriptors", LocalFile::lend_descriptors);
     py::class_<Storage, std::shared_ptr<Storage>>(core, "Storage")
         .def(py::init([](const py::str& name, const py::object& files) {

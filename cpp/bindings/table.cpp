@@ -59,12 +59,9 @@ std::string codec_of(const BlockTable& table, std::size_t block) {
 }
 
 py::object min_max_of(const BlockTable& table, std::size_t block) {
-    if (table.min_max.empty() || (!table.has_min_max.empty() && !table.has_min_max.at(block))) {
-        return py::none();
-    }
     record_of(table, block);
-    const std::size_t bytes = 2 * table.type.size_bytes;
-    return to_bytes(BytesView(table.min_max).subspan(block * bytes, bytes));
+    const BytesView both = table.extremes(block);
+    return both.empty() ? py::object(py::none()) : to_bytes(both);
 }
 
 /// Two cells for each block, and whether they are known; or None.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <complex>
 #include <cstddef>
+#include <type_traits>
 
 namespace hyperslab {
 
@@ -24,5 +26,19 @@ struct DataType {
 
     bool operator==(const DataType&) const = default;
 };
+
+/// The `DataType` of a C++ type. Any other type than a number is opaque, and only its size counts.
+template <class Cell>
+    requires std::is_trivially_copyable_v<Cell>
+constexpr DataType data_type_of() {
+    using enum DataType::Kind;
+    if (std::is_floating_point_v<Cell>) return {real, sizeof(Cell)};
+    if (std::is_integral_v<Cell>) {
+        return {std::is_signed_v<Cell> ? signed_integer : unsigned_integer, sizeof(Cell)};
+    }
+    const bool is_complex =
+        std::is_same_v<Cell, std::complex<float>> || std::is_same_v<Cell, std::complex<double>>;
+    return {is_complex ? complex : opaque, sizeof(Cell)};
+}
 
 }  // namespace hyperslab

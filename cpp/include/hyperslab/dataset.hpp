@@ -1,9 +1,9 @@
 #pragma once
 
-#include <complex>
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -12,28 +12,14 @@
 #include "hyperslab/coverage.hpp"
 #include "hyperslab/data_type.hpp"
 #include "hyperslab/layout.hpp"
+#include "hyperslab/object.hpp"
 #include "hyperslab/options.hpp"
 #include "hyperslab/reduction.hpp"
 #include "hyperslab/stats.hpp"
 
 namespace hyperslab {
 
-struct BlockTable;
-struct OpenFile;
-
-/// The `DataType` of a C++ type. Any other type than a number is opaque, and only its size counts.
-template <class Cell>
-    requires std::is_trivially_copyable_v<Cell>
-constexpr DataType data_type_of() {
-    using enum DataType::Kind;
-    if (std::is_floating_point_v<Cell>) return {real, sizeof(Cell)};
-    if (std::is_integral_v<Cell>) {
-        return {std::is_signed_v<Cell> ? signed_integer : unsigned_integer, sizeof(Cell)};
-    }
-    const bool is_complex =
-        std::is_same_v<Cell, std::complex<float>> || std::is_same_v<Cell, std::complex<double>>;
-    return {is_complex ? complex : opaque, sizeof(Cell)};
-}
+class Array;
 
 /// One rank's part of a dataset.
 template <class Cell>
@@ -45,37 +31,70 @@ struct Part : Placement {
 /// An array in one step. Results are in C order, and numbers in this machine's byte order.
 ///
 /// Reads throw CoverageError as the options say, CorruptFileError, UnsupportedError,
-/// std::out_of_range for a box outside the array, and std::invalid_argument if `Cell` is not the
-/// stored type. In a collective call all ranks throw if one does, or if their arguments differ.
+/// std::out_of_range for a box outside the array, and std::invalid_argument if `Cell` is not its
+/// `type`. In a collective call all ranks throw if one does, or if their arguments differ.
 /// Calls that are not collective are thread-safe.
-class Dataset {
+class Dataset : public Object {
    public:
     /// For a BP local array, whose cells are only in its `block`s, zeros.
     [[nodiscard]] const Extents& shape() const;
     /// The box of all cells.
     [[nodiscard]] Box box() const { return {Extents(shape().size()), shape()}; }
-    [[nodiscard]] DataType type() const;
+    /// That of strings of varying length is text, and only `read_text` gives those.
+    [[nodiscard]] DataType type() const { return type_; }
+    /// The same dataset, whose reads give another type of number. Values are clamped to an
+    /// integer's range, and lose their fraction. Reductions still take the stored cells.
+    template <class Cell>
+    [[nodiscard]] Dataset astype() const {
+        return with_type(data_type_of<Cell>());
+    }
+
     [[nodiscard]] bool is_local() const;
     [[nodiscard]] std::size_t block_count() const;
     /// One stored block, as an array of its own.
     [[nodiscard]] Dataset block(std::size_t number) const;
+    /// Where a block lies in the array. One of a local array starts at 0.
+    [[nodiscard]] Box block_box(std::size_t number) const;
+    /// The rank that wrote it, if the format records that.
+    [[nodiscard]] std::optional<int> block_writer(std::size_t number) const;
+    /// Its minimum and maximum, if its writer recorded them. Beside NaNs or with lossy compression
+    /// they may be wrong. `Value` is as for `astype`.
+    template <class Value = double>
+    [[nodiscard]] std::optional<std::pair<Value, Value>> block_extremes(std::size_t number) const {
+        std::vector<Value> both;
+        read_extremes(number, growing(both));
+        return both.empty() ? std::nullopt : std::optional(std::pair(both[0], both[1]));
+    }
 
     /// Reads no cells.
-    [[nodiscard]] Coverage coverage(const Box& box) const;
+    [[nodiscard]] Coverage coverage(const Box& box) const { return coverage(box, {}); }
+    [[nodiscard]] Coverage coverage(const Box& box, const Extents& strides) const;
     [[nodiscard]] Coverage coverage() const { return coverage(box()); }
 
     /// This rank's own read.
     template <class Cell>
     [[nodiscard]] std::vector<Cell> read(const Box& box, const ReadOptions& options = {}) const {
         std::vector<Cell> cells;
-        read_alone(box, options, growing(cells));
+        read_alone(box, {}, options, growing(cells));
         return cells;
     }
     /// The same into memory of exactly the box's size.
     template <class Cell>
     void read(const Box& box, std::span<Cell> out, const ReadOptions& options = {}) const {
-        read_alone(box, options, fixed(out));
+        read_alone(box, {}, options, fixed(out));
     }
+
+    /// Of the box's cells, on each axis the first and every `strides`-th after it.
+    template <class Cell>
+    [[nodiscard]] std::vector<Cell> read_strided(const Box& box, const Extents& strides,
+                                                 const ReadOptions& options = {}) const {
+        std::vector<Cell> cells;
+        read_alone(box, strides, options, growing(cells));
+        return cells;
+    }
+    /// Strings of fixed or varying length, without their padding.
+    [[nodiscard]] std::vector<std::string> read_text(const Box& box,
+                                                     const ReadOptions& options = {}) const;
 
     /// Each rank's own box, decoding each compressed block on only one rank. Collective.
     template <class Cell>
@@ -98,6 +117,18 @@ class Dataset {
         std::vector<Cell> cells;
         Placement placement = read_part(region, layout, options, growing(cells));
         return {std::move(placement), std::move(cells)};
+    }
+
+    /// Calls `visit(box, cells)` for this rank's share of `region`, in pieces of at most
+    /// `max_bytes` or one cell. The call is collective and checks gaps, overlaps and the sizes of
+    /// files, but ranks get different numbers of pieces. A local array is taken as for `stats`.
+    template <class Cell>
+    void pieces(const Box& region, const std::function<void(const Box&, std::span<Cell>)>& visit,
+                std::size_t max_bytes = std::size_t{32} << 20,
+                const ReadOptions& options = {}) const {
+        std::vector<Cell> cells;
+        read_pieces(region, max_bytes, options, growing(cells),
+                    [&](const Box& box) { visit(box, cells); });
     }
 
     /// Of real numbers, in bounded memory. Collective, and the same on all ranks. For a local array
@@ -134,9 +165,9 @@ class Dataset {
     }
 
    private:
-    friend class File;
-    Dataset(std::shared_ptr<const OpenFile> file, std::shared_ptr<const BlockTable> table)
-        : file_(std::move(file)), table_(std::move(table)) {}
+    friend class Group;
+    class Delivery;
+    explicit Dataset(std::shared_ptr<const Node> found);
 
     /// Memory is asked for only once a read is known to be possible.
     struct Destination {
@@ -155,8 +186,12 @@ class Dataset {
         return {data_type_of<Cell>(), [out](std::size_t) { return std::as_writable_bytes(out); }};
     }
 
-    [[nodiscard]] std::byte* allocate(const Destination& out, ExtentsView shape) const;
-    void read_alone(const Box& box, const ReadOptions& options, const Destination& out) const;
+    [[nodiscard]] Dataset with_type(DataType type) const;
+    void read_extremes(std::size_t number, const Destination& out) const;
+    void read_alone(const Box& box, const Extents& strides, const ReadOptions& options,
+                    const Destination& out) const;
+    void read_pieces(const Box& region, std::size_t max_bytes, const ReadOptions& options,
+                     const Destination& out, const std::function<void(const Box&)>& visit) const;
     void read_together(const Box& box, const ReadOptions& options, const Destination& out) const;
     Placement read_part(const Box& region, const Layout& layout, const ReadOptions& options,
                         const Destination& out) const;
@@ -165,8 +200,8 @@ class Dataset {
                         const Extents* factors, const ReadOptions& options, bool skip_nans,
                         const Destination& out) const;
 
-    std::shared_ptr<const OpenFile> file_;
-    std::shared_ptr<const BlockTable> table_;
+    std::shared_ptr<const Array> array_;
+    DataType type_;
 };
 
 }  // namespace hyperslab

@@ -47,6 +47,12 @@ class UnsupportedError : public Error {
     using Error::Error;
 };
 
+/// `File::follow` has waited in vain.
+class TimeoutError : public Error {
+   public:
+    using Error::Error;
+};
+
 /// The operating system refused the path that the caller named. `code()` is an errno value.
 class SystemError : public Error {
    public:

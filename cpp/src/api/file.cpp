@@ -1,134 +1,90 @@
 #include "hyperslab/file.hpp"
 
-#include <algorithm>
-#include <cstdio>
-#include <filesystem>
 #include <set>
 #include <stdexcept>
 
-#include "api/open_file.hpp"
+#include "api/run.hpp"
 #include "api/together.hpp"
-#include "comm/messages.hpp"
-#include "format/registry.hpp"
-#include "geometry/copy.hpp"
 
 namespace hyperslab {
 namespace {
 
-StepView checked_step(const OpenFile& file, std::optional<std::size_t> step) {
-    if (!step) return std::nullopt;
-    if (*step < file.step_count) return static_cast<Step>(*step);
-    throw std::out_of_range(concat(file.storage->name(), " has no step ", *step, ": it has ",
-                                   file.step_count, " finished steps"));
+/// The root in which to look for a name: that of the step, or else of the first step that has it.
+Node root_for(Run& run, const std::string& name, std::optional<std::size_t> step) {
+    const auto alone = serial_communicator();
+    if (step || !run.is_series()) return run.root(step, *alone);
+    for (std::size_t each = 0; each < run.step_count(); ++each) {
+        if (Node root = run.root(each, *alone); root.find(name)) return root;
+    }
+    throw std::out_of_range(
+        concat(run.name(), " has ", name, " in none of its ", run.step_count(), " finished steps"));
 }
 
-[[noreturn]] void refuse_declined(const OpenFile& file, std::string_view path) {
-    throw UnsupportedError(concat(file.storage->name(), ": /", path,
-                                  " is stored in a way that is read only from Python"));
-}
-
-/// C++ has no types in the other byte order.
-TablePtr in_native_order(TablePtr table) {
-    if (!table->type.swapped) return table;
-    const auto swapped = std::make_shared<BlockTable>(*table);
-    DataType& type = swapped->type;
-    type.swapped = false;
-    swapped->swap_unit_bytes = type.size_bytes / (type.kind == DataType::Kind::complex ? 2 : 1);
-    swap_bytes(swapped->fill_value, swapped->swap_unit_bytes);
-    return swapped;
+void list_datasets(Node root, std::set<std::string>& names) {
+    // Links may lead to a group more than once, or in a circle.
+    std::set<std::pair<std::string, std::uint64_t>> entered;
+    for (std::vector<Node> waiting{std::move(root)}; !waiting.empty();) {
+        const Node node = std::move(waiting.back());
+        waiting.pop_back();
+        if (node.entry.kind != Entry::Kind::group) {
+            names.insert(node.name);
+            continue;
+        }
+        if (node.entry.id != 0 && !entered.emplace(node.store->path(), node.entry.id).second)
+            continue;
+        for (const std::string& name : node.members()) {
+            const std::optional<Link> link = node.store->use([&](Catalog& catalog) {
+                return catalog.link(join_path(node.path(), name), node.view);
+            });
+            const Link::Kind kind = link ? link->kind : Link::Kind::hard;
+            std::optional<Node> member;
+            try {
+                member = node.find(name);
+            } catch (const CorruptFileError&) {
+                if (kind == Link::Kind::hard) throw;
+            }
+            // A soft link's group is listed under its own name.
+            if (member && (kind != Link::Kind::soft || member->entry.kind != Entry::Kind::group)) {
+                waiting.push_back(std::move(*member));
+            }
+        }
+    }
 }
 
 }  // namespace
 
-void OpenFile::warn(const Warnings& warnings) const {
-    for (const std::string& warning : warnings) {
-        if (options.on_warning) {
-            options.on_warning(warning);
-        } else {
-            std::fprintf(stderr, "hyperslab: warning: %s\n", warning.c_str());
-        }
-    }
-}
-
 File::File(const std::string& path, std::shared_ptr<const Communicator> comm, FileOptions options) {
     if (!comm) throw std::invalid_argument("the communicator is null");
-    auto file = std::make_shared<OpenFile>();
-    file->comm = std::move(comm);
-    file->options = std::move(options);
-    file->storage = std::make_shared<Storage>(path);
-    const Communicator& ranks = *file->comm;
-    require_same(ranks, concat("File(", path, ")"));
-
-    Bytes detected;
-    Bytes loaded;
-    together(ranks, nullptr, [&] {
-        if (ranks.rank() != 0) return;
-        const auto [format, found] = detect(*file->storage, std::filesystem::current_path() / path);
-        put_text(detected, format->name);
-        put_text(detected, found);
-        file->catalog = format->open({file->storage, found});
-        loaded = file->catalog->load(ranks.size() > 1);
-    });
-    broadcast(ranks, detected, 0);
-    broadcast(ranks, loaded, 0);
-    together(ranks, nullptr, [&] {
-        if (!file->catalog) {
-            Cursor message = open_message(detected);
-            const Format& format = format_named(take_text(message));
-            file->catalog = format.open({file->storage, take_text(message)});
-        }
-        file->catalog->refresh(loaded);
-        if (file->catalog->kind("", {}) != Entry::Kind::group) refuse_declined(*file, "");
-    });
-    const Status status = file->catalog->status();
-    file->step_count = status.step_count;
-    file_ = file;
-    if (!status.damage.empty()) {
-        file->warn_once({concat(path, ": only the first ", step_count(),
-                                " steps can be read: ", status.damage)});
-    }
+    require_same(*comm, concat("File(", path, options.series ? ", series)" : ")"));
+    run_ = std::make_shared<Run>(
+        std::make_shared<const Session>(Session{std::move(comm), std::move(options)}), path);
 }
 
-std::size_t File::step_count() const { return file_->step_count; }
+std::size_t File::step_count() const { return run_->step_count(); }
+std::vector<std::uint64_t> File::iterations() const { return run_->iterations(); }
+bool File::writer_active() const { return run_->writer_active(); }
 
 std::vector<std::string> File::names(std::optional<std::size_t> step) const {
-    const StepView view = checked_step(*file_, step);
-    const std::scoped_lock lock(file_->catalog_mutex);
-    Catalog& catalog = *file_->catalog;
-    std::vector<std::string> names;
-    // Links may lead to a group more than once, or in a circle.
-    std::set<std::uint64_t> entered;
-    for (std::vector<std::string> waiting{""}; !waiting.empty();) {
-        const std::string path = std::move(waiting.back());
-        waiting.pop_back();
-        if (catalog.kind(path, view) != Entry::Kind::group) {
-            names.push_back("/" + path);
-            continue;
-        }
-        const std::uint64_t id = catalog.find(path, view).value_or(Entry{}).id;
-        if (id != 0 && !entered.insert(id).second) continue;
-        for (const std::string& name : catalog.members(path, view)) {
-            waiting.push_back(path.empty() ? name : concat(path, "/", name));
-        }
+    std::set<std::string> names;
+    const bool visits_all = !step && run_->is_series();
+    for (std::size_t each = 0; each < (visits_all ? step_count() : 1); ++each) {
+        const Node root = run_->root(visits_all ? each : step, *serial_communicator());
+        list_datasets(root.find("/").value_or(root), names);
     }
-    std::ranges::sort(names);
-    return names;
+    return {names.begin(), names.end()};
 }
 
 Dataset File::dataset(const std::string& name, std::optional<std::size_t> step) const {
-    const StepView view = checked_step(*file_, step);
-    const std::string path = normal_path(name);
-    const std::scoped_lock lock(file_->catalog_mutex);
-    const std::optional<Entry> entry = file_->catalog->find(path, view);
-    if (!entry || entry->kind == Entry::Kind::group) {
-        throw std::out_of_range(concat(file_->storage->name(), " has no dataset ", name,
-                                       step ? concat(" in step ", *step) : ""));
-    }
-    if (entry->kind == Entry::Kind::declined) {
-        refuse_declined(*file_, path);
-    }
-    return {file_,
-            in_native_order(file_->catalog->table(entry->id, entry->step.value_or(0), path, {}))};
+    return Group(std::make_shared<const Node>(root_for(*run_, name, step))).dataset(name);
+}
+
+Group File::group(const std::string& name, std::optional<std::size_t> step) const {
+    return Group(std::make_shared<const Node>(root_for(*run_, name, step))).group(name);
+}
+
+void File::refresh() const {
+    require_same(*run_->session().comm, "refresh()");
+    run_->refresh();
 }
 
 }  // namespace hyperslab

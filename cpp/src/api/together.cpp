@@ -102,6 +102,15 @@ void together(const Communicator& comm, const TablePtr& table, const std::functi
     if (!failure.empty()) throw_unpacked(failure, table);
 }
 
+Bytes from_root(const Communicator& comm, const std::function<void(Bytes&)>& write) {
+    Bytes message;
+    together(comm, nullptr, [&] {
+        if (comm.rank() == 0) write(message);
+    });
+    broadcast(comm, message, 0);
+    return message;
+}
+
 void require_same(const Communicator& comm, const std::string& call) {
     Bytes message;
     put_text(message, call);

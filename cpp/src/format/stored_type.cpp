@@ -17,4 +17,13 @@ std::string_view Cells::text(const StoredType& stored_type, const std::byte* cel
     return text.substr(0, varies ? text.find('\0') : text.find_last_not_of('\0') + 1);
 }
 
+std::vector<std::string> Cells::texts() const {
+    const StoredType& own = type->kind == StoredType::Kind::array ? *type->base : *type;
+    std::vector<std::string> found;
+    for (std::size_t at = 0; own.is_text() && at < bytes.size(); at += own.stored.size_bytes) {
+        found.emplace_back(text(own, &bytes[at]));
+    }
+    return found;
+}
+
 }  // namespace hyperslab

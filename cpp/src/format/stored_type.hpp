@@ -56,6 +56,10 @@ struct StoredType {
     bool varies = false;
     /// Only the format's own library gives its values.
     bool declined = false;
+
+    [[nodiscard]] bool is_text() const {
+        return kind == Kind::string || stored.kind == DataType::Kind::text;
+    }
 };
 
 /// Converted cells. They have the stored layout, with text padded by zeros and integers in all
@@ -77,6 +81,8 @@ struct Cells {
     [[nodiscard]] static std::size_t place_of_part(const std::byte* cell);
     /// That of a cell of fixed or varying length, up to its padding.
     [[nodiscard]] std::string_view text(const StoredType& stored_type, const std::byte* cell) const;
+    /// That of each cell, or of each element of an array type. Empty unless they are text.
+    [[nodiscard]] std::vector<std::string> texts() const;
 };
 
 }  // namespace hyperslab

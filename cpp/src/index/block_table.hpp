@@ -112,6 +112,11 @@ struct BlockTable {
     }
     /// The table in which its format described a block, and its number there.
     [[nodiscard]] std::pair<const BlockTable&, std::size_t> origin_of(std::size_t block) const;
+    /// A block's minimum and maximum as two cells, or nothing if they are not known.
+    [[nodiscard]] BytesView extremes(std::size_t block) const {
+        if (min_max.empty() || (!has_min_max.empty() && !has_min_max[block])) return {};
+        return BytesView(min_max).subspan(2 * block * type.size_bytes, 2 * type.size_bytes);
+    }
     /// A block's box without the padding of an edge.
     [[nodiscard]] Box written_box(std::size_t block) const;
     /// The blocks that hold a selected cell, in rising order.

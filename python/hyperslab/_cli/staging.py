@@ -14,10 +14,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from hyperslab import _core
 from hyperslab._formats.registry import format_of_folder, is_dataset_folder
 from hyperslab._objects.file import File
 from hyperslab._ranks import on_root
-from hyperslab._series.patterns import expression_for
 from hyperslab._writing.claim import Claim
 
 
@@ -103,7 +103,7 @@ def _is_in_line(path: str, source: str) -> bool:
     if os.path.isdir(source) and not is_dataset_folder(source):
         return False  # The rest of a series' folder is free.
     pairs = zip(Path(path).parts, Path(os.path.realpath(source)).parts, strict=False)
-    return all(own == other or expression_for(other).fullmatch(own) for own, other in pairs)
+    return all(own == other or _core.match_name(other, own) is not None for own, other in pairs)
 
 
 def _check_free(name: str, final: str, sources: Sequence[str], replace: bool) -> None:

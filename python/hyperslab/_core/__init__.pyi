@@ -15,6 +15,10 @@ from . import reduce as reduce
 
 def default_threads(ranks_on_node: int, /) -> int: ...
 def cgroup_memory_bytes() -> int: ...
+def is_name_pattern(path: str, /) -> bool: ...
+def match_name(pattern: str, name: str, /) -> str | None:
+    """None unless it matches; else the iteration's digits, if the pattern has any."""
+
 def lend_descriptors(wanted: int, /) -> int:
     """Of the core's budget, in place of those lent before. Returns how many it grants."""
 

@@ -7,29 +7,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from hyperslab import _core
 from hyperslab._formats.registry import format_named, name_by_suffix
 from hyperslab._sources import names_in_folder
 from hyperslab._sources.files import Files
 
 NUMBER = re.compile(r"%(\d*)T")
-_ANY_SUFFIX = r"(?:bp[345]?|h5|hdf5)"
 _DIGITS = re.compile(r"([0-9]+)")
 
 
-def is_pattern(path: str) -> bool:
-    return bool(NUMBER.search(path)) or "%E" in os.path.basename(path)
-
-
-def expression_for(name: str) -> re.Pattern[str]:
-    """``%T`` takes any number, and ``%06T`` one that is padded to six digits."""
-    parts = NUMBER.split(name)
-    for literal in range(0, len(parts), 2):
-        parts[literal] = _ANY_SUFFIX.join(map(re.escape, parts[literal].split("%E")))
-    if len(parts) > 1:
-        width = int(parts[1] or 0)
-        parts[1] = rf"([0-9]{{{width}}}|[1-9][0-9]{{{width},}})" if width else "([0-9]+)"
-        parts[3::2] = [r"(?:\1)"] * len(parts[3::2])
-    return re.compile("".join(parts))
+is_pattern = _core.is_name_pattern
 
 
 class Pattern:
@@ -43,9 +30,9 @@ class Pattern:
         depth = next((len(given) - i for i, part in enumerate(given) if NUMBER.search(part)), 1)
         self._folder = "/".join(parts[:-depth]) or "/" * path.startswith("/")
         self._shown_folder = "/".join([*given[:-depth], ""])
-        self._expression = expression_for(parts[-depth])
+        self._part = parts[-depth]
         self._below = parts[len(parts) - depth + 1 :]
-        self.is_numbered = self._expression.groups > 0
+        self.is_numbered = bool(NUMBER.search(self._part))
         self._listed: set[str] = set()
         self._names: dict[int, str] = {}
 
@@ -54,8 +41,8 @@ class Pattern:
         names = set(names_in_folder(self._folder, self._files))
         found: dict[int, str] = {}
         for name in sorted(names - self._listed):
-            if match := self._expression.fullmatch(name):
-                digits = match[1] if self.is_numbered else "0"
+            if (digits := _core.match_name(self._part, name)) is not None:
+                digits = digits or "0"
                 below = (NUMBER.sub(digits, part) for part in self._below)
                 own = "/".join([name, *below])
                 other = self._names.setdefault(int(digits), own)
