@@ -2,10 +2,10 @@
 
     python benchmarks/layouts.py FOLDER
 
-writes the samples in three layouts, with five codecs, as HDF5 and BP, and reads each file in six
-ways with hyperslab and h5py. Every reading is checked against a checksum. Results are kept in
-FOLDER, so the same command resumes an interrupted run. The page cache is warm unless you pass
---cold.
+writes the samples in three layouts, with five codecs, as HDF5 in its default and its latest format
+and as BP, and reads each file in six ways with hyperslab and h5py. Every reading is checked against
+a checksum. Results are kept in FOLDER, so the same command resumes an interrupted run. The page
+cache is warm unless you pass --cold.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ from machine import drop_from_page_cache
 PATTERNS = ("whole", "slices", "in-order", "values", "random", "by-path")
 READERS = {"h5py": h5py, "hyperslab": hyperslab}
 #: The table's columns, as (format, reader).
-COLUMNS = (("hdf5", "h5py"), ("hdf5", "hyperslab"), ("bp", "hyperslab"))
+COLUMNS = (*itertools.product(("hdf5", "hdf5-latest"), READERS), ("bp", "hyperslab"))
 SLICE_ROWS = 1000
 #: A reading is repeated, and its best time kept, until it has taken this long or run five times.
 ENOUGH_SECONDS = 1.0
@@ -155,18 +155,18 @@ def run(folder: Path, options: Any) -> Results:
 
 
 def table(results: Results, options: Any) -> str:
-    """Markdown. Ratios are to h5py's time on the HDF5 file of the same layout and codec."""
+    """Markdown. Ratios are to h5py's time on the same file, or for BP on the default HDF5 one."""
     columns = columns_of(options)
     heads = ["layout", "codec", "pattern", *(f"{reader}, {format}" for format, reader in columns)]
     lines = [heads, ["---"] * len(heads)]
     for row in rows_of(options):
-        peer = results.get(cell_name(*row, *COLUMNS[0]))
         lines.append(list(row))
         for column in columns:
             figure = results[cell_name(*row, *column)]
+            peer = results.get(cell_name(*row, column[0].replace("bp", "hdf5"), "h5py"))
             if isinstance(figure, str):
                 lines[-1].append(f"n/a: {figure}")
-            elif column == COLUMNS[0] or not isinstance(peer, float):
+            elif column[1] == "h5py" or not isinstance(peer, float):
                 lines[-1].append(f"{figure:.2f}")
             else:
                 lines[-1].append(f"{figure:.2f} ({peer / figure:.1f}x)")
@@ -183,7 +183,7 @@ def chart(results: Results, options: Any) -> str:
         if isinstance(figure, float):
             bar = "#" * (1 + round(10 * math.log10(figure / min(figures))))
             title = " ".join(row) if column == columns_of(options)[0] else ""
-            lines.append(f"{title:24} {column[1]:>9} {column[0]:4} {bar} {figure:.3g}")
+            lines.append(f"{title:24} {column[1]:>9} {column[0]:11} {bar} {figure:.3g}")
     return "\n".join(lines)
 
 
@@ -192,7 +192,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path, help="on the file system to be measured")
-    parser.add_argument("--samples", type=int, default=70_000, help="default: 70000, about 6 GB")
+    parser.add_argument("--samples", type=int, default=70_000, help="default: 70000, about 10 GB")
     parser.add_argument("--picks", type=int, default=2000, help="samples read at random")
     parser.add_argument("--cold", action="store_true", help="empty the page cache before readings")
     parser.add_argument("--write-only", action="store_true", help="make the files and stop")

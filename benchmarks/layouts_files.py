@@ -13,7 +13,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-FORMATS = ("hdf5", "bp")
+#: The second is written with ``libver="latest"``.
+FORMATS = ("hdf5", "hdf5-latest", "bp")
 #: Two big datasets; a dataset per sample; a group per sample.
 LAYOUTS = ("arrays", "datasets", "groups")
 CODECS = ("none", "gzip", "lzf", "bzip2", "blosc")
@@ -66,9 +67,9 @@ def hdf5_filter(codec: str) -> dict[str, Any]:
     return dict(hdf5plugin.BZip2() if codec == "bzip2" else hdf5plugin.Blosc())
 
 
-def _write_hdf5(path: Path, layout: str, codec: str, samples: Samples) -> None:
+def _write_hdf5(path: Path, layout: str, codec: str, samples: Samples, libver: str | None) -> None:
     options = hdf5_filter(codec)
-    with h5py.File(path, "w") as file:
+    with h5py.File(path, "w", libver=libver) as file:
         for name, array in _arrays(layout, samples):
             chunks = _chunk_shape(array) if options else None
             file.create_dataset(name, data=array, chunks=chunks, **options)
@@ -101,10 +102,14 @@ def _write_bp(path: Path, layout: str, codec: str, samples: Samples) -> None:
 
 def ensure_file(folder: Path, format: str, layout: str, codec: str, samples: Samples) -> Path:
     """The file, which is written unless an earlier run finished it."""
-    path = folder / f"{layout}-{codec}.{'h5' if format == 'hdf5' else 'bp'}"
+    ending = {"hdf5": ".h5", "hdf5-latest": "-latest.h5", "bp": ".bp"}[format]
+    path = folder / f"{layout}-{codec}{ending}"
     if not path.exists():
         unfinished = path.with_name(f"unfinished{path.suffix}")
         shutil.rmtree(unfinished, ignore_errors=True)
-        (_write_hdf5 if format == "hdf5" else _write_bp)(unfinished, layout, codec, samples)
+        if format == "bp":
+            _write_bp(unfinished, layout, codec, samples)
+        else:
+            _write_hdf5(unfinished, layout, codec, samples, format.partition("-")[2] or None)
         os.replace(unfinished, path)
     return path

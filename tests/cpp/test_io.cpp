@@ -100,7 +100,7 @@ TEST(the_cache_keeps_to_its_capacity_and_to_its_keys) {
     constexpr std::size_t block_bytes = 10000;
     BlockCache cache(10 * block_bytes);
     const auto key = [](std::size_t block) {
-        return BlockCache::Key{nullptr, block, 1, block_bytes, {}};
+        return BlockCache::Key{{}, block, 1, block_bytes, {}};
     };
     parallel_for(5000, 4, [&](std::size_t task) {
         const std::size_t block = task * 7 % 25;

@@ -1,6 +1,7 @@
 """Files that are damaged, unfinished or changing, and handles across threads and forks."""
 
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 
 import hyperslab as hs
 from support.hdf5 import write
+from support.processes import TESTS
 
 VALUES = np.arange(12, dtype="i4")
 LIBVERS = ["earliest", "latest"]
@@ -78,6 +80,56 @@ def test_damaged_metadata_is_not_taken_for_absence(tmp_path, libver, signature, 
     patch(path, signature, b"JUNK", occurrence)
     with pytest.raises(hs.CorruptFileError, match=r"a\.h5"):
         read_all(path)
+
+
+def everything_in(path):
+    found = []
+    with hs.File(path, on_gap="fill") as file:
+
+        def note(name, item):
+            cells = item[()] if isinstance(item, hs.Dataset) else None
+            found.append(repr((name, dict(item.attrs), np.ravel(cells).tolist())))
+
+        try:
+            file.visititems(note)
+        finally:
+            assert not file._store._opened
+    return found
+
+
+@pytest.mark.parametrize(
+    "seed", ["dense-latest", "arrays-latest", "growing-latest", "virtual-latest"]
+)
+def test_checksums_catch_damage_to_any_structure(tmp_path, seed):
+    content = (TESTS / "fuzz/inputs/hdf5" / f"{seed}.h5").read_bytes()
+    (path := tmp_path / "a.h5").write_bytes(content)
+    if seed == "virtual-latest":
+        with h5py.File(path, "r+") as file:  # They have a source that is missing.
+            del file["v"], file["w"]
+        content = path.read_bytes()
+    sound, refused = everything_in(path), set()
+    for found in re.finditer(b"OHDR|OCHK|FRHP|FH[ID]B|BT(HD|IN|LF)|[FE]A(HD|[IDS]B)", content):
+        for place in found.start() + np.array([1, 7, 13, 17]):
+            path.write_bytes(content[:place] + bytes([content[place] ^ 16]) + content[place + 1 :])
+            try:
+                assert everything_in(path) == sound  # It is in free space, or in another order.
+            except hs.CorruptFileError as error:
+                assert re.search(r"a\.h5: .* at byte \d+", str(error))  # noqa: PT017
+                refused.add(found[0])
+    assert len(refused) >= 3
+
+
+@pytest.mark.parametrize("libver", LIBVERS)
+def test_a_damaged_string_spoils_no_other_attribute(tmp_path, libver):
+    with h5py.File(tmp_path / "a.h5", "w", libver=libver) as file:
+        file.attrs.update(number=1, text="abc")
+    patch(tmp_path / "a.h5", b"GCOL", b"JUNK")
+    with hs.File(tmp_path / "a.h5") as file:
+        assert ("text" in file.attrs, list(file.attrs)) == (True, ["number", "text"])
+        assert file.attrs["number"] == 1
+        with pytest.raises(hs.CorruptFileError, match=r"a\.h5.*global heap at byte \d+"):
+            file.attrs["text"]
+        assert not file._store._opened
 
 
 @pytest.mark.parametrize("libver", LIBVERS)

@@ -1,4 +1,4 @@
-"""Names, links, attributes and references, with and without the walker."""
+"""Names, links, attributes and references, in the default and the latest format."""
 
 import gc
 import subprocess

@@ -23,7 +23,7 @@ def test_it_fills_the_table_and_resumes(tmp_path):
     assert {line.split()[0] for line in measured} == {"arrays", "datasets"}
     rows = [line.split("|") for line in rest.stdout.splitlines() if line.startswith("| ")][2:]
     assert len(rows) == 3 * 5 * 6
-    assert all(row[5].strip().endswith("x)") for row in rows)
+    assert all(row[column].strip().endswith("x)") for row in rows for column in (5, 7))
 
 
 def test_it_notices_wrong_values(tmp_path):

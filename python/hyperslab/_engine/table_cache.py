@@ -12,6 +12,10 @@ _MAX_TABLES = 8192
 class TableCache:
     """Once it is full, it starts over. Threads may share it."""
 
+    _values: dict[Hashable, _core.Table]
+    _last: _core.Table | None
+    _blocks: int
+
     def __init__(self, max_blocks: int) -> None:
         self._max_blocks = max_blocks
         self.clear()
@@ -28,6 +32,4 @@ class TableCache:
         self._values[key] = table
 
     def clear(self) -> None:
-        self._values: dict[Hashable, _core.Table] = {}
-        self._last: _core.Table | None = None
-        self._blocks = 0
+        self._values, self._last, self._blocks = {}, None, 0

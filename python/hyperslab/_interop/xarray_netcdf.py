@@ -105,7 +105,7 @@ def netcdf_value(name: str, value: Any) -> Any:
     cells = np.ravel(value)
     if cells.dtype.kind == "S" and name == "_FillValue":
         return np.bytes_(b"".join(cells.tolist()))
-    if cells.dtype.kind in "SU" or (cells.dtype.metadata or {}).get("vlen") in (str, bytes):
+    if cells.dtype.kind in "SU" or is_text(cells.dtype):
         if cells.dtype.kind == "S" and cells.dtype.itemsize == 1:
             cells = np.array([cells.tobytes()])
         texts = [_text(cell) for cell in cells.tolist()]
@@ -122,5 +122,5 @@ def _text(cell: bytes | str) -> str:
 
 def is_text(dtype: np.dtype[Any]) -> bool:
     """Single characters are netCDF's `char`, which xarray joins itself."""
-    varies = (dtype.metadata or {}).get("vlen") in (str, bytes)
-    return varies or (dtype.kind == "S" and dtype.itemsize > 1)
+    notes: Any = dtype.metadata or {}
+    return notes.get("vlen") in (str, bytes) or (dtype.kind == "S" and dtype.itemsize > 1)

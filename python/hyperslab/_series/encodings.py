@@ -13,6 +13,8 @@ from hyperslab._base.text import decoded, listed
 from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, Store
 from hyperslab._series.files import Source
 
+_USUAL_BASE = "/data/%T/"
+
 
 @dataclass(eq=False, slots=True)
 class Place:
@@ -43,7 +45,11 @@ def _text(store: Store, root: GroupNode, name: str) -> str | None:
     value = store.stored_attribute("", name, None)
     if value is None:
         value = root.attributes().get(name)
-    return None if value is None else decoded(np.ravel(value)[0])
+    return (
+        None
+        if value is None
+        else decoded(value if isinstance(value, bytes) else np.ravel(value)[0])
+    )
 
 
 def encoding_of(store: Store) -> str | None:
@@ -55,7 +61,7 @@ def encoding_of(store: Store) -> str | None:
 
 
 def _base_of(store: Store, *, is_numbered: bool = True) -> str:
-    base_path = _text(store, store.root(None), "basePath") or "/data/%T/"
+    base_path = _text(store, store.root(None), "basePath") or _USUAL_BASE
     base, number, rest = relative(base_path).partition("/%T")
     if rest or not base or (is_numbered and not number):
         raise UnsupportedError(
@@ -79,20 +85,6 @@ def _snapshots(store: Store, base: str, step: int) -> list[int] | None:
     return None if value is None else [int(number) for number in np.ravel(value)]
 
 
-def _is_usual(store: Store, root: GroupNode, number: int) -> bool:
-    """Whether the iteration is in data/`number`, by the quickest question that the format has."""
-    if store.format.has_steps:
-        base_path = store.stored_attribute("", "basePath", None)
-        is_openpmd = isinstance(base_path, bytes) and base_path == b"/data/%T/"
-        return is_openpmd and root.contains(f"data/{number}")
-    data = root.find("data")
-    return (
-        isinstance(data, GroupNode)
-        and list(data.names()) == [str(number)]
-        and isinstance(data.find(str(number)), GroupNode)
-    )
-
-
 def settle(place: Place, store: Store) -> None:
     """Find the iteration in the file that is named after it."""
     if not store.step_count:
@@ -101,7 +93,7 @@ def settle(place: Place, store: Store) -> None:
             "or was killed"
         )
     root = store.root(None)
-    if _is_usual(store, root, place.number):
+    if _text(store, root, "basePath") == _USUAL_BASE and root.contains(f"data/{place.number}"):
         place.group, place.base = f"data/{place.number}", "data"
     elif _text(store, root, "openPMD") is None:
         place.base = ""

@@ -58,7 +58,8 @@ class TypeParser {
             &TypeParser::varying,  &TypeParser::array,     &TypeParser::complex,
         };
         if (class_ >= std::size(classes)) fields_.damaged("is of no known class");
-        (this->*classes[class_])();
+        const auto parse_class = classes[class_];
+        (this->*parse_class)();
         return std::make_shared<const StoredType>(std::move(type_));
     }
 

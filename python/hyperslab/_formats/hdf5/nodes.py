@@ -167,7 +167,9 @@ class Hdf5Dataset(_Hdf5Node, CatalogDataset):
     __slots__ = ()
 
     def converted(self, stored: NDArray[Any]) -> NDArray[Any]:
-        return self.store.catalog.convert(self._entry[1], np.require(stored, requirements="CA"))
+        return self.store.catalog.convert(
+            self._entry[1], np.require(stored, requirements=["C", "A"])
+        )
 
     def load_table(self, index: bytes) -> Any:
         if self.has_index and not self.chunks:
