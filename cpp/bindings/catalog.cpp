@@ -139,13 +139,22 @@ class BoundCatalog {
             [&](Catalog& catalog) { return catalog.table(id, step.value_or(0), name, bytes); }));
     }
 
-    py::array convert(std::uint64_t id, const py::array& stored) {
-        const BytesView bytes = dense_cells(stored, stored.size(), stored.itemsize());
-        const Cells cells = locked([&](Catalog& catalog) { return catalog.convert(id, bytes); });
-        if (std::cmp_not_equal(stored.itemsize(), cells.type->stored.size_bytes)) {
-            throw py::value_error("these are no cells of that dataset");
+    /// It takes the memory of `stored` if it can.
+    py::array convert(std::uint64_t id, py::array stored) {
+        const StoredTypePtr type =
+            locked([&](Catalog& catalog) { return catalog.convert(id, {}).type; });
+        if (!type) throw py::value_error("these cells cannot be converted");
+        const BytesView bytes = dense_cells(stored, stored.size(), type->stored.size_bytes);
+        const Extents shape(stored.shape(), stored.shape() + stored.ndim());
+        if (type->varies) {
+            const Cells cells =
+                locked([&](Catalog& catalog) { return catalog.convert(id, bytes); });
+            return to_array(cells, shape, false);
         }
-        return to_array(cells, {stored.shape(), static_cast<std::size_t>(stored.ndim())}, false);
+        auto* const data = static_cast<std::byte*>(stored.mutable_data());
+        without_gil([&] { convert_fixed(*type, {data, bytes.size()}); });
+        return py::module_::import("numpy").attr("ndarray")(to_tuple(shape), to_dtype(type),
+                                                            stored);
     }
 
    private:
@@ -200,6 +209,14 @@ void bind_names(py::class_<BoundCatalog>& bound) {
                      axes.append(own);
                  }
                  return axes;
+             })
+        .def("count",
+             [](BoundCatalog& self, py::handle path, bool of_attributes) {
+                 const std::string name = from_str(path);
+                 return self.locked([&](Catalog& catalog) {
+                     return of_attributes ? catalog.attribute_count(name)
+                                          : catalog.member_count(name);
+                 });
              })
         .def("members",
              [](BoundCatalog& self, py::handle path, StepView view) {

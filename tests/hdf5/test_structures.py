@@ -179,6 +179,14 @@ def test_sequences_and_arrays_of_strings(tmp_path):
     assert assert_file_reads_like_h5py(tmp_path / "a.h5") == []
 
 
+def test_sequences_in_the_other_byte_order(tmp_path):
+    """h5py gives their bytes unswapped."""
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("x", (1,), h5py.vlen_dtype(">i4"))[0] = np.array([1, 2], ">i4")
+    with hs.File(tmp_path / "a.h5") as file:
+        assert file["x"][0].tolist() == [1, 2]
+
+
 def test_strings_with_a_fill_value(tmp_path):
     """HDF5 itself gives them only with leave to write."""
     with h5py.File(tmp_path / "a.h5", "w") as file:

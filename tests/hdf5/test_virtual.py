@@ -159,3 +159,14 @@ def test_another_fill_value_of_a_source_is_data(tmp_path):
     with hs.File(tmp_path / "a.h5", locking=False) as file:
         assert file["v"][...].tolist() == [-1, 9, 9, 1, 1, 9, 9, -1]
         assert file["v"].coverage().missing_cells == 2
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (5, 6)])
+def test_a_whole_source_of_another_size_is_refused(tmp_path, shape):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["x"] = np.ones(shape)
+        layout = h5py.VirtualLayout((4, 5), "f8")
+        layout[:] = h5py.VirtualSource(".", "x", (4, 5))
+        file.create_virtual_dataset("v", layout)
+    with hs.File(tmp_path / "a.h5") as file, pytest.raises(hs.CorruptFileError, match="not fit"):
+        file["v"][0]

@@ -20,6 +20,8 @@ class Array {
     [[nodiscard]] const Extents& shape() const { return first_->shape; }
     [[nodiscard]] DataType stored_type() const { return first_->type; }
 
+    /// Null where the format has only plain types.
+    [[nodiscard]] const StoredTypePtr& type() const { return type_; }
     /// Whether the stored bytes are not yet the cells, or lead to them.
     [[nodiscard]] bool needs_conversion() const { return type_ && type_->needs_conversion; }
     [[nodiscard]] bool varies() const { return type_ && type_->varies; }

@@ -76,9 +76,7 @@ class Dataset::Delivery {
 
     /// `write_mask(view)` is as that of a coverage.
     void finish(const std::function<void(const ArrayView&)>& write_mask) const {
-        if (array_.needs_conversion()) {
-            std::ranges::copy(array_.convert(read_cells()).bytes, read_cells().begin());
-        }
+        if (array_.needs_conversion()) convert_fixed(*array_.type(), read_cells());
         deliver_cells(read_cells(), stored_, memory_, shown_);
         if (fill_.empty()) return;
         Bytes mask(memory_.size() / fill_.size());

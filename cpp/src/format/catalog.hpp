@@ -170,6 +170,12 @@ class Catalog {
         return std::nullopt;
     }
 
+    // In the union of all steps. A format may know these without a listing.
+    virtual std::size_t member_count(std::string_view path) { return members(path, {}).size(); }
+    virtual std::size_t attribute_count(std::string_view path) {
+        return attributes(path, {}).size();
+    }
+
     /// For each axis of a dataset that has dimension scales, their paths.
     virtual std::vector<std::vector<std::string>> scales(std::string_view /*path*/) { return {}; }
 

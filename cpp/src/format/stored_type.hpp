@@ -62,6 +62,9 @@ struct StoredType {
     }
 };
 
+/// Makes `Cells::bytes` of stored ones, in place, for a type that does not vary.
+void convert_fixed(const StoredType& type, MutableBytesView cells);
+
 /// Converted cells. They have the stored layout, with text padded by zeros and integers in all
 /// their bits. A string or sequence starts with a `std::uint64_t`, which is its place in `parts`.
 struct Cells {

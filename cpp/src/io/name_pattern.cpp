@@ -71,9 +71,9 @@ std::optional<std::string> match_name(std::string_view pattern, std::string_view
 
 std::optional<std::uint64_t> parse_iteration(std::string_view digits) {
     std::uint64_t number = 0;
-    const char* const end = digits.data() + digits.size();
-    const std::from_chars_result parsed = std::from_chars(digits.data(), end, number);
-    return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(number) : std::nullopt;
+    const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    return parsed.ec == std::errc() && count_digits(digits) == digits.size() ? std::optional(number)
+                                                                             : std::nullopt;
 }
 
 std::map<std::uint64_t, std::string> files_matching(const std::string& pattern,

@@ -250,12 +250,12 @@ class CatalogDataset(CatalogNode, DatasetNode):
 
     def _cells(self, table: _core.Table, key: Any) -> Any:
         """The engine reads the stored bytes of any index, and the format converts them."""
-        selection = select(key, table.shape)
+        selection, dtype = select(key, table.shape), table.dtype
         if not self.dtype.itemsize:
             return selection.finish(np.empty(selection.shape, self.dtype))
-        stored = np.empty(selection.shape, table.dtype)
+        stored = np.empty(selection.shape, dtype)
         policy = Policy("fill", "last", None, self.store.threads)
-        cells = self.converted(read_table(table, table.dtype, selection, stored, policy))
+        cells = self.converted(read_table(table, dtype, selection, stored, policy))
         return cells[()] if selection.scalar else cells
 
     def converted(self, stored: NDArray[Any]) -> NDArray[Any]:

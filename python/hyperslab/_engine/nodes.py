@@ -185,6 +185,9 @@ class GroupNode(Node):
     def names(self) -> Sequence[str]:
         """The members, in the order in which h5py would list them."""
 
+    def count(self) -> int:
+        return len(self.names())
+
     @abstractmethod
     def find(self, path: str) -> Node | None:
         """The node at a relative path of one or more parts, or None."""

@@ -29,6 +29,9 @@ _LONG_LIST, _SHORT_ROW_BYTES = 16384, 128
 
 
 def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Policy) -> Any:
+    ignores_gaps = out is None and policy.on_gap == "fill" and policy.fill_value is None
+    if ignores_gaps and not node.core_reads and not isinstance(key, Box):
+        return node.read_fallback(key)
     shape = node.shape
     assert shape is not None
     if out is None and node.core_reads and (split := split_mask(key, shape)):
@@ -45,8 +48,6 @@ def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Pol
         return read_table(node.lazy_table(), node.dtype, selection, out, policy)
 
     key = box_slices(key, shape) if isinstance(key, Box) else key
-    if out is None and policy.on_gap == "fill" and policy.fill_value is None:
-        return node.read_fallback(key)
     coverage = find_coverage(node.readable_table(), selection)
     coverage._found.judge_gaps(policy.options(node.dtype))
     values = node.read_fallback(key)

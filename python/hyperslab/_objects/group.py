@@ -125,7 +125,7 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
 
     def __len__(self) -> int:
         self.file._check_open()
-        return len(self._node.names())
+        return self._node.count()
 
     def keys(self) -> KeysView[str]:
         """The members' names."""

@@ -51,16 +51,18 @@ class AttributeMessage {
     std::string_view name_;
 };
 
+std::optional<DenseStorage> dense_attributes(Metadata& metadata, const ObjectHeader& header) {
+    const Message* info = header.find(Message::attribute_info);
+    if (info == nullptr) return std::nullopt;
+    return DenseStorage::of(metadata, header.body(metadata, *info, "a list of attributes"),
+                            Message::attribute);
+}
+
 /// As `DenseStorage::walk`, wherever they are.
 void walk_attributes(Metadata& metadata, const ObjectHeader& header,
                      std::optional<std::string_view> name, const DenseStorage::Visit& visit) {
     constexpr std::string_view what = "an attribute";
-    if (const Message* info = header.find(Message::attribute_info)) {
-        const Fields fields = header.body(metadata, *info, what);
-        if (const auto dense = DenseStorage::of(metadata, fields, Message::attribute)) {
-            return dense->walk(name, visit);
-        }
-    }
+    if (const auto dense = dense_attributes(metadata, header)) return dense->walk(name, visit);
     Allowance allowance(metadata);
     for (const Message& message : header.messages()) {
         const auto visit_body = [&](Fields body) {
@@ -94,6 +96,11 @@ std::vector<StoredAttribute> read_attributes(Metadata& metadata, Datatypes& type
         std::ranges::sort(attributes, {}, &StoredAttribute::name);
     }
     return attributes;
+}
+
+std::size_t count_attributes(Metadata& metadata, const ObjectHeader& header) {
+    if (const auto dense = dense_attributes(metadata, header)) return dense->count();
+    return std::ranges::count(header.messages(), Message::attribute, &Message::type);
 }
 
 std::optional<StoredAttribute> read_attribute(Metadata& metadata, Datatypes& types,

@@ -16,6 +16,7 @@ struct StoredAttribute {
 /// In the order of their creation if that is tracked, else of their names.
 std::vector<StoredAttribute> read_attributes(Metadata& metadata, Datatypes& types,
                                              const ObjectHeader& header);
+std::size_t count_attributes(Metadata& metadata, const ObjectHeader& header);
 /// Throws if the value cannot be read.
 std::optional<StoredAttribute> read_attribute(Metadata& metadata, Datatypes& types,
                                               const ObjectHeader& header, std::string_view name);

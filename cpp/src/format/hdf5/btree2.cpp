@@ -20,6 +20,7 @@ BTree2::BTree2(Metadata& metadata, Address address, unsigned type) : metadata_(&
     root_.address = fields.address();
     root_.records = fields.u16();
     record_count_ = fields.length();
+    if (record_count_ > metadata.file_bytes()) fields.damaged("has more records than the file");
 
     // A pointer counts its child's records, and all below it, in the fewest bytes that can.
     std::uint64_t pointer_bytes = 0;

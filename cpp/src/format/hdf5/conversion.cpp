@@ -7,36 +7,13 @@
 namespace hyperslab::hdf5 {
 namespace {
 
-void pad_with_zeros(const StoredType& type, MutableBytesView cell) {
-    auto end = cell.end();
-    if (type.padding == StoredType::Padding::one_zero) {
-        end = std::ranges::find(cell, std::byte{0});
-    } else {
-        while (end != cell.begin() && end[-1] == std::byte{' '}) --end;
-    }
-    std::fill(end, cell.end(), std::byte{0});
-}
-
-void widen_integer(const StoredType& type, MutableBytesView cell) {
-    const bool is_big = type.stored.swapped == (std::endian::native == std::endian::little);
-    if (is_big) std::ranges::reverse(cell);
-    const std::uint64_t raised = Fields(cell, "", 0, {}).number(cell.size())
-                                 << (64 - type.first_bit - type.bit_count);
-    const unsigned unused_bits = 64 - type.bit_count;
-    const std::uint64_t value = type.stored.kind == DataType::Kind::signed_integer
-                                    ? static_cast<std::int64_t>(raised) >> unused_bits
-                                    : raised >> unused_bits;
-    for (std::size_t i = 0; i < cell.size(); ++i) cell[i] = static_cast<std::byte>(value >> 8 * i);
-    if (is_big) std::ranges::reverse(cell);
-}
-
 class Converter {
    public:
     Converter(Metadata& metadata, GlobalHeap& heap, Cells& cells)
         : metadata_(metadata), heap_(heap), cells_(cells), allowance_(metadata) {}
 
     void convert_all(const StoredType& type, MutableBytesView bytes) {
-        if (!type.needs_conversion) return;
+        if (!type.varies) return convert_fixed(type, bytes);
         for (; !bytes.empty(); bytes = bytes.subspan(type.stored.size_bytes)) {
             convert_one(type, bytes.first(type.stored.size_bytes));
         }
@@ -44,23 +21,14 @@ class Converter {
 
    private:
     void convert_one(const StoredType& type, MutableBytesView cell) {
-        switch (type.kind) {
-            case StoredType::Kind::record:
-                for (const auto& [name, offset, member] : type.members) {
-                    convert_all(*member, cell.subspan(offset, member->stored.size_bytes));
-                }
-                return;
-            case StoredType::Kind::array:
-                return convert_all(*type.base, cell);
-            case StoredType::Kind::string:
-            case StoredType::Kind::sequence: {
-                const std::uint64_t place = fetch(type, cell);
-                std::memcpy(cell.data(), &place, sizeof place);
-                return;
-            }
-            default:
-                return type.bit_count > 0 ? widen_integer(type, cell) : pad_with_zeros(type, cell);
+        if (type.kind == StoredType::Kind::array) return convert_all(*type.base, cell);
+        for (const auto& [name, offset, member] : type.members) {
+            convert_all(*member, cell.subspan(offset, member->stored.size_bytes));
         }
+        if (type.kind != StoredType::Kind::string && type.kind != StoredType::Kind::sequence)
+            return;
+        const std::uint64_t place = fetch(type, cell);
+        std::memcpy(cell.data(), &place, sizeof place);
     }
 
     /// Returns its place among the parts.

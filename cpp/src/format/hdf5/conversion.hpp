@@ -1,4 +1,4 @@
-// From stored bytes to cells: fetching what the global heap holds, and clearing unused bytes.
+// From stored bytes to cells: fetching what the global heap holds.
 #pragma once
 
 #include "format/hdf5/global_heap.hpp"

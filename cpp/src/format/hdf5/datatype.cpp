@@ -149,7 +149,7 @@ class TypeParser {
         }
         if (end > size_bytes()) fields_.damaged("has a member that lies outside it");
         // HDF5 lists them so where it must move them.
-        if (type_.varies) type_.members = by_offset;
+        if (type_.varies) type_.members = std::move(by_offset);
 
         // How h5py stores complex numbers.
         const auto& members = type_.members;

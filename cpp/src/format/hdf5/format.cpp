@@ -88,15 +88,26 @@ class Hdf5Catalog final : public FileCatalog {
     }
 
     std::vector<std::string> members(std::string_view path, StepView /*view*/) override {
-        const Listings::Members members = file_->walk([&](Walker& walker) {
-            const ObjectPtr object = existing(walker, path);
-            if (!object->group) throw CorruptFileError(concat("/", path, " is no longer a group"));
-            return walker.members(*object->group);
-        });
+        const Listings::Members members = file_->walk(
+            [&](Walker& walker) { return walker.members(*existing_group(walker, path)); });
         std::vector<std::string> names;
         names.reserve(members->size());
         for (const Member& member : *members) names.push_back(member.name);
         return names;
+    }
+
+    std::size_t member_count(std::string_view path) override {
+        return file_->walk([&](Walker& walker) {
+            const auto group = existing_group(walker, path);
+            const std::optional<std::uint64_t> count = group->recorded_count();
+            return count ? *count : walker.members(*group)->size();
+        });
+    }
+
+    std::size_t attribute_count(std::string_view path) override {
+        return file_->walk([&](Walker& walker) {
+            return count_attributes(walker.metadata(), existing(walker, path)->header);
+        });
     }
 
     Attributes attributes(std::string_view path, StepView /*view*/) override {
@@ -217,6 +228,12 @@ class Hdf5Catalog final : public FileCatalog {
         ObjectPtr object = walker.find(path).object;
         if (!object) throw CorruptFileError(concat("/", path, " is no longer there"));
         return object;
+    }
+
+    static std::shared_ptr<const Group> existing_group(Walker& walker, std::string_view path) {
+        const ObjectPtr object = existing(walker, path);
+        if (!object->group) throw CorruptFileError(concat("/", path, " is no longer a group"));
+        return {object, &*object->group};
     }
 
     [[nodiscard]] std::shared_ptr<const DatasetHeader> dataset_at(Address address) const {

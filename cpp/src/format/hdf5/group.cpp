@@ -51,8 +51,7 @@ std::optional<Group> Group::of(Metadata& metadata, const ObjectHeader& header) {
 
 std::uint64_t Group::names_bytes() const {
     if (symbols_) return symbols_->names_bytes();
-    return 24 * (dense_ ? std::min(dense_->count(), metadata_->file_bytes())
-                        : header_->messages().size());
+    return 24 * recorded_count().value_or(header_->messages().size());
 }
 
 void Group::walk(std::optional<std::string_view> name,

@@ -15,6 +15,11 @@ class Group {
     /// Roughly, with 16 to 32 bytes for a name of ordinary length.
     [[nodiscard]] std::uint64_t names_bytes() const;
 
+    /// Of its members, if it need not list them for that.
+    [[nodiscard]] std::optional<std::uint64_t> recorded_count() const {
+        return dense_ ? std::optional(dense_->count()) : std::nullopt;
+    }
+
     [[nodiscard]] std::optional<Member> find(std::string_view name) const;
     /// At most `limit`. In the order of their creation if that is tracked, else of their names.
     [[nodiscard]] std::vector<Member> members(std::size_t limit = SIZE_MAX) const;

@@ -102,6 +102,13 @@ class MappedBlocks::Placer {
                          [&](BoxView run) { add_run(run, array, block); });
         };
 
+        if (array->type != blocks_.table_.type && array->codecs.empty()) {
+            // Nothing is gained by converting plain blocks one by one.
+            const Coverage coverage = find_coverage(array, lookup);
+            if (coverage.complete() && coverage.overlap_cells() == 0) {
+                return add_runs(in_source.view(), std::nullopt);
+            }
+        }
         const std::vector<std::uint32_t> found = array->find(lookup);
         for (const std::uint32_t block : found) add_runs(array->boxes[block], block);
         if (gaps_show()) return;
@@ -144,7 +151,7 @@ class MappedBlocks::Placer {
         return converted == ours;
     }
 
-    /// `block` is none for a gap of the source.
+    /// `block` is none unless the run lies within one.
     void add_run(BoxView run, const TablePtr& array, std::optional<std::uint32_t> block) {
         const Corners box = coordinates_of(target_, run);
         if (!blocks_.selection_.touches(box.view())) return;
@@ -214,11 +221,11 @@ void MappedBlocks::add(std::uint32_t number, const Mapping& mapping, const Virtu
     settled.settle(mapping.source.kind == Hyperslab::Kind::all ? array.shape : ExtentsView());
     const Hyperslab& chosen =
         mapping.source.kind == Hyperslab::Kind::all ? settled : mapping.source;
-    if (chosen.size() < target.size() || chosen.ndim() != array.ndim() ||
+    if (chosen.size() != target.size() || chosen.ndim() != array.ndim() ||
         !Selection::all(array.shape).space().view().contains(chosen.bounds().view())) {
         return add_lost(target, is_rough,
                         concat("its virtual source ", array.label(), " has the shape ",
-                               to_string(array.shape), ", which is smaller than what is mapped"));
+                               to_string(array.shape), ", which does not fit what is mapped"));
     }
 
     const bool is_readable = is_same_type(*source.type, type_) ||

@@ -28,6 +28,10 @@ class H5pyGroup(H5pyNode, GroupNode):
         with self.reading():
             return [decode(name) for name in self.id]
 
+    def count(self) -> int:
+        with self.reading():
+            return len(self.id)
+
     def find(self, path: str) -> Node | None:
         if "\0" in path:
             return None

@@ -54,7 +54,8 @@ def read_with_numpy_key(
     read: Callable[[Any], Any], shape: tuple[int, ...], dtype: np.dtype[Any], key: Any
 ) -> Any:
     """``array[key]``, where `read` takes those indices of the array that h5py does."""
-    if type(key) is int or (type(key) is tuple and not key):
+    is_row = type(key) is int and shape and -shape[0] <= key < shape[0]
+    if is_row or (type(key) is tuple and not key):
         return read(key)
     selection = select(key, shape)
     if selection.size == 0:

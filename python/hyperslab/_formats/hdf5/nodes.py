@@ -93,11 +93,14 @@ class _Attributes(Mapping[str, Any]):
         return iter(self._all())
 
     def __len__(self) -> int:
-        return len(self._all())
+        return len(self._values) if self._has_all else self._store.catalog.count(self._path, True)
 
 
 class Hdf5Group(_Hdf5Node, CatalogGroup):
     __slots__ = ()
+
+    def count(self) -> int:
+        return self.store.catalog.count(self.path, False)
 
     def beyond(self, path: str, entry: Entry, links_left: int = MAX_LINKS) -> Node | None:
         if entry[0] == DECLINED:
@@ -167,9 +170,7 @@ class Hdf5Dataset(_Hdf5Node, CatalogDataset):
     __slots__ = ()
 
     def converted(self, stored: NDArray[Any]) -> NDArray[Any]:
-        return self.store.catalog.convert(
-            self._entry[1], np.require(stored, requirements=["C", "A"])
-        )
+        return self.store.catalog.convert(self._entry[1], stored)
 
     def load_table(self, index: bytes) -> Any:
         if self.has_index and not self.chunks:
@@ -198,7 +199,7 @@ class Hdf5Dataset(_Hdf5Node, CatalogDataset):
             return tuple(None if n == _UNLIMITED else n for n in limits) or self.shape
         if name == "fillvalue":
             cell = fill or bytes(self.lazy_table().dtype.itemsize)
-            return self.converted(np.frombuffer(cell, (np.void, len(cell))))[0]
+            return self.converted(np.frombuffer(bytearray(cell), (np.void, len(cell))))[0]
         if name == "external":
             return external or None
         return is_virtual if name == "is_virtual" else filter_property(name, dict(filters))
