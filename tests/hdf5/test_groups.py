@@ -128,3 +128,27 @@ def test_a_file_that_is_dropped_is_closed(tmp_path, libver):
         h5py.File(path, "w").close()
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("mode", ["r", "r+"])
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_many_references_take_few_searches(tmp_path, libver, mode, monkeypatch):
+    with h5py.File(tmp_path / "a.h5", "w", libver=libver) as file:
+        targets = [file.create_dataset(f"z/{i % 3}/d{i}", data=i) for i in range(60)]
+        file["a"], file["z/0/again"], file["z/0/up"] = file["z/1"], targets[59], file["z"]
+        file["refs"] = np.array([t.ref for t in [*targets, file, file["z/1"]]], h5py.ref_dtype)
+        names = [file[reference].name for reference in file["refs"]]
+    searches, search = [], h5py.h5i.get_name
+    with hs.File(tmp_path / "a.h5", mode) as file:
+        references = file["refs"][()]
+        monkeypatch.setattr(h5py.h5i, "get_name", lambda id: searches.append(id) or search(id))
+        found = [file[reference] for reference in references]
+        assert len(searches) < 10
+        assert [each.name for each in found] == names
+        assert [each[()] for each in found[:60]] == list(range(60))
+        with pytest.raises(ValueError, match="null reference"):
+            file[h5py.Reference()]
+        if mode == "r+":
+            file.move("z/0/d30", "moved")
+            file["z/0/d30"] = -1
+            assert (file[references[30]].name, file[references[30]][()]) == ("/moved", 30)

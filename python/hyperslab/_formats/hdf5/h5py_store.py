@@ -17,6 +17,7 @@ from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained, writer
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
+from hyperslab._formats.hdf5.h5py_references import ObjectPaths
 from hyperslab._formats.hdf5.linked import LinkedFiles
 from hyperslab._sources import locate
 from hyperslab._sources.files import FileObject, Files
@@ -45,6 +46,10 @@ class H5pyStore(Store):
     @cached_property
     def linked(self) -> LinkedFiles:
         return LinkedFiles(self)
+
+    @cached_property
+    def _object_paths(self) -> ObjectPaths:
+        return ObjectPaths()
 
     @property
     @abstractmethod
@@ -155,11 +160,14 @@ class H5pyStore(Store):
     def dereference(self, reference: Any) -> tuple[str, Node]:
         if not isinstance(reference, h5py().Reference):
             raise TypeError(f"a name must be str or bytes, not {type(reference).__name__}")
-        target = self.file[reference]
-        path = decode(target.name or f"<unnamed object {hash(target.id):x}>")
-        if target.name is None:
-            self._unnamed[path] = target.id
-        return path, self.wrap(target.id, path)
+        file = self.file.id
+        if (target := h5py().h5r.dereference(reference, file)) is None:
+            raise ValueError(f"{self.name}: a null reference points to no object")
+        name = self._object_paths.of(target, file, may_change=self.live)
+        path = decode(name or f"<unnamed object {hash(target):x}>")
+        if name is None:
+            self._unnamed[path] = target
+        return path, self.wrap(target, path)
 
     def decode_block(self, table: _core.Table, block: int) -> NDArray[Any] | None:
         node: H5pyDataset = self.node_at(table.name)
