@@ -170,3 +170,18 @@ def test_a_whole_source_of_another_size_is_refused(tmp_path, shape):
         file.create_virtual_dataset("v", layout)
     with hs.File(tmp_path / "a.h5") as file, pytest.raises(hs.CorruptFileError, match="not fit"):
         file["v"][0]
+
+
+def test_an_unlimited_mapping_in_a_dataset_of_fixed_size(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("source", data=np.arange(4), maxshape=(None,))
+        target, source = (h5py.h5s.create_simple((n,), (h5py.h5s.UNLIMITED,)) for n in (10, 4))
+        for space in (target, source):
+            space.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (1,), (1,))
+        creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        creation.set_virtual(target, b".", b"source", source)
+        fixed = h5py.h5s.create_simple((10,))
+        h5py.h5d.create(file.id, b"v", h5py.h5t.NATIVE_INT64, fixed, creation)
+    with h5py.File(tmp_path / "a.h5") as theirs, hs.File(tmp_path / "a.h5") as ours:
+        assert (ours["v"].shape, ours["v"].maxshape) == (theirs["v"].shape, theirs["v"].maxshape)
+        assert ours["v"][...].tolist() == theirs["v"][...].tolist() == [0, 1, 2, 3]

@@ -32,6 +32,14 @@ def dtype_of(item):
 def assert_same_object(ours, theirs):
     """In all but a dataset's cells."""
     assert list(ours.attrs) == list(theirs.attrs)
+    if isinstance(theirs, h5py.Datatype):
+        # It is h5py's own object, which raises h5py's errors.
+        assert (type(ours), ours.name, ours.id.equal(theirs.id)) == (
+            type(theirs),
+            theirs.name,
+            True,
+        )
+        return
     for key in theirs.attrs:
         try:
             value = theirs.attrs[key]

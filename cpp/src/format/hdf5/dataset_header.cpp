@@ -194,6 +194,10 @@ std::optional<DatasetHeader> read_dataset(Metadata& metadata, Datatypes& types,
     parse(Message::filter_pipeline, "a list of filters", into_dataset(parse_filters));
     LayoutParser(header.body(metadata, *layout, "a dataset's layout"), layout->address, dataset)
         .parse();
+    // Its sources may make it smaller than its limits.
+    if (dataset.options.is_virtual && dataset.options.limits.empty()) {
+        dataset.options.limits.assign(dataset.shape.begin(), dataset.shape.end());
+    }
     if (dataset.layout == DatasetHeader::Layout::contiguous && dataset.data == no_address) {
         parse(Message::external_files, "a list of external files",
               [&](Fields fields) { parse_external_files(metadata, fields, dataset); });

@@ -259,11 +259,11 @@ class Hdf5Catalog final : public FileCatalog {
 
     Description description_of(const DatasetHeader& dataset, std::string_view path) {
         const StorageOptions& options = dataset.options;
-        const bool follows_sources = options.is_virtual && !options.limits.empty();
+        // An unlimited mapping sets the shape, whatever limits the dataset itself has.
         return {.type = dataset.type->stored,
                 .stored_type = dataset.type,
-                .shape = follows_sources ? virtual_table_of(dataset, concat("/", path))->shape
-                                         : dataset.shape,
+                .shape = options.is_virtual ? virtual_table_of(dataset, concat("/", path))->shape
+                                            : dataset.shape,
                 .chunks = dataset.chunk_shape,
                 .has_index = options.is_virtual || !dataset.chunk_shape.empty(),
                 .has_storage = dataset.data != no_address || !options.external.empty(),
