@@ -41,7 +41,8 @@ TEST(hdf5_gives_numbers_records_and_text) {
     const Dataset words = file.dataset("words");
     CHECK(words.type().kind == DataType::Kind::text &&
           words.read_text(words.box()) == std::vector<std::string>{"a", "bc"});
-    const std::string refusal = check::thrown<UnsupportedError>([&] { (void)all_of<char>(words); });
+    const std::string refusal =
+        check::thrown<std::invalid_argument>([&] { (void)all_of<char>(words); });
     CHECK(refusal.find("tree.h5: /words") != std::string::npos);
 }
 
