@@ -24,6 +24,18 @@ def decode(name: str | bytes) -> str:
     return name if isinstance(name, str) else name.decode("utf-8", "surrogateescape")
 
 
+def address_of(identifier: Any) -> int:
+    """Where an object's header lies in its file."""
+    address: int = h5py().h5g.get_objinfo(identifier).objno[0]
+    return address
+
+
+def leads_to(start: Any, path: bytes, target: Any) -> bool:
+    with suppress(KeyError, RuntimeError, ValueError):
+        return bool(h5py().h5o.open(start, path) == target)
+    return False
+
+
 class explained:
     """A context in which HDF5's failures become errors that say what was being read."""
 

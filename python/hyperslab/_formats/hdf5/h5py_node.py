@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.nodes import Node
-from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained
+from hyperslab._formats.hdf5.h5py_calls import address_of, decode, encode, explained
 
 if TYPE_CHECKING:
     from hyperslab._formats.hdf5.h5py_store import H5pyStore
@@ -54,7 +54,7 @@ class H5pyNode(Node):
 
     def identity(self) -> object:
         with self.reading():
-            return self.store.path, h5py().h5g.get_objinfo(self.id).objno[0]
+            return self.store.path, address_of(self.id)
 
     def h5py_object(self) -> Any:
         if (made := self._object) is None:

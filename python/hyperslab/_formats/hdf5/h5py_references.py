@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from hyperslab._base.real_h5py import h5py
+from hyperslab._formats.hdf5.h5py_calls import address_of, leads_to
 
 
 class ObjectPaths:
@@ -18,17 +19,15 @@ class ObjectPaths:
 
     def of(self, target: Any, file: Any, *, may_change: bool) -> bytes | None:
         """Both are h5py's low-level identifiers. None for an object without a name."""
-        library = h5py()
         if self._searches >= self._next_listing:
             # Ever more rarely, since a writer's new objects are in no listing.
             self._next_listing *= 4
             self._by_address = _list_paths(file)
-        if path := self._by_address.get(library.h5g.get_objinfo(target).objno[0]):
-            with suppress(KeyError, RuntimeError, ValueError):
-                if not may_change or library.h5o.open(file, path) == target:
-                    return path
+        path = self._by_address.get(address_of(target))
+        if path and (not may_change or leads_to(file, path, target)):
+            return path
         self._searches += 1
-        found: bytes | None = library.h5i.get_name(target)
+        found: bytes | None = h5py().h5i.get_name(target)
         return found
 
 
@@ -36,7 +35,7 @@ def _list_paths(file: Any) -> dict[int, bytes]:
     """Of several paths to an object, the one that HDF5's own search meets first."""
     library = h5py()
     root = library.h5o.open(file, b"/")
-    paths = {library.h5g.get_objinfo(root).objno[0]: b"/"}
+    paths = {address_of(root): b"/"}
 
     def add(path: bytes, link: Any) -> None:
         if link.type == library.h5l.TYPE_HARD:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from abc import abstractmethod
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from hyperslab._base import paths
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.nodes import GroupNode, Node, OpenRequest, Store
-from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained, writers
+from hyperslab._formats.hdf5.h5py_calls import decode, encode, explained, leads_to, writers
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
@@ -184,8 +183,7 @@ def _path_in_own_file(identifier: Any) -> Any:
     """After a soft link, HDF5 tells the path that was asked for, which is the linking file's."""
     library = h5py()
     path = library.h5i.get_name(identifier)
-    with suppress(KeyError, RuntimeError, ValueError):
-        if library.h5o.open(identifier, path) == identifier:
-            return path
+    if leads_to(identifier, path, identifier):
+        return path
     reference = library.h5r.create(identifier, b".", library.h5r.OBJECT)
     return library.h5r.get_name(reference, identifier)

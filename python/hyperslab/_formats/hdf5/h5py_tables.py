@@ -12,6 +12,7 @@ from hyperslab import _core
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.catalog import GROUP
+from hyperslab._formats.hdf5.h5py_calls import address_of
 
 if TYPE_CHECKING:
     from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 def table_of(node: H5pyDataset) -> _core.Table:
     """It may be lazy."""
     with node.reading():
-        address = h5py().h5g.get_objinfo(node.id).objno[0]
+        address = address_of(node.id)
         catalog = node.store.catalog_now(with_sources=node.is_virtual)
         if catalog is not None and catalog.kind("", None) == GROUP:
             with suppress(UnsupportedError):
