@@ -32,19 +32,17 @@ def dtype_of(item):
 def assert_same_object(ours, theirs):
     """In all but a dataset's cells."""
     assert list(ours.attrs) == list(theirs.attrs)
+    refusal, words = hs.UnsupportedError, "attribute"
     if isinstance(theirs, h5py.Datatype):
+        assert (type(ours), ours.name) == (type(theirs), theirs.name)
+        assert ours.id.equal(theirs.id)
         # It is h5py's own object, which raises h5py's errors.
-        assert (type(ours), ours.name, ours.id.equal(theirs.id)) == (
-            type(theirs),
-            theirs.name,
-            True,
-        )
-        return
+        refusal, words = TypeError, None
     for key in theirs.attrs:
         try:
             value = theirs.attrs[key]
         except TypeError:
-            with pytest.raises(hs.UnsupportedError, match="attribute"):
+            with pytest.raises(refusal, match=words):
                 ours.attrs[key]
         else:
             assert_same(ours.attrs[key], value)
