@@ -16,6 +16,7 @@ void bind_coverage(py::module_ core);
 void bind_read(py::module_ core);
 void bind_points(py::module_ core);
 void bind_codec(py::module_ module);
+void bind_bp(py::module_ module);
 void bind_ranks(py::module_ module);
 void bind_reduce(py::module_ module);
 void bind_pipeline(py::module_ module);

@@ -248,7 +248,7 @@ void bind_names(py::class_<BoundCatalog>& bound) {
 }
 
 void bind_datasets(py::class_<BoundCatalog>& bound) {
-    bound.def("steps", under_lock(&Catalog::steps))
+    bound.def("later_steps", under_lock(&Catalog::later_steps))
         .def("blocks_per_stored_step", under_lock(&Catalog::blocks_per_stored_step))
         .def("describe", &BoundCatalog::describe)
         .def("table", &BoundCatalog::table)

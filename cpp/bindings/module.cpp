@@ -25,6 +25,7 @@ PYBIND11_MODULE(_core, core) {
     bind_read(core);
     bind_points(core);
     bind_codec(core.def_submodule("codec"));
+    bind_bp(core.def_submodule("bp"));
     bind_ranks(core.def_submodule("ranks"));
     bind_reduce(core.def_submodule("reduce"));
     bind_pipeline(core.def_submodule("pipeline"));

@@ -2,6 +2,7 @@
 #include <cerrno>
 
 #include "convert.hpp"
+#include "io/output_file.hpp"
 #include "io/name_pattern.hpp"
 
 namespace hyperslab::bindings {
@@ -103,6 +104,10 @@ py::dict counters_of(Storage& storage) {
 }  // namespace
 
 void bind_storage(py::module_ core) {
+    core.def("sync_path", [](py::handle name) {
+        const std::string path = from_str(name);
+        without_gil([&] { sync_path(path); });
+    });
     core.def("is_name_pattern", [](py::handle path) { return is_name_pattern(from_str(path)); });
     core.def("match_name", [](py::handle pattern, py::handle name) {
         return match_name(from_str(pattern), from_str(name));

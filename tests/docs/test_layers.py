@@ -13,7 +13,7 @@ PACKAGE = TESTS.parent / "python" / "hyperslab"
 #: From the bottom up. "hyperslab" is the public headers.
 CPP_LAYERS = [
     *("hyperslab", "system", "geometry", "number", "io", "comm", "codec", "index", "read"),
-    *("format", "collective", "points", "reduce", "pipeline", "api"),
+    *("write", "format", "collective", "points", "reduce", "pipeline", "api"),
 ]
 PYTHON_LAYERS = [
     *("_core", "_base", "_ranks", "_sources", "_engine", "_writing", "_formats", "_series"),

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view header_name = "the operator's header";
 
-enum Operator : std::uint8_t { blosc = 0, bzip2 = 1, zfp = 7, null = 127 };
+using namespace adios;
 enum Parameter : std::size_t { big_endian, size_width, zfp_axes };
 enum OldZfpParameter : std::size_t { zfp_mode, zfp_value, column_major };
 
@@ -55,7 +55,6 @@ class Payload : public Cursor {
     unsigned version_;
 };
 
-constexpr unsigned known_layout = 1;
 constexpr std::size_t library_version_bytes = 3;
 
 BytesView rest_of(Cursor cursor) { return cursor.take(cursor.remaining()); }
@@ -94,16 +93,6 @@ BytesView decode_bzip2_pieces(Payload& payload, MutableBytesView room) {
     return out;
 }
 
-std::optional<ZfpMode::Kind> zfp_mode_named(std::string_view key) {
-    const auto is = [key](std::string_view name) {
-        return std::ranges::equal(key, name, {}, [](unsigned char c) { return std::tolower(c); });
-    };
-    if (is("accuracy")) return ZfpMode::Kind::accuracy;
-    if (is("precision")) return ZfpMode::Kind::precision;
-    if (is("rate")) return ZfpMode::Kind::rate;
-    return std::nullopt;
-}
-
 ZfpMode read_zfp_mode(Cursor& cursor) {
     std::optional<ZfpMode> mode;
     for (unsigned count = cursor.u8(); count > 0; --count) {
@@ -121,15 +110,10 @@ ZfpMode read_zfp_mode(Cursor& cursor) {
     return *mode;
 }
 
-/// zfp knows no complex numbers, so their parts lengthen the last axis.
-BytesView decode_zfp_cells(BytesView in, MutableBytesView room, DataType type,
+BytesView decode_zfp_cells(BytesView in, MutableBytesView room, const DataType& type,
                            std::vector<std::uint64_t> extents, const ZfpMode& mode) {
-    if (extents.empty()) extents.push_back(1);
-    if (type.kind == DataType::Kind::complex) {
-        type = {DataType::Kind::real, type.size_bytes / 2};
-        extents.back() = times(extents.back(), 2);
-    }
-    return decode_zfp(in, room, type, extents, mode);
+    const DataType number = as_zfp_field(type, extents);
+    return decode_zfp(in, room, number, extents, mode);
 }
 
 BytesView decode_zfp_payload(const Filter& filter, const DataType& type, Payload& payload,
@@ -174,6 +158,23 @@ bool has_blosc_header(BytesView payload) {
 }
 
 }  // namespace
+
+std::optional<ZfpMode::Kind> adios::zfp_mode_named(std::string_view key) {
+    const auto is = [key](std::string_view name) {
+        return std::ranges::equal(key, name, {}, [](unsigned char c) { return std::tolower(c); });
+    };
+    if (is("accuracy")) return ZfpMode::Kind::accuracy;
+    if (is("precision")) return ZfpMode::Kind::precision;
+    if (is("rate")) return ZfpMode::Kind::rate;
+    return std::nullopt;
+}
+
+DataType adios::as_zfp_field(const DataType& type, std::vector<std::uint64_t>& extents) {
+    if (extents.empty()) extents.push_back(1);
+    if (type.kind != DataType::Kind::complex) return type;
+    extents.back() = times(extents.back(), 2);
+    return {DataType::Kind::real, type.size_bytes / 2};
+}
 
 BytesView decode_adios_operator(const Filter& filter, const BlockLayout& block, BytesView in,
                                 MutableBytesView room) {

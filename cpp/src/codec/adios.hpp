@@ -4,9 +4,22 @@
 
 #include <optional>
 
-#include "codec/stage.hpp"
+#include "codec/zfp.hpp"
 
 namespace hyperslab::codec {
+
+namespace adios {
+
+/// The first byte of a payload.
+enum Operator : std::uint8_t { blosc = 0, bzip2 = 1, zfp = 7, null = 127 };
+/// Its second byte.
+inline constexpr unsigned known_layout = 1;
+
+std::optional<ZfpMode::Kind> zfp_mode_named(std::string_view key);
+/// zfp knows no complex numbers, so their parts lengthen the last extent. Returns zfp's type.
+DataType as_zfp_field(const DataType& type, std::vector<std::uint64_t>& extents);
+
+}  // namespace adios
 
 /// From 2.8 on: an operator number, a layout version, and that operator's header.
 BytesView decode_adios_operator(const Filter& filter, const BlockLayout& block, BytesView in,

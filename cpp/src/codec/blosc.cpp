@@ -1,6 +1,7 @@
 #include "codec/blosc.hpp"
 
 #include <array>
+#include <tuple>
 
 #include "codec/blosc_header.hpp"
 #include "system/cursor.hpp"
@@ -10,6 +11,9 @@ namespace {
 
 /// A context keeps four buffers of the block size, so a thread keeps only a small one.
 constexpr std::size_t max_kept_block_bytes = std::size_t{2} << 20;
+
+/// Larger than the library's choice at low levels: each block pays for its own code tables.
+constexpr std::int32_t usual_block_bytes = 512 << 10;
 
 using Settings = std::array<std::byte, BLOSC_EXTENDED_HEADER_LENGTH>;
 
@@ -97,6 +101,30 @@ std::uint64_t blosc_limit(const Preview& stored) {
     }
     return std::min<std::uint64_t>(header.decoded_bytes,
                                    times(stored.size_bytes / 4, header.block_bytes));
+}
+
+std::size_t encode_blosc(BytesView in, MutableBytesView room, std::size_t cell_bytes,
+                         const BloscSettings& settings) {
+    static_assert(blosc_overhead_bytes == BLOSC2_MAX_OVERHEAD);
+    thread_local Owned<blosc2_context, blosc2_free_ctx> context;
+    thread_local std::tuple<BloscSettings, std::size_t, std::size_t> made_for;
+    // A context keeps the block size that it chose for its first chunk, however small that was.
+    if (const std::tuple wanted(settings, cell_bytes, in.size()); !context || wanted != made_for) {
+        blosc2_cparams parameters = BLOSC2_CPARAMS_DEFAULTS;
+        parameters.compcode = settings.compressor;
+        parameters.clevel = settings.level;
+        parameters.filters[BLOSC2_MAX_FILTERS - 1] = settings.shuffle;
+        parameters.typesize = cell_bytes <= BLOSC_MAX_TYPESIZE ? static_cast<int>(cell_bytes) : 1;
+        parameters.blocksize = settings.block_bytes > 0 ? settings.block_bytes : usual_block_bytes;
+        context.reset(allocated(blosc2_create_cctx(parameters)));
+        made_for = wanted;
+    }
+    const int result =
+        blosc2_compress_ctx(context.get(), in.data(), static_cast<std::int32_t>(in.size()),
+                            room.data(), static_cast<std::int32_t>(in.size() + blosc_overhead_bytes));
+    if (result == BLOSC2_ERROR_MEMORY_ALLOC) throw std::bad_alloc();
+    if (result <= 0) throw Error(concat("Blosc failed: ", blosc2_error_string(result)));
+    return static_cast<std::size_t>(result);
 }
 
 }  // namespace hyperslab::codec

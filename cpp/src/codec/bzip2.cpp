@@ -33,19 +33,45 @@ Bzip2Result decode_with_libbz2(BytesView in, MutableBytesView room) {
     }
     return result;
 }
+
+std::size_t encode_with_libbz2(BytesView in, MutableBytesView room, int level) {
+    auto size_bytes = static_cast<unsigned>(room.size());
+    if (BZ2_bzBuffToBuffCompress(reinterpret_cast<char*>(room.data()), &size_bytes,
+                                 const_cast<char*>(reinterpret_cast<const char*>(in.data())),
+                                 in.size(), level, 0, 0) != BZ_OK) {
+        throw std::bad_alloc();
+    }
+    return size_bytes;
+}
+
 Bzip2Decoder stream_decoder = decode_with_libbz2;
+Bzip2Encoder stream_encoder = encode_with_libbz2;
 #else
 Bzip2Decoder stream_decoder = nullptr;
+Bzip2Encoder stream_encoder = nullptr;
 #endif
 
 }  // namespace
 
-void set_bzip2_decoder(Bzip2Decoder decoder) { stream_decoder = decoder; }
+void set_bzip2(Bzip2Decoder decoder, Bzip2Encoder encoder) {
+    stream_decoder = decoder;
+    stream_encoder = encoder;
+}
+
+void require_bzip2() {
+    if (stream_decoder == nullptr) {
+        throw UnsupportedError("bzip2 is not supported: hyperslab was built without libbz2");
+    }
+}
+
+BytesView encode_bzip2(BytesView in, Buffer& room, std::uint64_t level) {
+    require_bzip2();
+    const MutableBytesView out = room.room(in.size() + in.size() / 100 + 600);
+    return out.first(stream_encoder(in, out, level < 1 || level > 9 ? 9 : static_cast<int>(level)));
+}
 
 BytesView decode_bzip2(BytesView in, MutableBytesView room) {
-    if (stream_decoder == nullptr) {
-        throw UnsupportedError("bzip2 cannot be decoded: hyperslab was built without libbz2");
-    }
+    require_bzip2();
     std::size_t done = 0;
     do {
         const Bzip2Result result = stream_decoder(in, room.subspan(done));

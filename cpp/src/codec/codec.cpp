@@ -1,7 +1,6 @@
 #include "codec/codec.hpp"
 
 #include "codec/registry.hpp"
-#include "system/buffer.hpp"
 
 namespace hyperslab {
 namespace {
@@ -74,6 +73,21 @@ void decode(const Codec& codec, const BlockLayout& block, BytesView stored, Muta
 bool can_decode(const Codec& codec) {
     return std::ranges::all_of(
         codec, [](const Filter& filter) { return kind_of(filter).decode != nullptr; });
+}
+
+Encoder encoder_of(Codec codec) {
+    const auto has_encoder = [](const Filter& filter) { return kind_of(filter).encode != nullptr; };
+    if (!std::ranges::all_of(codec, has_encoder)) return {};
+    return [codec = std::move(codec)](const BlockLayout& block, BytesView cells, Buffer& room) {
+        thread_local Buffer spare;
+        for (const Filter& filter : codec) {
+            const BytesView encoded = filter.kind->encode(filter, block, cells, spare);
+            if (encoded.data() != cells.data()) std::swap(spare, room);
+            cells = encoded;
+        }
+        if (spare.size() > 2 * huge_page_bytes) spare = {};
+        return cells;
+    };
 }
 
 void check_decoded_size(const Codec& codec, BytesView head, std::uint64_t stored_bytes,

@@ -1,7 +1,8 @@
-// How a block's stored bytes become its cells.
+// How a block's stored bytes become its cells, and the other way.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "hyperslab/box.hpp"
 #include "hyperslab/bytes.hpp"
 #include "hyperslab/data_type.hpp"
+#include "system/buffer.hpp"
 
 namespace hyperslab {
 
@@ -44,6 +46,12 @@ void decode(const Codec& codec, const BlockLayout& block, BytesView stored, Muta
 
 /// Whether `decode` has all these filters.
 bool can_decode(const Codec& codec);
+
+/// Returns the stored form of a block's dense cells, in `room` or where they are. Thread-safe.
+using Encoder = std::function<BytesView(const BlockLayout&, BytesView cells, Buffer& room)>;
+
+/// Empty if one of the filters has no encoder.
+Encoder encoder_of(Codec codec);
 
 /// How many leading bytes of a stored block the two functions below want, if it has that many.
 inline constexpr std::size_t codec_head_bytes = 256;

@@ -15,6 +15,11 @@ struct Libdeflate {
     void (*release)(void* decompressor);
     int (*decompress)(void* decompressor, const void* in, std::size_t in_size, void* out,
                       std::size_t out_size, std::size_t* decoded_size);
+    void* (*allocate_compressor)(int level);
+    void (*release_compressor)(void* compressor);
+    std::size_t (*bound)(void* compressor, std::size_t in_size);
+    std::size_t (*compress)(void* compressor, const void* in, std::size_t in_size, void* out,
+                            std::size_t out_size);
 };
 
 std::optional<Libdeflate> libdeflate;
@@ -90,6 +95,29 @@ BytesView decode_zlib(BytesView in, MutableBytesView room) {
     return room.first(Inflater(Inflater::Framing::zlib).finish(in, room));
 }
 
+BytesView encode_zlib(BytesView in, Buffer& room, std::uint64_t level) {
+    const int effort = static_cast<int>(std::min<std::uint64_t>(level, 9));
+    if (libdeflate) {
+        thread_local std::unique_ptr<void, void (*)(void*)> compressor(
+            nullptr, libdeflate->release_compressor);
+        thread_local int compressor_effort = -1;
+        if (effort != compressor_effort) {
+            compressor.reset(allocated(libdeflate->allocate_compressor(effort)));
+            compressor_effort = effort;
+        }
+        const MutableBytesView out = room.room(libdeflate->bound(compressor.get(), in.size()));
+        return out.first(
+            libdeflate->compress(compressor.get(), in.data(), in.size(), out.data(), out.size()));
+    }
+    std::size_t size_bytes = zng_compressBound(in.size());
+    const MutableBytesView out = room.room(size_bytes);
+    // zlib-ng's level 1 has no entropy coding. Its level 2 is what zlib calls 1.
+    if (zng_compress2(out.data(), &size_bytes, in.data(), in.size(), effort == 1 ? 2 : effort) != ok) {
+        throw std::bad_alloc();
+    }
+    return out.first(size_bytes);
+}
+
 BytesView inflate_zip_member(BytesView in, MutableBytesView room, std::uint64_t skip_bytes,
                              std::uint64_t crc) {
     Inflater inflater(Inflater::Framing::bare);
@@ -123,7 +151,11 @@ bool use_libdeflate(const char* library_path) {
     if (library != nullptr &&
         find_function(library, "libdeflate_alloc_decompressor", found.allocate) &&
         find_function(library, "libdeflate_free_decompressor", found.release) &&
-        find_function(library, "libdeflate_zlib_decompress", found.decompress)) {
+        find_function(library, "libdeflate_zlib_decompress", found.decompress) &&
+        find_function(library, "libdeflate_alloc_compressor", found.allocate_compressor) &&
+        find_function(library, "libdeflate_free_compressor", found.release_compressor) &&
+        find_function(library, "libdeflate_zlib_compress_bound", found.bound) &&
+        find_function(library, "libdeflate_zlib_compress", found.compress)) {
         libdeflate = found;
     }
     return libdeflate.has_value();

@@ -34,6 +34,7 @@ class Inflater {
 };
 
 BytesView decode_zlib(BytesView in, MutableBytesView room);
+BytesView encode_zlib(BytesView in, Buffer& room, std::uint64_t level);
 /// A member of a zip archive without its first `skip_bytes`. `crc` covers those too.
 BytesView inflate_zip_member(BytesView in, MutableBytesView room, std::uint64_t skip_bytes,
                              std::uint64_t crc);
@@ -41,8 +42,8 @@ BytesView inflate_zip_member(BytesView in, MutableBytesView room, std::uint64_t 
 BytesView verify_zip_member(BytesView in, std::size_t wanted_bytes, std::uint64_t skip_bytes,
                             std::uint64_t crc);
 
-/// Makes `decode_zlib` use the libdeflate in this shared library, which is faster than zlib-ng.
-/// Returns false, and goes back to zlib-ng, if there is none. Not while anything is being decoded.
+/// Makes both use the libdeflate in this shared library, which is faster than zlib-ng. Returns
+/// false, and goes back to zlib-ng, if there is none. Not while either is running.
 bool use_libdeflate(const char* library_path);
 
 }  // namespace hyperslab::codec

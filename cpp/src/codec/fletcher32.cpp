@@ -3,6 +3,7 @@
 #include <array>
 
 #include "system/cursor.hpp"
+#include "system/printer.hpp"
 
 namespace hyperslab::codec {
 namespace {
@@ -64,6 +65,13 @@ BytesView strip_fletcher32(BytesView in) {
         throw CorruptFileError("the data is damaged: its Fletcher-32 checksum does not match");
     }
     return data;
+}
+
+BytesView append_fletcher32(BytesView in, Buffer& room) {
+    Printer out(room.room(in.size() + fletcher32_bytes), std::endian::little);
+    out.bytes(in);
+    out.u32(fletcher32(in));
+    return out.written();
 }
 
 }  // namespace hyperslab::codec

@@ -11,5 +11,6 @@ std::uint32_t fletcher32(BytesView data);
 
 /// `in` without the checksum at its end, which is verified.
 BytesView strip_fletcher32(BytesView in);
+BytesView append_fletcher32(BytesView in, Buffer& room);
 
 }  // namespace hyperslab::codec

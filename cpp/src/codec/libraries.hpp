@@ -28,6 +28,9 @@ std::int32_t zng_inflateInit2_(zng_stream*, std::int32_t window_bits, const char
                                std::int32_t stream_bytes);
 std::int32_t zng_inflate(zng_stream*, std::int32_t flush);
 std::int32_t zng_inflateEnd(zng_stream*);
+std::size_t zng_compressBound(std::size_t in_size);
+std::int32_t zng_compress2(void* out, std::size_t* out_size, const void* in, std::size_t in_size,
+                           std::int32_t level);
 std::uint32_t zng_crc32_z(std::uint32_t crc, const void* data, std::size_t size);
 
 struct ZSTD_DCtx;
@@ -36,10 +39,18 @@ std::size_t ZSTD_freeDCtx(ZSTD_DCtx*);
 std::size_t ZSTD_decompressDCtx(ZSTD_DCtx*, void* out, std::size_t out_size, const void* in,
                                 std::size_t in_size);
 unsigned long long ZSTD_getFrameContentSize(const void* in, std::size_t in_size);
+struct ZSTD_CCtx;
+ZSTD_CCtx* ZSTD_createCCtx();
+std::size_t ZSTD_freeCCtx(ZSTD_CCtx*);
+std::size_t ZSTD_compressBound(std::size_t in_size);
+std::size_t ZSTD_compressCCtx(ZSTD_CCtx*, void* out, std::size_t out_size, const void* in,
+                              std::size_t in_size, int level);
 unsigned ZSTD_isError(std::size_t result);
 const char* ZSTD_getErrorName(std::size_t result);
 
 int LZ4_decompress_safe(const void* in, void* out, int in_size, int out_size);
+/// 0 if the result does not fit.
+int LZ4_compress_default(const void* in, void* out, int in_size, int out_size);
 
 struct bitstream;
 bitstream* stream_open(void* buffer, std::size_t size);
@@ -69,5 +80,7 @@ void zfp_stream_params(const zfp_stream*, unsigned* min_bits, unsigned* max_bits
                        unsigned* max_precision, int* min_exponent);
 std::size_t zfp_read_header(zfp_stream*, zfp_field*, unsigned parts);
 std::size_t zfp_decompress(zfp_stream*, zfp_field*);
+std::size_t zfp_stream_maximum_size(const zfp_stream*, const zfp_field*);
+std::size_t zfp_compress(zfp_stream*, const zfp_field*);
 
 }  // extern "C"

@@ -5,6 +5,7 @@
 
 #include "codec/libraries.hpp"
 #include "system/cursor.hpp"
+#include "system/printer.hpp"
 
 namespace hyperslab::codec {
 namespace {
@@ -36,6 +37,29 @@ BytesView decode_hdf5_lz4(BytesView in, MutableBytesView room) {
         }
     }
     return out;
+}
+
+BytesView encode_hdf5_lz4(BytesView in, Buffer& room, std::uint64_t block_bytes) {
+    constexpr std::uint64_t max_block_bytes = 1 << 30;
+    if (block_bytes == 0 || block_bytes > max_block_bytes) block_bytes = max_block_bytes;
+    Printer out(room.room(12 + in.size() + 4 * divide_up(in.size(), block_bytes)), std::endian::big);
+    out.u64(in.size());
+    out.u32(std::min<std::uint64_t>(block_bytes, in.size()));
+    while (!in.empty()) {
+        const BytesView block = in.first(std::min<std::uint64_t>(block_bytes, in.size()));
+        Printer length(out.skip(4), std::endian::big);
+        // A block of its own length counts as not compressed.
+        const int size = static_cast<int>(block.size());
+        const int done = LZ4_compress_default(block.data(), out.rest().data(), size, size - 1);
+        if (done > 0) {
+            out.skip(done);
+        } else {
+            out.bytes(block);
+        }
+        length.u32(done > 0 ? done : size);
+        in = in.subspan(block.size());
+    }
+    return out.written();
 }
 
 std::uint64_t hdf5_lz4_limit(const Preview& stored) {

@@ -12,6 +12,8 @@ void decode_lz4_block(BytesView in, MutableBytesView out);
 
 /// HDF5's LZ4 filter: the decoded size, the block size, then each block after its stored size.
 BytesView decode_hdf5_lz4(BytesView in, MutableBytesView room);
+/// `block_bytes` may be 0.
+BytesView encode_hdf5_lz4(BytesView in, Buffer& room, std::uint64_t block_bytes);
 std::uint64_t hdf5_lz4_limit(const Preview& stored);
 
 }  // namespace hyperslab::codec

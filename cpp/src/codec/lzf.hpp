@@ -9,5 +9,6 @@ namespace hyperslab::codec {
 inline constexpr std::uint64_t max_lzf_ratio = 88;
 
 BytesView decode_lzf(BytesView in, MutableBytesView room);
+BytesView encode_lzf(BytesView in, Buffer& room);
 
 }  // namespace hyperslab::codec

@@ -36,40 +36,49 @@ std::uint64_t by_ratio(const Filter& /*filter*/, const Preview& stored) {
     return times(stored.size_bytes, ratio);
 }
 
+/// For an encoder that needs only the bytes and the filter's first parameter.
+template <auto encode>
+BytesView with_setting(const Filter& filter, const BlockLayout& /*block*/, BytesView in,
+                       Buffer& room) {
+    return encode(in, room, parameter(filter, 0));
+}
+
 bool never(const Filter& /*filter*/) { return false; }
 
 /// The parameters of HDF5's filters are their client data values.
 constexpr FilterKind filter_kinds[] = {
     // Also ADIOS 1's transform.
-    {"zlib", "gzip", 1, bare<decode_zlib>, by_ratio<max_deflate_ratio>},
+    {"zlib", "gzip", 1, bare<decode_zlib>, by_ratio<max_deflate_ratio>, with_setting<encode_zlib>},
     {"shuffle", "shuffle", 2,
      [](auto& filter, auto&, auto in, auto room) {
          return unshuffle(in, room, parameter(filter, 0));
      },
-     by_ratio<1>, never},
+     by_ratio<1>, with_setting<shuffle>, never},
     {"fletcher32", "fletcher32", 3,
      [](auto&, auto&, auto in, auto) { return strip_fletcher32(in); },
      [](auto&, auto& stored) {
          return stored.size_bytes - std::min(stored.size_bytes, fletcher32_bytes);
      },
+     [](auto&, auto&, auto in, auto& room) { return append_fletcher32(in, room); },
      never, fletcher32_bytes},
     {"szip", "szip", 4},
     {"nbit", "nbit", 5},
     {"scaleoffset", "scaleoffset", 6},
     // One or more whole streams, back to back.
-    {"bzip2", "bzip2", 307, bare<decode_bzip2>, by_ratio<max_bzip2_ratio>},
-    {"lzf", "lzf", 32000, bare<decode_lzf>, by_ratio<max_lzf_ratio>},
+    {"bzip2", "bzip2", 307, bare<decode_bzip2>, by_ratio<max_bzip2_ratio>, with_setting<encode_bzip2>},
+    {"lzf", "lzf", 32000, bare<decode_lzf>, by_ratio<max_lzf_ratio>, [](auto&, auto&, auto in, auto& room) { return encode_lzf(in, room); }},
+    // The plugin reads only Blosc 1's chunks, which our library does not write.
     {"blosc", "blosc", 32001, bare<decode_blosc>, by_head<blosc_limit>},
-    {"lz4", "lz4", 32004, bare<decode_hdf5_lz4>, by_head<hdf5_lz4_limit>},
+    {"lz4", "lz4", 32004, bare<decode_hdf5_lz4>, by_head<hdf5_lz4_limit>, with_setting<encode_hdf5_lz4>},
     {"bitshuffle", "bitshuffle", 32008,
      [](auto& filter, auto&, auto in, auto room) { return decode_bitshuffle(filter, in, room); },
-     bitshuffle_limit, bitshuffle_compresses},
+     bitshuffle_limit, nullptr, bitshuffle_compresses},
     {"zfp", "zfp", 32013,
      [](auto& filter, auto& block, auto in, auto room) {
          return decode_hdf5_zfp(filter, block.type, in, room);
      },
      by_ratio<max_zfp_ratio>},
-    {"zstd", "zstd", 32015, bare<decode_zstd>, by_head<zstd_limit>},
+    {"zstd", "zstd", 32015, bare<decode_zstd>, by_head<zstd_limit>, with_setting<encode_zstd>},
     {"blosc2", "blosc2", 32026, bare<decode_blosc_frame>, by_head<blosc_frame_limit>},
 
     // The members of a zip archive. Parameters: leading bytes to drop, CRC-32 of the whole member.
@@ -82,11 +91,11 @@ constexpr FilterKind filter_kinds[] = {
      [](auto& filter, auto&, auto in, auto room) {
          return verify_zip_member(in, room.size(), parameter(filter, 0), parameter(filter, 1));
      },
-     by_ratio<1>, never},
+     by_ratio<1>, nullptr, never},
 
     // ADIOS2 2.8 and later. Parameters: 1 if the writer was big-endian, the width of its size_t in
     // bytes, the most axes that it gave to zfp, 1 if it was column-major.
-    {"adios_operator", "", 0, decode_adios_operator, adios_operator_limit, nullptr, 0,
+    {"adios_operator", "", 0, decode_adios_operator, adios_operator_limit, nullptr, nullptr, 0,
      adios_operator_name},
     // ADIOS2 before 2.8: one bare chunk, or a chunk count and the chunks. Where a later release
     // appended, it is as "adios_operator".

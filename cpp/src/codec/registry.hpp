@@ -17,6 +17,8 @@ struct FilterKind {
                         MutableBytesView room) = nullptr;
     /// The most that `decode` can make of these bytes.
     std::uint64_t (*limit)(const Filter&, const codec::Preview&) = nullptr;
+    /// Null leaves writing to the format's own library.
+    BytesView (*encode)(const Filter&, const BlockLayout&, BytesView in, Buffer& room) = nullptr;
     /// Null if it always does.
     bool (*compresses)(const Filter&) = nullptr;
     /// If not 0, all that the filter does is to append so many bytes.

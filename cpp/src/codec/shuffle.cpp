@@ -65,6 +65,23 @@ BytesView unshuffle(BytesView in, MutableBytesView room, std::uint64_t cell_byte
     return out;
 }
 
+BytesView shuffle(BytesView in, Buffer& room, std::uint64_t cell_bytes) {
+    if (cell_bytes <= 1 || in.size() / cell_bytes <= 1) return in;
+    const MutableBytesView out = room.room(in.size());
+    if (suits_blosc(cell_bytes, in.size())) {
+        blosc2_shuffle(static_cast<std::int32_t>(cell_bytes), static_cast<std::int32_t>(in.size()),
+                       in.data(), out.data());
+        return out;
+    }
+    const std::size_t cells = in.size() / cell_bytes;
+    std::byte* next = out.data();
+    for (std::size_t byte = 0; byte < cell_bytes; ++byte) {
+        for (std::size_t cell = 0; cell < cells; ++cell) *next++ = in[cell * cell_bytes + byte];
+    }
+    std::ranges::copy(in.subspan(cells * cell_bytes), next);
+    return out;
+}
+
 bool bitshuffle_compresses(const Filter& filter) { return parameter(filter, compressor) != none; }
 
 BytesView decode_bitshuffle(const Filter& filter, BytesView in, MutableBytesView room) {

@@ -7,6 +7,7 @@ namespace hyperslab::codec {
 
 /// HDF5's shuffle filter. Bytes after the last whole cell stay where they are.
 BytesView unshuffle(BytesView in, MutableBytesView room, std::uint64_t cell_bytes);
+BytesView shuffle(BytesView in, Buffer& room, std::uint64_t cell_bytes);
 
 /// HDF5's bitshuffle filter, alone or with LZ4 or zstd.
 BytesView decode_bitshuffle(const Filter& filter, BytesView in, MutableBytesView room);

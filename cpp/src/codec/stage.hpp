@@ -1,8 +1,11 @@
-// What the decoders of single filters share.
+// What the decoders and encoders of single filters share.
 //
 // A decoder is given at least as much room as sound input needs. It returns the decoded bytes:
 // the front of that room or, where nothing has to be moved, a part of its input. It throws
 // CorruptFileError for damaged input, and for output that does not fit.
+//
+// An encoder takes the room that it needs from a buffer, and returns the encoded bytes: a part of
+// that buffer, or its input.
 #pragma once
 
 #include <algorithm>

@@ -28,6 +28,29 @@ zfp_type to_zfp_type(const DataType& type) {
     throw UnsupportedError("ZFP is supported only for signed numbers of 4 or 8 bytes");
 }
 
+zfp_field field_of(const DataType& type, std::span<const std::uint64_t> extents) {
+    zfp_field field{};
+    field.type = to_zfp_type(type);
+    std::ranges::copy(extents, field.extents);
+    return field;
+}
+
+Stream stream_for(const ZfpMode& mode, zfp_type type, std::size_t ndim) {
+    Stream stream(allocated(zfp_stream_open(nullptr)));
+    switch (mode.kind) {
+        case ZfpMode::Kind::accuracy:
+            zfp_stream_set_accuracy(stream.get(), mode.value);
+            break;
+        case ZfpMode::Kind::precision:
+            zfp_stream_set_precision(stream.get(), static_cast<unsigned>(mode.value));
+            break;
+        case ZfpMode::Kind::rate:
+            zfp_stream_set_rate(stream.get(), mode.value, type, ndim, 0);
+            break;
+    }
+    return stream;
+}
+
 /// zfp never looks where its input ends. So it gets a copy, followed by as many zeros as the
 /// longest stream for this field would have; pages that it does not reach cost nothing.
 BytesView decompress(zfp_stream* stream, zfp_field field, BytesView in, MutableBytesView room) {
@@ -78,28 +101,20 @@ BytesView decode_zfp(BytesView in, MutableBytesView room, const DataType& type,
         throw UnsupportedError(concat("ZFP with ", extents.size(), " axes is not supported"));
     }
     if (std::ranges::count(extents, 0) > 0) return {};
-    zfp_field field{};
-    field.type = to_zfp_type(type);
-    std::ranges::copy(extents, field.extents);
+    if (!mode.is_valid()) damaged("ZFP", "its rate or precision is ", mode.value);
+    const zfp_field field = field_of(type, extents);
+    return decompress(stream_for(mode, field.type, extents.size()).get(), field, in, room);
+}
 
-    constexpr double max_bits_per_cell = 65536;  // far beyond any use, and safe to convert
-    const bool counts_bits = mode.kind != ZfpMode::Kind::accuracy;
-    if (counts_bits && !(mode.value >= 0 && mode.value <= max_bits_per_cell)) {
-        damaged("ZFP", "its rate or precision is ", mode.value);
-    }
-    const Stream stream(allocated(zfp_stream_open(nullptr)));
-    switch (mode.kind) {
-        case ZfpMode::Kind::accuracy:
-            zfp_stream_set_accuracy(stream.get(), mode.value);
-            break;
-        case ZfpMode::Kind::precision:
-            zfp_stream_set_precision(stream.get(), static_cast<unsigned>(mode.value));
-            break;
-        case ZfpMode::Kind::rate:
-            zfp_stream_set_rate(stream.get(), mode.value, field.type, extents.size(), 0);
-            break;
-    }
-    return decompress(stream.get(), field, in, room);
+BytesView encode_zfp(BytesView in, Buffer& room, const DataType& type,
+                     std::span<const std::uint64_t> extents, const ZfpMode& mode) {
+    zfp_field field = field_of(type, extents);
+    field.data = const_cast<std::byte*>(in.data());
+    const Stream stream = stream_for(mode, field.type, extents.size());
+    const MutableBytesView out = room.room(zfp_stream_maximum_size(stream.get(), &field));
+    const Bits bits(allocated(stream_open(out.data(), out.size())));
+    zfp_stream_set_bit_stream(stream.get(), bits.get());
+    return out.first(zfp_compress(stream.get(), &field));
 }
 
 BytesView decode_hdf5_zfp(const Filter& filter, const DataType& type, BytesView in,

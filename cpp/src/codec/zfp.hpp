@@ -14,10 +14,19 @@ struct ZfpMode {
     enum class Kind : std::uint8_t { accuracy, precision, rate };
     Kind kind = Kind::accuracy;
     double value = 0;
+
+    [[nodiscard]] bool is_valid() const {
+        constexpr double max_bits_per_cell = 65536;  // far beyond any use, and safe to convert
+        return kind == Kind::accuracy || (value >= 0 && value <= max_bits_per_cell);
+    }
 };
 
 /// `extents` start with the fastest axis, and count numbers of `type`, which is not complex.
 BytesView decode_zfp(BytesView in, MutableBytesView room, const DataType& type,
+                     std::span<const std::uint64_t> extents, const ZfpMode& mode);
+
+/// The cells must be aligned.
+BytesView encode_zfp(BytesView in, Buffer& room, const DataType& type,
                      std::span<const std::uint64_t> extents, const ZfpMode& mode);
 
 /// HDF5's ZFP filter, whose parameters hold a version and then zfp's header.

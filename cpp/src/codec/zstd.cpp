@@ -12,6 +12,15 @@ BytesView decode_zstd(BytesView in, MutableBytesView room) {
     return room.first(result);
 }
 
+BytesView encode_zstd(BytesView in, Buffer& room, std::uint64_t level) {
+    thread_local const Owned<ZSTD_CCtx, ZSTD_freeCCtx> context(allocated(ZSTD_createCCtx()));
+    const MutableBytesView out = room.room(ZSTD_compressBound(in.size()));
+    const std::size_t result = ZSTD_compressCCtx(context.get(), out.data(), out.size(), in.data(),
+                                                 in.size(), static_cast<std::int32_t>(level));
+    if (ZSTD_isError(result) != 0) throw Error(concat("zstd failed: ", ZSTD_getErrorName(result)));
+    return out.first(result);
+}
+
 std::uint64_t zstd_limit(const Preview& stored) {
     // A size that is not stated, or cannot be read, is given as nearly 2^64.
     return std::min<std::uint64_t>(ZSTD_getFrameContentSize(stored.head.data(), stored.head.size()),

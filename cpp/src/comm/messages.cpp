@@ -129,6 +129,14 @@ void merge_bytes(const Communicator& comm, MutableBytesView items, std::size_t i
     }
 }
 
+std::vector<Bytes> gather(const Communicator& comm, Bytes own) {
+    std::vector<Bytes> outgoing(static_cast<std::size_t>(comm.size()));
+    outgoing[0] = std::move(own);
+    if (comm.size() == 1) return outgoing;
+    std::vector<Bytes> incoming = trade(comm, outgoing);
+    return comm.rank() == 0 ? incoming : std::vector<Bytes>();
+}
+
 void add_up(const Communicator& comm, std::span<std::int64_t> numbers) {
     constexpr std::size_t most = Communicator::max_message_bytes / sizeof(std::int64_t);
     for (std::size_t first = 0; first < numbers.size(); first += most) {

@@ -40,6 +40,9 @@ void broadcast(const Communicator& comm, Bytes& message, int root);
 /// Sends one message to each rank, and returns one from each. Collective.
 std::vector<Bytes> trade(const Communicator& comm, const std::vector<Bytes>& outgoing);
 
+/// On rank 0 the message of each rank, and elsewhere nothing. Collective.
+std::vector<Bytes> gather(const Communicator& comm, Bytes own);
+
 /// The value of every rank. Collective.
 template <class Value>
     requires std::is_trivially_copyable_v<Value>

@@ -181,6 +181,10 @@ class Catalog {
 
     // The rest is about a dataset that was found, in one of its steps.
     virtual std::vector<Step> steps(std::uint64_t /*id*/) { return {0}; }
+    /// The same without the first `known`.
+    virtual std::vector<Step> later_steps(std::uint64_t id, std::size_t known) {
+        return known == 0 ? steps(id) : std::vector<Step>();
+    }
     /// Builds no table.
     virtual Description describe(std::uint64_t id, Step step) = 0;
     virtual StorageOptions storage_options(std::uint64_t /*id*/) { return {}; }

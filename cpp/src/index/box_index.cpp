@@ -102,6 +102,12 @@ void GrowingBoxIndex::add(BoxView box) {
     boxes_.push_back(box);
 }
 
+void GrowingBoxIndex::cut_to(std::size_t count) {
+    boxes_.truncate(std::min(count, boxes_.size()));
+    runs_.clear();
+    indexed_ = 0;
+}
+
 std::vector<std::uint32_t> GrowingBoxIndex::find(BoxView box) {
     std::vector<std::uint32_t> found;
     if (boxes_.empty() || !Corners(box).clip(bounds_.view())) return found;

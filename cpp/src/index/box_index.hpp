@@ -42,7 +42,10 @@ class GrowingBoxIndex {
    public:
     explicit GrowingBoxIndex(std::size_t ndim) : boxes_(ndim), bounds_(ndim) {}
 
+    [[nodiscard]] const BoxList& boxes() const { return boxes_; }
     void add(BoxView box);
+    /// Forgets all but the first boxes.
+    void cut_to(std::size_t count);
     /// The numbers of the boxes that share a cell with this one, in rising order.
     [[nodiscard]] std::vector<std::uint32_t> find(BoxView box);
 

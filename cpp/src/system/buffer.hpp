@@ -20,6 +20,11 @@ class Buffer {
     [[nodiscard]] std::byte* data() const { return data_.get(); }
     [[nodiscard]] std::size_t size() const { return size_; }
     [[nodiscard]] MutableBytesView view() const { return {data(), size_}; }
+    /// So many bytes at its front. If it has to grow for that, its content is lost.
+    MutableBytesView room(std::size_t size_bytes) {
+        if (size_bytes > size_) *this = Buffer(size_bytes);
+        return view().first(size_bytes);
+    }
 
    private:
     std::unique_ptr<std::byte[]> data_;

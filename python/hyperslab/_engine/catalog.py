@@ -15,6 +15,7 @@ from hyperslab import _core
 from hyperslab._base.paths import join
 from hyperslab._base.policy import Policy
 from hyperslab._base.selection import select
+from hyperslab._base.text_cells import from_padded
 from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest, Store
 from hyperslab._engine.reading import read_table
 from hyperslab._ranks.agreement import on_root, on_root_if_needed
@@ -46,6 +47,7 @@ class CatalogStore(Store):
         super().__init__(request)
         self._comm = request.comm
         self._refreshing = threading.RLock()
+        self._steps: dict[int, list[int]] = {}
         self.threads = request.threads
         # As in HDF5, only a local file is refused for a writer's mark.
         self.catalog = request.catalog or _core.Catalog(
@@ -80,6 +82,13 @@ class CatalogStore(Store):
         entry = self.names.find("", step)
         assert entry is not None
         return self.group_node(self, "", step, entry)
+
+    def steps_of(self, number: int) -> Sequence[int]:
+        """Those of a dataset. They are kept, since loops ask again for each of them."""
+        with self._refreshing:
+            steps = self._steps.setdefault(number, [])
+            steps += self.catalog.later_steps(number, len(steps))
+        return steps
 
     def close(self) -> None:
         super().close()
@@ -232,8 +241,8 @@ class CatalogDataset(CatalogNode, DatasetNode):
             return self.table()
         return self.store.catalog.all_blocks(self._entry[1], self.step, self.path)
 
-    def steps(self) -> tuple[int, ...]:
-        return tuple(self.store.catalog.steps(self._entry[1]))
+    def steps(self) -> Sequence[int]:
+        return (0,) if self.step is None else self.store.steps_of(self._entry[1])
 
     def at_step(self, step: int) -> DatasetNode:
         if self.step is None:
@@ -260,7 +269,7 @@ class CatalogDataset(CatalogNode, DatasetNode):
 
     def converted(self, stored: NDArray[Any]) -> NDArray[Any]:
         """A table has strings padded to one length."""
-        return stored.astype(self.dtype)
+        return from_padded(stored, self.dtype)
 
     def storage_property(self, name: str) -> Any:
         return self.store.storage_property(self, name)
@@ -279,8 +288,9 @@ class _UndescribedDataset(CatalogDataset):
             return None
         if name not in _DESCRIBED:
             raise AttributeError(name)
-        shape, stored, *rest = self.store.catalog.describe(
+        shape, stored, *rest, core_reads, table = self.store.catalog.describe(
             self._entry[1], self._entry[2] or 0, self.path
         )
-        self.adopt((shape, self.store.shown_dtype(self, stored), *rest))  # type: ignore[arg-type]
+        dtype = self.store.shown_dtype(self, stored)
+        self.adopt((shape, dtype, *rest, core_reads and not dtype.hasobject, table))  # type: ignore[arg-type]
         return getattr(self, name)

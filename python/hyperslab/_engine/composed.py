@@ -46,9 +46,9 @@ class JoinedNode(_ComposedNode):
 
 
 class StackedNode(_ComposedNode):
-    """Steps of a dataset along a first axis. Those without a table here are gaps.
+    """Steps of a dataset along a first axis. `tables` are by place on it; the rest are gaps.
 
-    `model` is the dataset in one of the others.
+    `model` is the dataset in a step that has a table.
     """
 
     def __init__(
@@ -62,8 +62,8 @@ class StackedNode(_ComposedNode):
     ) -> None:
         self._dataset = dataset
         self._steps = steps
-        places = [place for place, step in enumerate(steps) if step in tables]
-        layers = [tables[steps[place]] for place in places]
+        places = sorted(tables)
+        layers = [tables[place] for place in places]
         super().__init__(model, _core.stack_steps(layers, places, shape, name))
 
     def read_fallback(self, key: Any) -> Any:

@@ -17,14 +17,25 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from hyperslab import _core
+from hyperslab._base.errors import UnsupportedError
 from hyperslab._engine import fallback
 from hyperslab._engine.table_cache import TableCache
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
+    from hyperslab._base.selection import Selection
     from hyperslab._engine.format import Format
     from hyperslab._sources.files import Files
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    """As `File` documents them."""
+
+    subfiles: int | None = None
+    sync: bool = False
+    keep_steps: int | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,7 @@ class OpenRequest:
     on_gap: str | None = None
     on_overlap: str = "warn"
     h5py_options: Mapping[str, Any] = field(default_factory=dict)
+    write_options: WriteOptions = field(default_factory=WriteOptions)
     threads: int = 0  # 0 leaves it to the core
     catalog: _core.Catalog | None = None  # if it has been loaded already
 
@@ -136,6 +148,9 @@ class Store(ABC):
     def release_memory(self) -> None:  # noqa: B027
         """Move the cells that this rank holds back, if any, to a scratch file. Not collective."""
 
+    def note_copy(self) -> None:  # noqa: B027
+        """The groups that are made in this step come from a copy, which makes all that it means."""
+
     def end_step(self) -> None:
         read_only(self)
 
@@ -215,6 +230,11 @@ class GroupNode(Node):
     ) -> DatasetNode:
         read_only(self.store)
 
+    def append_block(self, path: str, data: Any, **options: Any) -> DatasetNode:
+        if not self.store.writable:
+            read_only(self.store)
+        raise UnsupportedError(f"{self.store.name}: only BP has local arrays")
+
     def assign(self, path: str, value: Any) -> None:
         """``group[path] = value``, where the value is data, a link or another `Node`."""
         read_only(self.store)
@@ -248,8 +268,11 @@ class DatasetNode(Node):
         """The same for a read or a coverage, which looks up only the blocks that it touches."""
         return self.table()
 
-    def readable_table(self) -> _core.Table:
-        """What a read judges gaps by, where it also shows cells that `lazy_table` does not hold."""
+    def readable_table(self, selection: Selection | None = None) -> _core.Table:
+        """What a read judges gaps by, where it also shows cells that `lazy_table` does not hold.
+
+        It may lack the blocks that are far from `selection`.
+        """
         return self.lazy_table()
 
     def listed_blocks(self) -> _core.Table:
@@ -297,8 +320,8 @@ class DatasetNode(Node):
             return np.zeros((), self.dtype)[()]
         return False if name in ("shuffle", "fletcher32", "is_virtual") else None
 
-    def steps(self) -> tuple[int, ...]:
-        """The steps that hold this dataset."""
+    def steps(self) -> Sequence[int]:
+        """The steps that hold this dataset, rising. The sequence may be shared, and may grow."""
         return (0,)
 
     def at_step(self, step: int) -> DatasetNode:

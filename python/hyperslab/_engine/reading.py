@@ -48,7 +48,7 @@ def read_node(node: DatasetNode, key: Any, out: NDArray[Any] | None, policy: Pol
         return read_table(node.lazy_table(), node.dtype, selection, out, policy)
 
     key = box_slices(key, shape) if isinstance(key, Box) else key
-    coverage = find_coverage(node.readable_table(), selection)
+    coverage = find_coverage(node.readable_table(selection), selection)
     coverage._found.judge_gaps(policy.options(node.dtype))
     values = node.read_fallback(key)
     refill = policy.fill_value is not None and not coverage.complete
@@ -74,7 +74,7 @@ def _read_converted(
     stored = _destination(None, out.shape, node.dtype.base)
     copy_out(out, read_node(node, key, stored, replace(policy, fill_value=None)), stored)
     if fill is not None:
-        np.asarray(out)[find_coverage(node.readable_table(), selection).mask() == 0] = fill
+        np.asarray(out)[find_coverage(node.readable_table(selection), selection).mask() == 0] = fill
     return out
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from hyperslab import _core
 from hyperslab._base.errors import CorruptFileError, UnsupportedError
-from hyperslab._engine.nodes import OpenRequest, Store
+from hyperslab._engine.nodes import OpenRequest, Store, WriteOptions
 from hyperslab._formats.registry import (
     DEFAULT,
     NAMES,
@@ -94,6 +94,9 @@ def open_store(
     asks_for_object = files is not None or choices["h5py_options"].get("driver") == "fileobj"
     if (has_driver or asks_for_object) and not format.takes_drivers:
         raise UnsupportedError(f"{name}: {chosen} is written by path, and takes no driver of HDF5")
+    options = choices.get("write_options", WriteOptions())
+    if not format.has_steps and (options.subfiles, options.keep_steps) != (None, None):
+        raise UnsupportedError(f"{name}: {chosen} has neither subfiles nor steps; only BP has")
     if comm is not None and comm.Get_size() == 1:
         choices["comm"] = None
     return format.open_writer(

@@ -107,7 +107,7 @@ class Dataset(Object[DatasetNode], Array):
     def steps(self) -> tuple[int, ...]:
         """The steps of the file that hold this dataset."""
         self._file._check_open()
-        return self._node.steps()
+        return tuple(self._node.steps())
 
     @property
     def history(self) -> History:
@@ -327,7 +327,8 @@ class Dataset(Object[DatasetNode], Array):
         self._file._check_open()
         if isinstance(sel, Box):
             sel = box_slices(sel, self._require_shape())[:-1]
-        warn_if_masked(values, lambda: self._label)
+        if type(values) is not np.ndarray:
+            warn_if_masked(values, lambda: self._label)
         self._node.write(sel, values)
 
     def write_direct(

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from hyperslab import _core, _formats, _ranks, _sources
 from hyperslab._base.errors import CorruptFileError, Error, UnfinishedError, warn
 from hyperslab._base.policy import OnGap, OnOverlap, check_choices
-from hyperslab._engine.nodes import Store
+from hyperslab._engine.nodes import Store, WriteOptions
 from hyperslab._objects.follow import Patience, follow
 from hyperslab._objects.group import Group
 from hyperslab._objects.object import from_h5py
@@ -41,12 +41,15 @@ class File(Group):
         on_overlap: The default of `Dataset.read`.
         fill_value: The default of `Dataset.read`, with which gaps are filled unless `on_gap` says
             otherwise. The gaps of a dataset whose type cannot hold it raise.
-        threads: For reading and decoding. By default the CPUs that this process may use, shared
+        threads: For reading, decoding and encoding. By default the CPUs that this process may use, shared
             among the ranks of its node.
         format: ``"bp3"``, ``"bp4"``, ``"bp5"``, ``"hdf5"``, ``"npy"`` or ``"npz"``. A new file's
             format follows its suffix by default.
         filesystem: An fsspec file system in which to read `name`, such as an archive or an object
             store. Needs the extra ``fsspec``.
+        subfiles: The most data files that the ranks write in BP5. By default each has its own.
+        sync: A finished BP step, or a flushed HDF5 file, is on the disk when the call returns.
+        keep_steps: With ``"a"``, cut a BP dataset back to so many steps first, as for a restart.
         h5py_options: Passed to h5py for HDF5 files, such as ``libver``.
 
     >>> with hs.File("sim.bp", step=3) as f:
@@ -80,6 +83,9 @@ class File(Group):
         threads: int | None = None,
         format: str | None = None,
         filesystem: Any = None,
+        subfiles: int | None = None,
+        sync: bool = False,
+        keep_steps: int | None = None,
         **h5py_options: Any,
     ) -> None:
         if h5py_options.get("driver") == "mpio":
@@ -91,11 +97,14 @@ class File(Group):
             _check_arguments(mode, step, threads)
             if mode != "r" and (series or fill_value is not None):
                 raise ValueError("series= and fill_value= are for reading")
+            write_options = _write_options(mode, subfiles, sync, keep_steps)
             check_choices(on_gap, on_overlap)
             _formats.check_options(format, h5py_options)
             text = _sources.name_of(name)
             path, files = _sources.locate(name, filesystem, one_thread=threads == 1)
             same.update(call="File", name=text, mode=mode, step=step, format=format, series=series)
+            if mode != "r":
+                same.update(subfiles=subfiles, sync=sync, keep_steps=keep_steps)
 
         self._comm = comm
         self._given_on_gap = on_gap
@@ -121,7 +130,9 @@ class File(Group):
             )
             self._store = self._open_store()
         else:
-            self._store = _formats.open_store(text, path, files, _MODES[mode], format, **choices)
+            self._store = _formats.open_store(
+                text, path, files, _MODES[mode], format, write_options=write_options, **choices
+            )
         try:
             with _ranks.together(comm):
                 # No `_file`: without a reference to itself, a dropped file is freed at once.
@@ -345,6 +356,19 @@ def _check_arguments(mode: str, step: int | None, threads: int | None) -> None:
         raise ValueError(f"threads must be at least 1, not {threads}")
     if step is not None and mode != "r":
         raise ValueError("step= is for reading; a writer ends its steps with end_step()")
+
+
+def _write_options(
+    mode: str, subfiles: int | None, sync: bool, keep_steps: int | None
+) -> WriteOptions:
+    if mode == "r" and (subfiles is not None or sync):
+        raise ValueError("subfiles= and sync= are for writing")
+    if keep_steps is not None and mode != "a":
+        raise ValueError('keep_steps= is for mode "a"')
+    for name, value, least in (("subfiles", subfiles, 1), ("keep_steps", keep_steps, 0)):
+        if value is not None and operator.index(value) < least:
+            raise ValueError(f"{name} must be at least {least}, not {value}")
+    return WriteOptions(subfiles, bool(sync), keep_steps)
 
 
 class WithUnfinished(File):

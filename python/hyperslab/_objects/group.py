@@ -248,6 +248,20 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         dataset: Dataset = base._wrap(paths.join(base._name, path), node)
         return dataset
 
+    def append_block(self, name: str | bytes, data: Any, **options: Any) -> Dataset:
+        """Add a block to a BP local array in this step, and make the array if there is none.
+
+        The blocks stand alone, so each may have its own extents. The options are ``dtype``,
+        ``compression``, ``compression_opts`` and ``shuffle``.
+
+        >>> f.append_block("particles/x", np.random.rand(1000))
+        """
+        base, path = self._resolve(name)
+        warn_if_masked(data, lambda: f"{base._label}: {path}")
+        node = base._node.append_block(path, data, **options)
+        dataset: Dataset = base._wrap(paths.join(base._name, path), node)
+        return dataset
+
     def require_dataset(
         self, name: str | bytes, shape: Any, dtype: DTypeLike, exact: bool = False, **options: Any
     ) -> Dataset:

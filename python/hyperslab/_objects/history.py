@@ -58,7 +58,8 @@ class History(Array):
 
     @property
     def _steps(self) -> Sequence[int]:
-        return self._dataset.steps if self._only is None else self._only
+        self._dataset.file._check_open()
+        return self._dataset._node.steps() if self._only is None else self._only
 
     def __len__(self) -> int:
         return len(self._steps)
@@ -131,8 +132,9 @@ class History(Array):
 
     def _stack(self, picked: _Picked) -> Dataset:
         dataset = self._dataset
-        tables = {step: picked.tables[step] for step in picked.steps}
-        tables = tables or {self._steps[0]: picked.model.table()}
+        places = coordinates(picked.selection.axes[0]).tolist()
+        tables = dict(zip(places, map(picked.tables.__getitem__, picked.steps), strict=True))
+        tables = tables or {0: picked.model.table()}
         return dataset._with_node(
             StackedNode(
                 dataset._node, self._steps, picked.model, tables, picked.shape, dataset.name
@@ -142,11 +144,11 @@ class History(Array):
     def _pick(self, sel: Any) -> _Picked:
         dataset = self._dataset
         dataset._require_shape()
-        steps = np.array(self._steps)
-        named = list(dict.fromkeys(steps[_step_index(sel)].ravel().tolist()))
+        steps = self._steps
+        named = list(dict.fromkeys(_named_steps(steps, sel)))
         tables = dict(zip(named, dataset._node.tables(named), strict=True))
         selection, shape = self._select(sel, len(steps), tables)
-        picked = steps[coordinates(selection.axes[0])].tolist()
+        picked = [steps[place] for place in coordinates(selection.axes[0]).tolist()]
         model, *others = self._kinds({step: tables[step] for step in picked or named[:1]}) or [
             dataset._node
         ]
@@ -196,14 +198,15 @@ class History(Array):
         return f"<history of {self._dataset.name!r} over {len(self)} steps>"
 
 
-def _step_index(sel: Any) -> Any:
-    """An index of at least the steps that `sel` picks, found before their shapes are known."""
+def _named_steps(steps: Sequence[int], sel: Any) -> Sequence[int]:
+    """At least the steps that `sel` picks, found before their shapes are known."""
     if isinstance(sel, Box):
         sel = sel.slices
     first = sel[0] if isinstance(sel, tuple) and sel else sel
     if isinstance(first, slice):
-        return first
+        return steps[first]
     picks = np.asarray(first)
-    if picks.dtype.kind in "iu" or (picks.dtype == bool and picks.ndim == 1):
-        return picks[None] if picks.ndim == 0 else picks
-    return slice(None)
+    if picks.dtype.kind not in "iu" and (picks.dtype != bool or picks.ndim != 1):
+        return steps
+    places = select(picks.ravel() if picks.ndim else first, (len(steps),)).axes[0]
+    return [steps[place] for place in coordinates(places).tolist()]

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import pickle
 import time
+from collections import deque
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
 
 from hyperslab._base.errors import Error
 from hyperslab._base.leaking import abandon
-from hyperslab._ranks.agreement import on_root, together
+from hyperslab._ranks.agreement import connect, on_root, together
+from hyperslab._ranks.transport import Transport
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -99,9 +107,62 @@ class Ranks:
         parts = self._comm.gather(pickled)
         return on_root(self._comm, lambda: combine([*map(pickle.loads, parts)]))
 
+    def deal(
+        self, contribute: Callable[[], Part], combine: Callable[[list[Part]], list[Result]]
+    ) -> Result:
+        """As `decide`, but `combine` gives each rank a result of its own."""
+        if self._comm is None:
+            return combine([contribute()])[0]
+        dealt: list[bytes] = []
+        self.decide(contribute, lambda parts: dealt.extend(map(pickle.dumps, combine(parts))))
+        own: Result = pickle.loads(self._comm.scatter(dealt or None))
+        return own
+
+    def hand_in(
+        self,
+        produce: Callable[[], tuple[Part, NDArray[np.uint8]]],
+        consume: Callable[[Part, NDArray[np.uint8]], object],
+    ) -> None:
+        """Rank 0 consumes what each rank produces, one at a time. The bytes fit one message."""
+        with together(self._comm):
+            part, content = produce()
+        with together(self._comm):
+            if self.rank:
+                assert self._comm is not None
+                self._comm.send((part, len(content)), 0)
+                self._comm.Send(content, 0)
+                return
+            arriving = map(self._take, range(1, self.size))
+            try:
+                for handed in itertools.chain([(part, content)], arriving):
+                    consume(*handed)
+            finally:
+                deque(arriving, maxlen=0)  # Their senders wait.
+
+    def _take(self, rank: int) -> tuple[Any, NDArray[np.uint8]]:
+        assert self._comm is not None
+        part, size = self._comm.recv(source=rank)
+        content = np.empty(size, np.uint8)
+        self._comm.Recv(content, rank)
+        return part, content
+
     def on_all(self, work: Callable[[], object]) -> None:
         with together(self._comm):
             work()
+
+    def in_core(self, work: Callable[[Transport | None], Result]) -> Result:
+        """`work` makes one collective call of the core, before which nothing can fail."""
+        with together(self._comm):
+            result = work(connect(self._comm))
+        return result
+
+    def trade(self, pack: Callable[[], list[Part]]) -> list[Part]:
+        """`pack` gives something for each rank. Returns what each rank had for this one."""
+        if self._comm is None:
+            return pack()
+        with together(self._comm):
+            pickled = [pickle.dumps(part, pickle.HIGHEST_PROTOCOL) for part in pack()]
+        return [*map(pickle.loads, self._comm.alltoall(pickled))]
 
     def on_root(self, work: Callable[[], Result]) -> Result:
         """`work` starts after all ranks have made the call."""

@@ -36,27 +36,15 @@ def as_box(selection: Selection) -> tuple[Shape, Shape] | None:
     return tuple(starts), tuple(counts)
 
 
-def plain_write(key: Any, values: Any, shape: Shape, dtype: np.dtype[Any]) -> Any:
-    """A shortcut past `select` for the usual write: numbers that fit a box exactly.
-
-    Returns the box's start and the values with all of its axes, or None for any other write.
-    """
-    items = key if type(key) is tuple else (key,)
-    if type(values) is not np.ndarray or values.dtype != dtype or len(items) > len(shape):
-        return None
-    start, count, picked = [0] * len(shape), list(shape), []
-    for axis, item in enumerate(items):
-        if type(item) is slice and item.step is None:
-            start[axis], stop, _ = item.indices(shape[axis])
-            count[axis] = stop - start[axis]
-            picked.append(count[axis])
-        elif type(item) is int and 0 <= item < shape[axis]:
-            start[axis], count[axis] = item, 1
-        else:
-            return None
-    if values.shape != (*picked, *shape[len(items) :]) or not values.size:
-        return None
-    return (tuple(start), values.reshape(count)) if shape and dtype.kind in "biufc" else None
+def bounds(selection: Selection) -> tuple[Shape, Shape]:
+    """The start and the count of the box around a selection that is not empty."""
+    ends = [
+        (axis[0], axis[0] + (axis[1] - 1) * axis[2])
+        if isinstance(axis, tuple)
+        else (int(axis.min()), int(axis.max()))
+        for axis in selection.axes
+    ]
+    return tuple(low for low, _ in ends), tuple(high - low + 1 for low, high in ends)
 
 
 def slices(start: Shape, count: Shape, origin: Shape | None = None) -> tuple[Any, ...]:

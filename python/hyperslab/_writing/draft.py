@@ -205,12 +205,9 @@ class Draft:
         return changes, complain
 
     def _report(self, entries: list[DatasetEntry], patches: dict[str, Patches]) -> _Report:
-        changes = self.tree.changes()
-        rows = {
-            path: outline_rows(own.boxes(), len(changes.datasets[path].shape), self.ranks.rank)
-            for path, own in patches.items()
-        }
-        return _Report(changes, rows, {entry.path for entry in entries if entry.from_data})
+        rows = {path: own.rows(self.ranks.rank) for path, own in patches.items()}
+        from_data = {entry.path for entry in entries if entry.from_data}
+        return _Report(self.tree.changes(), rows, from_data)
 
     def _plan(self, call: str, reports: list[_Report]) -> _Plan:
         plan = _Plan(merge(self._request.name, [report.changes for report in reports]))
@@ -222,7 +219,7 @@ class Draft:
         for path, spec in changes.datasets.items():
             parts = [report.rows[path] for report in reports if len(report.rows.get(path, ()))]
             writers = plan.writers[path] = [int(rows[0, -1]) for rows in parts]
-            if len(parts) == 1 and _cell_count(parts[0]) == math.prod(spec.shape):
+            if spec.is_local or (len(parts) == 1 and _cell_count(parts[0]) == math.prod(spec.shape)):
                 self._unjudged.pop(path, None)
                 continue
             coverage = self._coverages[path] = self._coverage(path, spec, parts)

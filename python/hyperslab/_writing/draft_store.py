@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -13,10 +13,10 @@ from hyperslab import _core
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.paths import join
 from hyperslab._base.policy import Policy
-from hyperslab._base.selection import select
+from hyperslab._base.selection import Selection, select
 from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest, Store
 from hyperslab._engine.reading import read_node
-from hyperslab._writing.boxes import outline_rows, plain_write, slices
+from hyperslab._writing.boxes import bounds, outline_rows, slices
 from hyperslab._writing.closing import Closing
 from hyperslab._writing.draft import Draft
 from hyperslab._writing.patches import Patches
@@ -65,6 +65,9 @@ class DraftStore(Store):
     def release_memory(self) -> None:
         self.draft.release_memory()
 
+    def note_copy(self) -> None:
+        self.draft.tree.has_copy = True
+
     def end_step(self) -> None:
         if not self.format.has_steps:
             raise UnsupportedError(f"{self.name}: HDF5 has no steps; only BP has")
@@ -81,6 +84,30 @@ class DraftStore(Store):
             if not self.stays_open:
                 self._finalizer.detach()
                 super().close()
+
+
+class _Attributes(Mapping[str, Any]):
+    """The new ones over the stored ones. A look at one costs the same however many there are."""
+
+    def __init__(self, draft: Draft, entry: Entry) -> None:
+        self._draft = draft
+        self._entry = entry
+
+    def __getitem__(self, name: str) -> Any:
+        with self._draft.lock:
+            if name not in self._entry.new_attributes:
+                return self._draft.tree.stored_attributes(self._entry)[name]
+            if (value := self._entry.new_attributes[name]) is None:
+                raise KeyError(name)
+            return self._draft.target.shown_attribute(value)
+
+    def __iter__(self) -> Iterator[str]:
+        with self._draft.lock:
+            values = self._draft.tree.stored_attributes(self._entry) | self._entry.new_attributes
+        return iter(sorted(name for name, value in values.items() if value is not None))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class _DraftNode(Node, Generic[EntryType]):
@@ -108,14 +135,7 @@ class _DraftNode(Node, Generic[EntryType]):
         return self.entry
 
     def attributes(self) -> Mapping[str, Any]:
-        with self._draft.lock:
-            values = dict(self._tree.stored_attributes(self.entry))
-            for name, value in self.entry.new_attributes.items():
-                if value is None:
-                    del values[name]
-                else:
-                    values[name] = self._draft.target.shown_attribute(value)
-        return dict(sorted(values.items()))
+        return _Attributes(self._draft, self.entry)
 
     def set_attribute(
         self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
@@ -148,13 +168,17 @@ class DraftGroup(_DraftNode[GroupEntry], GroupNode):
         with self._draft.lock:
             return sorted(self._tree.members(self.entry))
 
+    def count(self) -> int:
+        with self._draft.lock:
+            return len(self._tree.members(self.entry))
+
     def find(self, path: str) -> Node | None:
         with self._draft.lock:
             entry = self._tree.find(self.entry, path)
             if isinstance(entry, GroupEntry):
                 return DraftGroup(self.store, entry)
             if isinstance(entry, DatasetEntry):
-                return DraftDataset(self.store, entry)
+                return (DraftLocalArray if entry.spec.is_local else DraftDataset)(self.store, entry)
             return self._draft.target.stored(entry.path) if entry and entry.stored else None
 
     def _last_part(self, path: str) -> Entry | None:
@@ -176,7 +200,8 @@ class DraftGroup(_DraftNode[GroupEntry], GroupNode):
             self._check_changeable()
             entry = self._tree.check_free(self.entry, path, GroupEntry)
             if not isinstance(entry, GroupEntry):
-                entry = GroupEntry(path, stored=False)
+                earlier, entry = entry, GroupEntry(path, stored=False)
+                self._tree.succeed(earlier, entry)
                 self._tree.insert(self.entry, path, entry)
             entry.declared, entry.options = True, options
             self._tree.changed[entry] = None
@@ -197,13 +222,38 @@ class DraftGroup(_DraftNode[GroupEntry], GroupNode):
             if cells is not None and cells.size:
                 self._draft.target.check_cells(label, spec, cells)
                 patches.write_box((0,) * cells.ndim, cells)
-            if not isinstance(entry, DatasetEntry):
-                entry = DatasetEntry(path, spec, stored=False)
-                self._tree.insert(self.entry, path, entry)
-            entry.spec, entry.patches, entry.from_data = spec, patches, cells is not None
-            entry.earlier_shape = None
-            self._tree.changed[entry] = None
+            entry = self._declare(path, entry, spec, patches)
+            entry.from_data = cells is not None
         return DraftDataset(self.store, entry)
+
+    def _declare(
+        self, path: str, earlier: Entry | None, spec: DatasetSpec, patches: Patches
+    ) -> DatasetEntry:
+        if isinstance(earlier, DatasetEntry):
+            entry = earlier
+        else:
+            entry = DatasetEntry(path, spec, stored=False)
+            self._tree.succeed(earlier, entry)
+            self._tree.insert(self.entry, path, entry)
+        entry.spec, entry.patches, entry.earlier_shape = spec, patches, None
+        self._tree.changed[entry] = None
+        return entry
+
+    def append_block(self, path: str, data: Any, **options: Any) -> DatasetNode:
+        with self._draft.lock:
+            self._check_changeable()
+            entry = self._tree.find(self.entry, path)
+            if not isinstance(entry, DatasetEntry):
+                entry = self._tree.check_free(self.entry, path, DatasetEntry)
+            earlier = entry if isinstance(entry, DatasetEntry) else None
+            label = self._tree.label(join(self.entry.path, path))
+            spec, cells = self._draft.target.new_block(
+                label, data, options, earlier and earlier.spec
+            )
+            patches = earlier and earlier.patches
+            patches = patches or Patches(cells.ndim, spec.dtype, self._draft.scratch)
+            patches.add(spec.shape, cells)
+            return DraftLocalArray(self.store, self._declare(path, entry, spec, patches))
 
     def assign(self, path: str, value: Any) -> None:
         is_link = type(value).__name__ in ("SoftLink", "ExternalLink")
@@ -263,11 +313,11 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         properties = self.entry.spec.properties
         return properties[name] if name in properties else super().storage_property(name)
 
-    def steps(self) -> tuple[int, ...]:
+    def steps(self) -> Sequence[int]:
         if not self.store.format.has_steps:
             return (0,)
         finished = self._stored().steps() if self.entry.stored else ()
-        return finished if self.entry.patches is None else (*finished, self.store.step_count)
+        return finished if self.entry.patches is None else [*finished, self.store.step_count]
 
     def at_step(self, step: int) -> DatasetNode:
         finished = self.store.format.has_steps and step < self.store.step_count
@@ -277,22 +327,34 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         """A BP step holds only what was written in it."""
         return self._outline(with_earlier=not self.store.format.has_steps)
 
-    def readable_table(self) -> _core.Table:
-        return self._outline(with_earlier=True)
+    def readable_table(self, selection: Selection | None = None) -> _core.Table:
+        near = None if selection is None or not selection.size else bounds(selection)
+        return self._outline(with_earlier=True, near=near)
 
-    def _outline(self, *, with_earlier: bool) -> _core.Table:
+    def _outline(self, *, with_earlier: bool, near: tuple[Shape, Shape] | None = None) -> _core.Table:
+        """Of all blocks, or of those that touch a box."""
         with self._draft.lock:
+            spec = self.entry.spec
             if self.entry.patches is None:
                 return self._stored().table()
-            rows = outline_rows(self.entry.patches.boxes(), len(self.shape), self._draft.ranks.rank)
-            exact = self.entry.spec.stored_shape is None
+            rows = self.entry.patches.rows(self._draft.ranks.rank, near)
             if with_earlier and self.entry.earlier_shape is not None:
-                earlier, axes = self._stored().table().outline(), len(self.shape)
-                room = np.array(self.entry.earlier_shape, np.int64) - earlier[:, :axes]
-                earlier[:, axes:-1] = earlier[:, axes:-1].clip(None, room).clip(0)
-                rows = np.concatenate([earlier, rows])
-        name = f"/{self.entry.path}"
-        return _core.Table.from_outline(self.store.name, name, self.shape, rows, -1, exact)
+                rows = np.concatenate([self._earlier_rows(self.entry.earlier_shape, near), rows])
+        name, exact = f"/{self.entry.path}", spec.stored_shape is None
+        return _core.Table.from_outline(self.store.name, name, spec.shape, rows, -1, exact)
+
+    def _earlier_rows(self, kept: Shape, near: tuple[Shape, Shape] | None) -> NDArray[np.int64]:
+        table, ndim = self._stored().table(), len(kept)
+        if near is None:
+            rows = table.outline()
+        else:
+            start, count = near[0], np.minimum(near[1], np.subtract(kept, near[0]))
+            axes = [(at, int(n), 1) for at, n in zip(start, count, strict=True)]
+            boxes = map(table.box, table.find(axes) if (count > 0).all() else ())
+            rows = outline_rows([(box.start, box.count) for box in boxes], ndim, -1)
+        room = np.array(kept, np.int64) - rows[:, :ndim]
+        rows[:, ndim:-1] = rows[:, ndim:-1].clip(None, room).clip(0)
+        return rows
 
     def read_fallback(self, key: Any) -> Any:
         with self._draft.lock:
@@ -318,15 +380,18 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         return self.entry.patches
 
     def write(self, key: Any, values: Any) -> None:
-        cells = as_cells(values, self.dtype)
-        with self._draft.lock:
+        entry, draft = self.entry, self._draft
+        with draft.lock:
             self._check_changeable()
-            entry = self.entry
-            if entry.patches and (plain := plain_write(key, cells, self.shape, self.dtype)):
-                entry.patches.write_box(*plain)
+            spec = entry.spec
+            if entry.patches is not None and entry.patches.write_plain(key, values, spec.shape):
+                return
+            cells = as_cells(values, spec.dtype)
+            draft.target.check_cells(self._label, spec, cells)
+            if box := _core.plain_box(key, cells, spec.shape, spec.dtype):
+                self._patches().write_box(box[0], cells.reshape(box[1]))
                 return
             selection = select(key, self.shape)
-            self._draft.target.check_cells(self._label, self.entry.spec, cells)
             cells = spread(cells, selection)
             self._patches().write(selection, cells)
 
@@ -349,6 +414,25 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
                 self.entry.earlier_shape = tuple(map(min, earlier, shape))
             kept = spec.stored_shape and tuple(map(min, spec.stored_shape, shape))
             self.entry.spec = replace(spec, shape=shape, stored_shape=kept)
+
+
+class DraftLocalArray(DraftDataset):
+    """In a step to which blocks were added, it shows only those of this rank."""
+
+    is_local = True
+    shape = None  # type: ignore[assignment]
+
+    def read_fallback_block(self, block: int) -> NDArray[Any]:
+        with self._draft.lock:
+            if self.entry.patches is None:
+                return self._stored().read_fallback_block(block)
+            return self.entry.patches.block(block)
+
+    def write(self, key: Any, values: Any) -> None:
+        raise TypeError(f"{self._label} has no shape: Group.append_block adds to a local array")
+
+    def resize(self, shape: tuple[int, ...]) -> None:
+        raise TypeError(f"{self._label} is a local array, which has no shape to change")
 
 
 class _TooLargeError(ValueError, RuntimeError):

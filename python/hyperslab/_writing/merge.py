@@ -29,6 +29,8 @@ def digest(cells: NDArray[Any]) -> bytes:
     """Equal for equal cells, whatever lies between the fields of a record."""
     if cells.dtype.names:
         return b"".join(digest(cells[name]) for name in cells.dtype.names)
+    if cells.dtype.char in "gG":  # A long double has padding too.
+        cells = cells.astype(object)
     content = pickle.dumps(repr(cells.tolist())) if cells.dtype.hasobject else bytes_of(cells).data
     return hashlib.sha256(content).digest()
 
@@ -41,6 +43,8 @@ def _same_value(a: Any, b: Any) -> bool:
 
 def _describe(spec: DatasetSpec) -> str:
     settings = "".join(f", {name}={value}" for name, value in spec.properties.items())
+    if spec.is_local:
+        return f"a local array with {len(spec.shape)} axes of type {spec.dtype}{settings}"
     return f"a dataset of shape {spec.shape} and type {spec.dtype}{settings}"
 
 
@@ -58,6 +62,7 @@ def merge(name: str, ranks: list[Changes]) -> Merged:
 
     merged = result.changes
     merged.deleted = list(dict.fromkeys(path for changes in ranks for path in changes.deleted))
+    merged.has_copy = any(changes.has_copy for changes in ranks)
     setters: dict[tuple[str, str], int] = {}
     for rank, changes in enumerate(ranks):
         # This rank's changes below these were made to what another rank has deleted.

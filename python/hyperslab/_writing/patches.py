@@ -11,23 +11,26 @@ import numpy as np
 
 from hyperslab import _core
 from hyperslab._writing.boxes import as_box, clusters, mask_boxes, outline_rows, slices
+from hyperslab._writing.scratch import Held
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from hyperslab._base.selection import Selection
-    from hyperslab._writing.scratch import Held, Scratch
+    from hyperslab._writing.scratch import Scratch
     from hyperslab._writing.values import Shape
 
     #: Gives a new array for a box, with the values that unwritten cells have.
     Background = Callable[[Shape, Shape], NDArray[Any]]
+    #: A start, cells, and which of those are written; None if all are.
+    Part = tuple[Shape, NDArray[Any], NDArray[np.bool_] | None]
 
 
 @dataclass(slots=True)
 class _Patch:
     start: Shape
     count: Shape
-    cells: Held
+    cells: NDArray[Any]
     #: None if all cells are. With it, strided writes that interleave end up as one block.
     written: NDArray[np.bool_] | None
 
@@ -44,8 +47,25 @@ class Patches:
         self._ndim = ndim
         self._dtype = dtype
         self._scratch = scratch
-        self._patches: list[_Patch] = []
+        # Writes can be many, so no object is kept for each.
         self._index = _core.BoxIndex(ndim)
+        self._cells = Held(scratch, dtype)
+        self._masks: dict[int, NDArray[np.bool_]] = {}
+
+    def _patch(self, number: int) -> _Patch:
+        start, count = self._index.box(number)
+        return _Patch(start, count, self._cells[number].reshape(count), self._masks.get(number))
+
+    def write_plain(self, key: Any, values: Any, shape: Shape) -> bool:
+        """A shortcut for what `_core.plain_box` accepts. False unless it is that, and all new."""
+        if not self._index.add_plain(key, values, shape, self._dtype):
+            return False
+        try:
+            self._cells.append(values)
+        except BaseException:
+            self._index.cut_to(len(self._cells))
+            raise
+        return True
 
     def write(self, selection: Selection, cells: NDArray[Any]) -> None:
         """Copy `cells`, which have the selection's shape."""
@@ -63,23 +83,23 @@ class Patches:
     def write_box(
         self, start: Shape, cells: NDArray[Any], mask: NDArray[np.bool_] | None = None
     ) -> None:
-        met = [self._patches[i] for i in self._index.find(start, cells.shape)]
+        met = [self._patch(i) for i in self._index.find(start, cells.shape)]
         if not met:
-            self._add(start, cells, mask)
+            self.add(start, cells, mask)
             return
         new_cells = cells.size
         for patch in met:
             shared = patch.shared(start, cells.shape)
             here, there = slices(*shared, start), slices(*shared, patch.start)
             chosen = True if mask is None else mask[here]
-            np.copyto(patch.cells.array[there], cells[here], where=chosen)
+            np.copyto(patch.cells[there], cells[here], where=chosen)
             if patch.written is not None:
                 patch.written[there] |= chosen
             new_cells -= cells[here].size
             self._scratch.drop_pages()
         for gap_start, gap_count in self._gaps(start, cells.shape, met) if new_cells else ():
             here = slices(gap_start, gap_count, start)
-            self._add(gap_start, cells[here], None if mask is None else mask[here])
+            self.add(gap_start, cells[here], None if mask is None else mask[here])
 
     def _gaps(self, start: Shape, count: Shape, met: list[_Patch]) -> list[Any]:
         rows = outline_rows([patch.shared(start, count) for patch in met], self._ndim, 0)
@@ -87,11 +107,12 @@ class Patches:
         axes = [(*side, 1) for side in zip(start, count, strict=True)]
         return _core.Coverage(table, axes).gaps(brief=False)[0]
 
-    def _add(self, start: Shape, cells: NDArray[Any], mask: NDArray[np.bool_] | None) -> None:
-        written = None if mask is None or mask.all() else mask.copy()
-        held = self._scratch.hold(cells)
-        self._patches.append(_Patch(start, cells.shape, held, written))
+    def add(self, start: Shape, cells: NDArray[Any], mask: NDArray[np.bool_] | None = None) -> None:
+        """As a box of its own, whatever it overlaps."""
+        self._cells.append(cells)
         self._index.add(start, cells.shape)
+        if mask is not None and not mask.all():
+            self._masks[len(self._cells) - 1] = mask.copy()
 
     def read(self, selection: Selection, background: Background) -> Any:
         if not selection.size:
@@ -105,42 +126,64 @@ class Patches:
                 cluster.gather(around, selection.view(result))
         return selection.finish(result)
 
+    def within(self, start: Shape, count: Shape) -> Iterator[Part]:
+        """Views of the cells in a box."""
+        for patch in map(self._patch, self._index.find(start, count)):
+            shared = patch.shared(start, count)
+            there = slices(*shared, patch.start)
+            yield shared[0], patch.cells[there], None if patch.written is None else patch.written[there]
+
     def paint(self, start: Shape, canvas: NDArray[Any]) -> NDArray[Any]:
         """Copy the written cells into an array that begins at `start`, and return it."""
-        for patch in map(self._patches.__getitem__, self._index.find(start, canvas.shape)):
-            shared = patch.shared(start, canvas.shape)
-            there = slices(*shared, patch.start)
-            chosen = True if patch.written is None else patch.written[there]
-            np.copyto(canvas[slices(*shared, start)], patch.cells.array[there], where=chosen)
+        for at, cells, written in self.within(start, canvas.shape):
+            chosen = True if written is None else written
+            np.copyto(canvas[slices(at, cells.shape, start)], cells, where=chosen)
             self._scratch.drop_pages()
         return canvas
 
     def cut_to(self, shape: Shape) -> None:
         """Forget the cells beyond a shape."""
-        patches, self._patches, self._index = self._patches, [], _core.BoxIndex(self._ndim)
-        for patch in patches:
+        kept = []
+        for number in range(len(self._cells)):
+            patch = self._patch(number)
             start, count = patch.shared((0,) * self._ndim, shape)
             if count == patch.count:
-                self._patches.append(patch)
-                self._index.add(start, count)
+                kept.append(number)
             elif min(count) > 0:
-                kept = slices(start, count, start)
-                written = None if patch.written is None else patch.written[kept]
-                self._add(start, patch.cells.array[kept], written)
+                part = slices(start, count, start)
+                kept.append(len(self._cells))
+                self.add(
+                    start, patch.cells[part], None if patch.written is None else patch.written[part]
+                )
+        index, self._index = self._index, _core.BoxIndex(self._ndim)
+        for number in kept:
+            self._index.add(*index.box(number))
+        self._cells.keep(kept)
+        self._masks = {new: self._masks[old] for new, old in enumerate(kept) if old in self._masks}
 
-    def boxes(self) -> list[tuple[Shape, Shape]]:
-        """Just the written cells, in the order of writing."""
-        return [box for patch in self._patches for box in _written_boxes(patch)]
+    def rows(self, writer: int, near: tuple[Shape, Shape] | None = None) -> NDArray[np.int64]:
+        """The outline of just the written cells, in the order of writing, or of those near a box."""
+        if near is None and not self._masks:
+            return self._index.rows(writer)
+        numbers = range(len(self._cells)) if near is None else self._index.find(*near)
+        boxes = [box for number in numbers for box in _written_boxes(self._patch(number))]
+        return outline_rows(boxes, self._ndim, writer)
 
     def blocks(self) -> Iterator[tuple[Shape, NDArray[Any]]]:
-        """The start and the cells of each of `boxes`."""
-        for patch in self._patches:
-            cells = patch.cells.array
-            if patch.written is None:
-                yield patch.start, cells
-            else:
-                for start, count in _written_boxes(patch):
-                    yield start, cells[slices(start, count, patch.start)]
+        """The start and the cells of each of all `rows`."""
+        for patch in map(self._patch, range(len(self._cells))):
+            for start, count in _written_boxes(patch):
+                yield start, patch.cells[slices(start, count, patch.start)]
+
+    def arrays(self) -> list[NDArray[Any]]:
+        """The same cells, contiguous but in any shape. The list must not be changed."""
+        if not self._masks:
+            return self._cells.arrays()
+        return [np.ascontiguousarray(cells) for _, cells in self.blocks()]
+
+    def block(self, number: int) -> NDArray[Any]:
+        """A copy of what `add` was given."""
+        return self._patch(number).cells.copy()
 
 
 def _written_boxes(patch: _Patch) -> list[tuple[Shape, Shape]]:

@@ -7,7 +7,7 @@ import mmap
 import os
 import tempfile
 import weakref
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _ALIGNMENT = 16
 #: Small arrays share allocations of up to this size, which NumPy backs with huge pages. The page
 #: faults of separate allocations would cost more than the copy.
 _POOL_BYTES = 32 << 20
+_MIN_POOLED_BYTES = 4096
 
 
 def _aligned(size: int) -> int:
@@ -54,22 +55,53 @@ def write_box(
         write_at(descriptor, run, at)
 
 
+class _Place(NamedTuple):
+    """In the scratch file."""
+
+    offset: int
+    shape: tuple[int, ...]
+
+
 class Held:
-    """An array that `Scratch` may move to its file."""
+    """A list of contiguous copies of arrays, which `Scratch` may move to its file."""
 
-    __slots__ = ("__weakref__", "_array", "_place")
+    __slots__ = ("__weakref__", "_dtype", "_items", "_scratch", "_spilled")
 
-    def __init__(self, array: NDArray[Any]) -> None:
-        self._array: NDArray[Any] | None = array
-        self._place: tuple[Scratch, int, tuple[int, ...], np.dtype[Any]]
+    def __init__(self, scratch: Scratch, dtype: np.dtype[Any]) -> None:
+        self._scratch = scratch
+        self._dtype = dtype
+        self._items: list[NDArray[Any] | _Place] = []
+        #: So many first items are known to be in the file.
+        self._spilled = 0
 
-    @property
-    def array(self) -> NDArray[Any]:
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, number: int) -> NDArray[Any]:
         """Writable, wherever it is."""
-        if self._array is not None:
-            return self._array
-        scratch, offset, shape, dtype = self._place
-        return np.ndarray(shape, dtype, scratch.mapping(), offset)
+        item = self._items[number]
+        if isinstance(item, _Place):
+            return np.ndarray(item.shape, self._dtype, self._scratch.mapping(), item.offset)
+        return item
+
+    def arrays(self) -> list[Any]:
+        return [self[i] for i in range(len(self))] if self._scratch.has_spilled else self._items
+
+    def append(self, cells: NDArray[Any]) -> None:
+        self._items.append(self._scratch.copy(cells))
+        if len(self._items) == self._spilled + 1:
+            self._scratch.in_memory.append(weakref.ref(self))
+
+    def keep(self, numbers: list[int]) -> None:
+        self._items, self._spilled = [self._items[number] for number in numbers], 0
+        self._scratch.in_memory.append(weakref.ref(self))
+
+    def spill(self) -> None:
+        while self._spilled < len(self._items):
+            item = self._items[self._spilled]
+            if not isinstance(item, _Place) and not self._dtype.hasobject:
+                self._items[self._spilled] = self._scratch.write(item)
+            self._spilled += 1
 
 
 class Scratch:
@@ -78,7 +110,8 @@ class Scratch:
     def __init__(self, folder: str, budget_bytes: int) -> None:
         self._folder = folder
         self._budget_bytes = budget_bytes
-        self._in_memory: list[weakref.ref[Held]] = []
+        #: The lists that have an array which is not in the file.
+        self.in_memory: list[weakref.ref[Held]] = []
         self._memory_bytes = 0
         self._pool = np.empty(0, np.uint8)
         self._pool_used = 0
@@ -90,41 +123,37 @@ class Scratch:
     def has_spilled(self) -> bool:
         return self._file is not None
 
-    def hold(self, cells: NDArray[Any]) -> Held:
-        """A contiguous copy."""
-        if cells.dtype.hasobject:
-            return Held(cells.copy())
-        size = cells.nbytes
-        if self._memory_bytes + size > self._budget_bytes:
+    def copy(self, cells: NDArray[Any]) -> NDArray[Any] | _Place:
+        size, dtype = cells.nbytes, cells.dtype
+        if self._memory_bytes + size > self._budget_bytes and not dtype.hasobject:
             self.spill()
-        if size > self._budget_bytes:
-            held = Held(cells)
-            self._move_to_file(held, cells)
-            return held
-        if size > _POOL_BYTES // 8:
-            copy = cells.copy()
+            if size > self._budget_bytes:
+                return self.write(cells)
+        self._memory_bytes += size
+        if dtype.names:
+            # What lies between the fields is stored too, and so must be set.
+            copy = np.zeros(cells.shape, dtype)
+        elif not _MIN_POOLED_BYTES <= size <= _POOL_BYTES // 8 or dtype.hasobject:
+            return cells.copy()
         else:
             if self._pool_used + size > len(self._pool):
-                pool_bytes = min(8 * max(self._memory_bytes, size), _POOL_BYTES)
+                pool_bytes = min(8 * self._memory_bytes, _POOL_BYTES)
                 self._pool, self._pool_used = np.empty(pool_bytes, np.uint8), 0
-            copy = np.ndarray(cells.shape, cells.dtype, self._pool, self._pool_used)
-            copy[...] = cells
+            copy = np.ndarray(cells.shape, dtype, self._pool, self._pool_used)
             self._pool_used += _aligned(size)
-        held = Held(copy)
-        self._in_memory.append(weakref.ref(held))
-        self._memory_bytes += size
-        return held
+        copy[...] = cells
+        return copy
 
     def spill(self) -> None:
         """Move everything to the file. If that fails, nothing is lost."""
-        for reference in self._in_memory:
-            if (held := reference()) is not None and held._array is not None:
-                self._move_to_file(held, held._array)
-        self._in_memory.clear()
+        for reference in self.in_memory:
+            if (held := reference()) is not None:
+                held.spill()
+        self.in_memory.clear()
         self._memory_bytes = 0
         self.drop_pages()
 
-    def _move_to_file(self, held: Held, array: NDArray[Any]) -> None:
+    def write(self, array: NDArray[Any]) -> _Place:
         if self._file is None:
             self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
         end = offset = _aligned(self._file_bytes)
@@ -133,7 +162,7 @@ class Scratch:
             write_at(self._file.fileno(), data, end)
             end += len(data)
         self._file_bytes = end
-        held._array, held._place = None, (self, offset, array.shape, array.dtype)
+        return _Place(offset, array.shape)
 
     def mapping(self) -> mmap.mmap:
         assert self._file is not None

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _core
+from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.text_cells import text_fields
 from hyperslab._engine.nodes import DatasetNode
 
 if TYPE_CHECKING:
@@ -46,12 +48,16 @@ class DatasetSpec:
     options: Mapping[str, Any] = field(default_factory=dict)
     #: How much of an HDF5 dataset's stored cells its resizing has left. None: it is not stored yet.
     stored_shape: Shape | None = None
+    #: Its blocks stand alone, and `shape` has a 0 for each of their axes.
+    is_local: bool = False
 
     def blank(self, count: Shape) -> NDArray[Any]:
         """Cells that were never written."""
         cells = np.zeros(count, self.dtype)
-        if "fillvalue" in self.properties or self.dtype.hasobject:
-            cells[...] = self.properties.get("fillvalue", b"")
+        for texts in text_fields(cells):
+            texts[...] = b""
+        if "fillvalue" in self.properties:
+            cells[...] = self.properties["fillvalue"]
         return cells
 
 
@@ -66,6 +72,8 @@ class Changes:
     links: dict[str, Any] = field(default_factory=dict)
     #: By owner and name. None deletes.
     attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: A tree was copied, so its groups that were not made again are no longer meant.
+    has_copy: bool = False
 
 
 @dataclass
@@ -91,6 +99,8 @@ class Target(ABC):
     #: The file had content when it was opened.
     existed: bool
     scratch_folder: str
+    #: A name can be a dataset in some steps and a group without members in others.
+    lists_groups = False
 
     def __init__(self, request: OpenRequest, ranks: Ranks) -> None:
         self.request = request
@@ -155,6 +165,22 @@ class Target(ABC):
         self, label: str, name: str, value: Any, shape: Any, dtype: DTypeLike | None, earlier: Any
     ) -> Any:
         """Check the arguments of `attrs.create`. Returns the value that `commit` is to get."""
+
+    def stored_spec(self, path: str, node: DatasetNode) -> DatasetSpec | None:
+        """None if the dataset cannot be changed."""
+        if node.shape is None:
+            return None
+        names = (*FILTER_PROPERTIES, "maxshape", "fillvalue")
+        properties = {name: node.storage_property(name) for name in names}
+        if properties["chunks"] is None:
+            del properties["maxshape"]
+        return DatasetSpec(node.shape, node.dtype, properties, stored_shape=node.shape)
+
+    def new_block(
+        self, label: str, data: Any, options: dict[str, Any], earlier: DatasetSpec | None
+    ) -> tuple[DatasetSpec, NDArray[Any]]:
+        """As `new_dataset`, for one block of a local array."""
+        raise UnsupportedError(f"{label}: only BP has local arrays")
 
     def text_encoding(self, node: DatasetNode) -> str | None:
         return DatasetNode.text_encoding(node)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hyperslab._base.errors import Error, UnsupportedError
 from hyperslab._base.paths import join
 from hyperslab._engine.nodes import DatasetNode, GroupNode
-from hyperslab._writing.target import FILTER_PROPERTIES, Changes, DatasetSpec
+from hyperslab._writing.target import Changes, DatasetSpec
 
 if TYPE_CHECKING:
     from hyperslab._writing.patches import Patches
@@ -71,6 +71,7 @@ class Tree:
         #: An ordered set of the entries that the next commit must look at.
         self.changed: dict[Entry, None] = {}
         self._deleted: list[str] = []
+        self.has_copy = False
 
     def label(self, path: str) -> str:
         return f"{self._target.request.name}: /{path}"
@@ -93,17 +94,8 @@ class Tree:
         node = self._target.stored(path)
         if isinstance(node, GroupNode):
             return GroupEntry(path, stored=True)
-        if not isinstance(node, DatasetNode) or node.shape is None:
-            return Entry(path, stored=True)
-        if self._target.has_steps:
-            spec = DatasetSpec(node.shape, node.dtype, {"maxshape": (None,) * len(node.shape)})
-        else:
-            names = (*FILTER_PROPERTIES, "maxshape", "fillvalue")
-            properties = {name: node.storage_property(name) for name in names}
-            if properties["chunks"] is None:
-                del properties["maxshape"]
-            spec = DatasetSpec(node.shape, node.dtype, properties, stored_shape=node.shape)
-        return DatasetEntry(path, spec, stored=True)
+        spec = self._target.stored_spec(path, node) if isinstance(node, DatasetNode) else None
+        return Entry(path, stored=True) if spec is None else DatasetEntry(path, spec, stored=True)
 
     def find(self, group: GroupEntry, path: str, links_left: int = _MAX_LINKS) -> Entry | None:
         """Soft links are followed. An external link is returned, if it is the last part."""
@@ -137,9 +129,21 @@ class Tree:
                 return None
             entry = self.find(entry, name)
         in_use = isinstance(entry, DatasetEntry) and entry.patches is not None
-        if not self._target.has_steps or type(entry) is not kind or entry.declared or in_use:
+        if entry is None or not self._target.has_steps or entry.declared or in_use:
+            raise NameTakenError(f"{label} already exists")
+        if type(entry) is not kind and not (self._target.lists_groups and self._is_leaf(entry)):
             raise NameTakenError(f"{label} already exists")
         return entry
+
+    def _is_leaf(self, entry: Entry) -> bool:
+        return not self.members(entry) if isinstance(entry, GroupEntry) else True
+
+    def succeed(self, earlier: Entry | None, entry: Entry) -> None:
+        """Let an entry of another kind take over the attributes of the one that it replaces."""
+        if earlier is not None:
+            entry.stored_attributes = self.stored_attributes(earlier)
+            entry.new_attributes = earlier.new_attributes
+            self._forget(earlier)
 
     def insert(self, group: GroupEntry, path: str, entry: Entry) -> None:
         """Put an entry at a free path, and make the groups above it."""
@@ -205,7 +209,7 @@ class Tree:
         return entry.stored_attributes
 
     def changes(self) -> Changes:
-        changes = Changes(deleted=self._deleted)
+        changes = Changes(deleted=self._deleted, has_copy=self.has_copy and bool(self.changed))
         for entry in self.changed:
             if isinstance(entry, GroupEntry) and entry.declared:
                 changes.groups[entry.path] = entry.options
@@ -254,13 +258,15 @@ class Tree:
             entry.stored, entry.declared, entry.new_attributes = True, False, {}
             if isinstance(entry, DatasetEntry):
                 entry.patches, entry.from_data = None, False
-        self.changed, self._deleted = {}, []
+        self.changed, self._deleted, self.has_copy = {}, [], False
 
     def _adopt(self, entry: Entry) -> Any:
         """This rank's entry at the same path, or else the given one."""
         holder, name = self.holder(self.root, entry.path)
-        if holder is not None and (own := self.member(holder, name)) is not None:
+        own = None if holder is None else self.member(holder, name)
+        if type(own) is type(entry):
             return own
+        self.succeed(own, entry)
         self.insert(self.root, entry.path, entry)
         return entry
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.casts import cast_clipped
+from hyperslab._base.text_cells import text_fields
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -51,6 +52,12 @@ def as_cells(values: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         texts = np.asarray(values, object)
         encoded = [as_bytes(text) for text in texts.flat]
         return np.array(encoded, dtype).reshape(texts.shape)
+    if dtype.hasobject:
+        has_fields = isinstance(values, np.ndarray) and values.dtype.names
+        records = np.array(cast_clipped(values, dtype) if has_fields else values, dtype)
+        for texts in text_fields(records):
+            texts[...] = as_cells(texts, texts.dtype)
+        return records
     if not isinstance(values, np.ndarray):
         if not wraps_around(values, dtype):
             return np.asarray(values, dtype)

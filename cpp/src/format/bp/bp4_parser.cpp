@@ -2,11 +2,10 @@
 #include <algorithm>
 
 #include "format/bp/bp4_runs.hpp"
+#include "format/bp/index_records.hpp"
 
 namespace hyperslab::bp {
 namespace {
-
-constexpr std::size_t index_record_bytes = 64;
 
 Cursor last_set(Cursor sets) {
     Cursor last = read_set(sets);
@@ -19,11 +18,8 @@ class Bp4Parser final : public RunParser {
     void scan(const Header& header, const Metadata& metadata, Contents& contents) override {
         Cursor index(metadata.index.bytes(), "md.idx", header.order);
         index.seek(next_.index_position);
-        while (index.remaining() >= index_record_bytes) {
-            Cursor record = index.part(index_record_bytes);
-            const std::uint64_t step_number = record.u64();
-            record.skip(8);
-            const IndexOffsets offsets{record.u64(), record.u64(), record.u64(), record.u64()};
+        while (const std::optional<Bp4Record> record = read_bp4_record(index)) {
+            const auto& [step_number, offsets] = *record;
             if (step_number == 0 || step_number < contents.step_count() || !offsets.in_order() ||
                 offsets.groups < next_.records_end) {
                 throw CorruptFileError("md.idx is damaged: the record of a step is out of order");

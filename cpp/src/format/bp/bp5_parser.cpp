@@ -4,6 +4,7 @@
 
 #include "format/bp/bp5_attributes.hpp"
 #include "format/bp/bp5_variables.hpp"
+#include "format/bp/index_records.hpp"
 #include "format/bp/limits.hpp"
 #include "format/bp/parser.hpp"
 
@@ -25,16 +26,9 @@ struct WriterRecord {
 
 struct StoredStep {
     std::vector<WriterRecord> writers;
-    /// For each writer, equally many: pairs of offset and length, then a last offset.
+    /// As in `Bp5Step`.
     std::vector<std::uint64_t> segments;
 };
-
-std::vector<std::uint64_t> read_numbers(Cursor& cursor, std::uint64_t count) {
-    Cursor numbers = cursor.part(std::min(count, UINT64_MAX / 8) * 8);
-    std::vector<std::uint64_t> result(count);
-    for (std::uint64_t& number : result) number = numbers.u64();
-    return result;
-}
 
 class Bp5Parser final : public Parser {
    public:
@@ -42,22 +36,8 @@ class Bp5Parser final : public Parser {
         descriptors_.scan(metadata.descriptors.bytes(), header.order);
         Cursor index(metadata.index.bytes(), "md.idx", header.order);
         index.seek(index_position_);
-        constexpr std::size_t head_bytes = 9;
-        while (index.remaining() >= head_bytes) {
-            const std::uint8_t kind = index.u8();
-            const std::uint64_t length = index.u64();
-            if (kind != 'w' && kind != 's') {
-                throw CorruptFileError(concat("md.idx is damaged: unknown record kind ", kind));
-            }
-            if (length > index.remaining()) break;
-            Cursor body = index.part(length);
-            if (kind == 'w') {
-                const std::uint64_t writers = body.u64();
-                body.skip(16);
-                subfiles_ = read_numbers(body, writers);
-            } else {
-                add_step(body, header, metadata, contents);
-            }
+        for (std::optional<Bp5Step> step; read_bp5_record(index, writer_map_, step);) {
+            if (step) add_step(std::move(*step), header, metadata, contents);
             index_position_ = index.position();
         }
         check_index_complete(header, metadata, index_position_, records_end_);
@@ -73,22 +53,19 @@ class Bp5Parser final : public Parser {
     }
 
    private:
-    void add_step(Cursor& body, const Header& header, const Metadata& metadata,
+    void add_step(Bp5Step record, const Header& header, const Metadata& metadata,
                   Contents& contents) {
-        const std::uint64_t offset = body.u64();
-        const std::uint64_t size_bytes = body.u64();
-        const std::uint64_t flushes = body.u64();
-        const std::size_t writers = subfiles_.size();
-        std::uint64_t segment_numbers = 0;
-        if (writers == 0 || flushes > body.remaining() || offset < records_end_ ||
-            __builtin_mul_overflow(writers, 2 * flushes + 1, &segment_numbers)) {
+        const std::uint64_t offset = record.offset;
+        const std::uint64_t size_bytes = record.size_bytes;
+        const std::size_t writers = writer_map_.subfiles.size();
+        if (offset < records_end_) {
             throw CorruptFileError("md.idx is damaged: the record of a step is malformed");
         }
         if (steps_.size() == max_steps) {
             throw UnsupportedError(concat("there are more than ", max_steps, " steps"));
         }
         StoredStep stored;
-        stored.segments = read_numbers(body, segment_numbers);
+        stored.segments = std::move(record.segments);
 
         Excerpt section(metadata.records, "md.0", offset, size_bytes);
         std::uint64_t position = 8 + 16 * writers;
@@ -112,7 +89,7 @@ class Bp5Parser final : public Parser {
             if (!last_bits_ || *last_bits_ != bits) {
                 last_bits_ = std::make_shared<const Bits>(std::move(bits));
             }
-            stored.writers[writer] = {offset + at, size, subfiles_[writer], &layout, last_bits_};
+            stored.writers[writer] = {offset + at, size, writer_map_.subfiles[writer], &layout, last_bits_};
             if (writer > 0 && stored.writers[writer - 1].layout == &layout &&
                 stored.writers[writer - 1].bits == last_bits_) {
                 continue;
@@ -164,8 +141,8 @@ class Bp5Parser final : public Parser {
     ffs::Descriptors descriptors_;
     std::map<const ffs::Descriptor*, VariableLayout> layouts_;
     std::vector<StoredStep> steps_;
-    /// Of each writer, by the latest writer map.
-    std::vector<std::uint64_t> subfiles_;
+    /// The latest.
+    Bp5WriterMap writer_map_;
     std::shared_ptr<const Bits> last_bits_;
     std::uint64_t index_position_ = index_header_bytes;
     std::uint64_t records_end_ = 0;

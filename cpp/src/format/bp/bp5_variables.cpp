@@ -210,6 +210,7 @@ Id VariableLayout::variable(std::size_t bit, const Header& header,
         name = typed.name;
         slot.type = bp5_type(typed.code, typed.size_bytes, header.order);
         slot.derived = typed.derived;
+        slot.has_statistics = slot.extremes.has_value();
         if (!bp5_has_extremes(typed.code)) slot.extremes.reset();
         if (slot.stored_sizes) {
             slot.filter = operator_filter(header, std::string(typed.operator_name),
@@ -241,6 +242,7 @@ bool visit_slot(const ffs::Record& record, const Slot& slot,
     block.kind = slot.kind;
     block.type = slot.type;
     block.members = &slot.members;
+    block.has_statistics = slot.has_statistics;
     block.filter = slot.filter ? &*slot.filter : nullptr;
     if (is_array(slot.kind)) return visit_array(record, slot, segments, block, visitor);
     block.value = slot.type == string_type

@@ -26,6 +26,8 @@ struct Slot {
     ffs::Place field;
     ffs::Place ndim, block_count, shape, counts, starts, locations;
     std::optional<ffs::Place> stored_sizes, extremes;
+    /// Even if they mean nothing for its type.
+    bool has_statistics = false;
 };
 
 /// The slots of the records that share one descriptor. A slot is decoded when a record first uses

@@ -24,6 +24,11 @@ const AttributeValue* Attribute::value_in(StepView view) const {
     return later == values.begin() ? nullptr : &std::prev(later)->second;
 }
 
+const Attribute* Contents::attribute_named(std::string_view name) const {
+    const auto known = attribute_ids_.find(name);
+    return known == attribute_ids_.end() ? nullptr : &attributes_[known->second];
+}
+
 bool Contents::is_variable(const NameTree::Node& node, StepView view) const {
     return node.variable && variables_[*node.variable].step_in(view);
 }

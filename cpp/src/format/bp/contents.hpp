@@ -43,6 +43,9 @@ class Contents {
     [[nodiscard]] const std::deque<Variable>& variables() const { return variables_; }
     [[nodiscard]] const std::deque<Attribute>& attributes() const { return attributes_; }
 
+    /// By its name as stored. Null if there is none.
+    [[nodiscard]] const Attribute* attribute_named(std::string_view name) const;
+
     /// Whether the node is a variable of this view.
     [[nodiscard]] bool is_variable(const NameTree::Node& node, StepView view) const;
     /// Whether the node is a prefix of a name in this view. The attributes that a variable leaves

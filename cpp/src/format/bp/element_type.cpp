@@ -70,6 +70,13 @@ DataType bp5_type(std::uint64_t code, std::uint64_t size_bytes, std::endian orde
     throw CorruptFileError(concat("type code ", code, " cannot have ", size_bytes, " bytes"));
 }
 
+std::uint64_t bp5_code(const DataType& type) {
+    if (type.kind == text) return string_code;
+    const auto* found = std::ranges::find(types, type);
+    if (found == types.end()) throw UnsupportedError("BP has no such type of number");
+    return static_cast<std::uint64_t>(found - types.begin()) + 1;
+}
+
 bool bp4_has_extremes(std::uint8_t code) { return bp5_has_extremes(to_bp5_code(code)); }
 
 bool bp5_has_extremes(std::uint64_t code) { return code <= long_double_code; }

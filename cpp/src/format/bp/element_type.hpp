@@ -27,6 +27,9 @@ DataType bp5_type(std::uint64_t code, std::uint64_t size_bytes, std::endian orde
 /// The same where the file gives no size.
 DataType bp5_type(std::uint64_t code, std::endian order);
 
+/// Throws UnsupportedError for a type that BP lacks. All text is a string.
+std::uint64_t bp5_code(const DataType& type);
+
 /// Whether the recorded minimum and maximum of data with this code mean anything.
 bool bp4_has_extremes(std::uint8_t code);
 bool bp5_has_extremes(std::uint64_t code);

@@ -126,15 +126,19 @@ const Structure& Descriptor::structure(std::string_view name) const {
     return *found;
 }
 
+std::optional<std::pair<std::string_view, BytesView>> read_entry(Cursor& file) {
+    if (file.remaining() < 16) return std::nullopt;
+    const std::uint64_t id_length = file.u64();
+    const std::uint64_t length = file.u64();
+    if (id_length > file.remaining() || length > file.remaining() - id_length) return std::nullopt;
+    return {{file.text(id_length), file.take(length)}};
+}
+
 void Descriptors::scan(BytesView file, std::endian order) {
     Cursor cursor(file, "mmd.0", order);
     cursor.seek(scanned_bytes_);
-    while (cursor.remaining() >= 16) {
-        const std::uint64_t id_length = cursor.u64();
-        const std::uint64_t length = cursor.u64();
-        if (id_length > cursor.remaining() || length > cursor.remaining() - id_length) return;
-        const std::string id(cursor.text(id_length));
-        by_id_.try_emplace(id, cursor.take(length));
+    while (const auto entry = read_entry(cursor)) {
+        by_id_.try_emplace(std::string(entry->first), entry->second);
         scanned_bytes_ = cursor.position();
     }
 }

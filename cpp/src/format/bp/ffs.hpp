@@ -126,4 +126,7 @@ class Record {
     std::uint64_t size_;
 };
 
+/// The next id and descriptor of mmd.0. Empty if they are cut short.
+std::optional<std::pair<std::string_view, BytesView>> read_entry(Cursor& file);
+
 }  // namespace hyperslab::bp::ffs

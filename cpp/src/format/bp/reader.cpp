@@ -1,5 +1,6 @@
 #include "format/bp/reader.hpp"
 
+#include "format/bp/notes.hpp"
 #include "format/bp/table_builder.hpp"
 
 namespace hyperslab::bp {
@@ -120,7 +121,21 @@ void Reader::visit(std::uint64_t variable, Step step, const BlockVisitor& visito
     }
     // What is still on disk must be what was scanned.
     if (!metadata_.records.in_memory()) storage_->check_unchanged();
-    parser_->visit(header_, metadata_, static_cast<Id>(variable), step, visitor);
+    const BlockVisitor noted = as_noted(contents_, contents_.variables()[variable], step, visitor);
+    parser_->visit(header_, metadata_, static_cast<Id>(variable), step, noted ? noted : visitor);
+}
+
+void Reader::visit_first_blocks(
+    const std::function<void(const std::string&, const StoredBlock&)>& visitor) const {
+    for (Id id = 0; id < contents_.variables().size(); ++id) {
+        const Variable& variable = contents_.variables()[id];
+        if (variable.steps.empty()) continue;
+        parser_->visit(header_, metadata_, id, variable.steps.front(),
+                       [&](const StoredBlock& block) {
+                           visitor(variable.name, block);
+                           return false;
+                       });
+    }
 }
 
 Description Reader::describe(std::uint64_t id, Step step) {

@@ -33,6 +33,11 @@ class Reader final : public Catalog {
     std::vector<Step> steps(std::uint64_t id) override {
         return contents_.variables().at(id).steps;
     }
+    std::vector<Step> later_steps(std::uint64_t id, std::size_t known) override {
+        const std::span<const Step> all = contents_.variables().at(id).steps;
+        const auto later = all.subspan(std::min(known, all.size()));
+        return {later.begin(), later.end()};
+    }
     Description describe(std::uint64_t id, Step step) override;
     TablePtr table(std::uint64_t id, Step step, std::string_view /*path*/,
                    BytesView /*index*/) override {
@@ -43,6 +48,10 @@ class Reader final : public Catalog {
     }
     std::string stored_name(std::uint64_t id) override { return contents_.variables().at(id).name; }
     std::vector<std::size_t> blocks_per_stored_step(std::uint64_t id) override;
+
+    /// Shows the name and the first block of each variable, both as they are stored.
+    void visit_first_blocks(
+        const std::function<void(const std::string&, const StoredBlock&)>& visitor) const;
 
    private:
     void scan();

@@ -52,6 +52,8 @@ struct StoredBlock {
     BytesView value;
     BytesView min;
     BytesView max;
+    /// In BP5, its record has a place for extremes, even if that is empty.
+    bool has_statistics = false;
 
     /// False for an array that was described, but whose cells were not stored.
     bool has_payload = true;

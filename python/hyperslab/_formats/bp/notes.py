@@ -1,14 +1,6 @@
 """What hyperslab records in BP attributes about things that BP lacks, and how it is read back.
 
-Version 1 has, below ``__hyperslab__/``:
-
-- ``version``: uint32.
-- ``groups/<path>/exists``: uint8 1, for a group that nothing else implies.
-- ``datasets/<path>``: JSON, ``{"type": "bool"}`` for a uint8 variable that holds bools.
-- ``attributes/<path of owner>/<name>``: JSON, with ``"type": "bool"`` as above, and ``"shape"``
-  where BP would give another. An attribute without elements is stored as one placeholder.
-
-``{}`` cancels an earlier note. A file that needs no notes has no version either.
+docs/format-bp.md describes them. The core reads those below ``cells/``.
 """
 
 from __future__ import annotations
@@ -22,30 +14,33 @@ import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.paths import join
+from hyperslab._base.real_h5py import h5py
+from hyperslab._base.text_cells import padded_dtype, padded_width
 from hyperslab._engine.catalog import GROUP
+from hyperslab._formats.bp import type_notes
 from hyperslab._formats.bp.conventions import Conventions
 from hyperslab._formats.bp.openpmd import openpmd_conventions
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from hyperslab._core import Catalog
 
 ROOT = "__hyperslab__"
-VERSION = 1
+VERSIONS = (1, 2)
 GROUPS = f"{ROOT}/groups"
 DATASETS = f"{ROOT}/datasets"
+CELLS = f"{ROOT}/cells"
 ATTRIBUTES = f"{ROOT}/attributes"
-
-
-def note(dtype: np.dtype[Any], shape: tuple[int, ...] | None = None) -> str:
-    fields: dict[str, Any] = {"type": "bool"} if dtype.kind == "b" else {}
-    return json.dumps(fields if shape is None else {**fields, "shape": shape})
+#: What a note that makes no sense may raise.
+_NONSENSE = (TypeError, ValueError, LookupError, OverflowError, RecursionError)
 
 
 def _parse(text: Any) -> dict[str, Any]:
     """A note that makes no sense is passed over, so that the data shows as it is stored."""
     try:
         fields = json.loads(text)
-    except (TypeError, ValueError):
+    except _NONSENSE:
         return {}
     return fields if isinstance(fields, dict) else {}
 
@@ -54,11 +49,24 @@ def _restore(value: Any, fields: dict[str, Any]) -> Any:
     array = np.asarray(value)
     if fields.get("type") == "bool" and array.dtype == np.uint8:
         array = array != 0
-    shape = fields.get("shape")
-    if isinstance(shape, list):
-        with suppress(TypeError, ValueError):
-            array = array.ravel()[: 0 if 0 in shape else None].reshape(shape)
+    with suppress(*_NONSENSE):
+        shape = fields.get("shape", array.shape)
+        if "dtype" in fields:
+            dtype = type_notes.parse(fields["dtype"])
+            if shape is None:
+                return h5py().Empty(dtype)
+            array = _retyped(array, dtype, fields)
+        array = array.ravel()[: 0 if 0 in shape else None].reshape(shape)
     return array[()]
+
+
+def _retyped(stored: NDArray[Any], dtype: np.dtype[Any], fields: dict[str, Any]) -> NDArray[Any]:
+    if "digits" in fields:
+        numbers = np.array([*map(np.longdouble, fields["digits"])])
+        return numbers.view(dtype).reshape(stored.shape)
+    if "width" not in fields:
+        return stored.astype(dtype)
+    return stored.view(padded_dtype(dtype, fields["width"])).astype(dtype)
 
 
 class WrittenConventions(Conventions):
@@ -68,10 +76,10 @@ class WrittenConventions(Conventions):
         super().__init__(catalog)
         self._steps = range(catalog.status()[1])
         version = self.attribute(f"{ROOT}/version", self._steps[-1] if self._steps else None)
-        if version is not None and not np.array_equal(version, VERSION):
+        if version is not None and version.tolist() not in VERSIONS:
             raise UnsupportedError(
                 f"the file's {ROOT} attributes have version {version}, but this release of "
-                f"hyperslab knows only version {VERSION}: upgrade it"
+                f"hyperslab knows only versions up to {VERSIONS[-1]}: upgrade it"
             )
         self._base = openpmd_conventions(catalog) or Conventions(catalog)
         self.hidden = self._base.hidden | {ROOT}
@@ -104,6 +112,12 @@ class WrittenConventions(Conventions):
         return bisect_left(self._steps[:-1], True, key=is_set)
 
     def dtype(self, path: str, step: int | None, stored: np.dtype[Any]) -> np.dtype[Any]:
-        if stored == np.uint8 and _parse(self.attribute(join(DATASETS, path), step)).get("type"):
+        fields = _parse(self.attribute(join(DATASETS, path), step))
+        if stored == np.uint8 and fields.get("type"):
             return np.dtype(bool)
+        with suppress(*_NONSENSE):
+            dtype = type_notes.parse(fields["dtype"])
+            is_bytes = stored.kind == "V" and not stored.names and not dtype.subdtype
+            if dtype == stored or (is_bytes and padded_width(dtype, stored.itemsize)):
+                return dtype
         return self._base.dtype(path, step, stored)

@@ -14,9 +14,9 @@ from hyperslab._formats.bp.conventions import Conventions
 if TYPE_CHECKING:
     from hyperslab._core import Catalog
 
-_INTERNAL = "__openPMD_internal"
-_GROUP_TABLE = "__openPMD_groups"
-_BOOLEANS = "__is_boolean__"
+INTERNAL = "__openPMD_internal"
+GROUP_TABLE = "__openPMD_groups"
+BOOLEANS = "__is_boolean__"
 _RETIRED_SCHEMA = 20210209
 _ITERATION = re.compile(r"data/\d+")
 
@@ -25,16 +25,16 @@ _ARRAYS = frozenset({"shape", "position", "gridSpacing", "gridGlobalOffset"})
 
 
 class OpenPmdConventions(Conventions):
-    hidden = frozenset({_INTERNAL, _GROUP_TABLE, _BOOLEANS})
+    hidden = frozenset({INTERNAL, GROUP_TABLE, BOOLEANS})
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)
-        self._has_group_table = catalog.kind(_GROUP_TABLE, None) == GROUP
+        self._has_group_table = catalog.kind(GROUP_TABLE, None) == GROUP
         self._arrays_are_marked = catalog.status()[0] == "bp5"
 
     def has_group(self, path: str, step: int | None) -> bool:
         # The table has the latest step that wrote the group; attributes linger after that.
-        written = self.attribute(join(_GROUP_TABLE, path), step) if self._has_group_table else None
+        written = self.attribute(join(GROUP_TABLE, path), step) if self._has_group_table else None
         if written is None:
             parent, _, name = path.rpartition("/")
             return super().has_group(path, step) or name in self._implied_groups(parent, step)
@@ -56,7 +56,7 @@ class OpenPmdConventions(Conventions):
             return sorted({*names, *self._implied_groups(path, step)})
         return [
             name
-            for name in sorted({*names, *super().attributes(join(_GROUP_TABLE, path), step)})
+            for name in sorted({*names, *super().attributes(join(GROUP_TABLE, path), step)})
             if self.catalog.kind(join(path, name), step) == DATASET
             or self.has_group(join(path, name), step)
         ]
@@ -65,7 +65,7 @@ class OpenPmdConventions(Conventions):
         values = super().attributes(path, step)
         if path == "data" and self.attribute("iterationEncoding", None) != b"variableBased":
             values.pop("snapshot", None)
-        for name in super().attributes(join(_BOOLEANS, path), step):
+        for name in super().attributes(join(BOOLEANS, path), step):
             if name in values and values[name].dtype == np.uint8:
                 values[name] = values[name] != 0
         for name, value in values.items():
@@ -80,9 +80,9 @@ class OpenPmdConventions(Conventions):
 def openpmd_conventions(catalog: Catalog) -> Conventions | None:
     """The conventions of a dataset that openPMD-api wrote, else None."""
     # The retired layout keeps attributes in variables, and is shown as it is stored.
-    schema = catalog.attribute(_INTERNAL, "openPMD2_adios2_schema", None)
+    schema = catalog.attribute(INTERNAL, "openPMD2_adios2_schema", None)
     if schema is not None and schema.tolist() == _RETIRED_SCHEMA:
         return None
-    if catalog.kind(_INTERNAL, None) == GROUP or catalog.attribute("", "openPMD", None) is not None:
+    if catalog.kind(INTERNAL, None) == GROUP or catalog.attribute("", "openPMD", None) is not None:
         return OpenPmdConventions(catalog)
     return None

@@ -61,6 +61,8 @@ class Adios2Decoder:
         self._stream: Any = None
         self._close_stream: Callable[[], object] = lambda: None
         self._process = os.getpid()
+        #: By operator, what `_adios2_with` gave.
+        self._modules: dict[str, Any] = {}
         #: By variable, how many blocks the flattened steps hold up to the end of each.
         self._block_ends: dict[int, list[int]] = {}
 
@@ -68,7 +70,9 @@ class Adios2Decoder:
         """The core has read the block's bytes by now, so adios2 meets no short file to hang on."""
         operator = table.codec(block)
         label = f"{table.label()}, block {block if table.only_block < 0 else table.only_block}"
-        adios2 = _adios2_with(operator)
+        if operator not in self._modules:
+            self._modules[operator] = _adios2_with(operator)
+        adios2 = self._modules[operator]
         if adios2 is None:
             raise UnsupportedError(
                 f"{label}: the ADIOS2 operator {operator!r} is not supported by hyperslab itself "
@@ -93,7 +97,7 @@ class Adios2Decoder:
         with self._lock:
             if self._stream is None:
                 self._open(adios2)
-            step = self._catalog.steps(variable).index(table.step)
+            step = self._catalog.later_steps(variable, 0).index(table.step)
             step, number = self._stored_place(variable, number) or (step, number)
             cells = self._stream.read(name, block_id=number, step_selection=[step, 1])
         return np.asarray(cells)

@@ -69,8 +69,8 @@ def options_like(dataset: Dataset, format: Format) -> dict[str, Any]:
     options: dict[str, Any] = {"shape": dataset.shape, "dtype": dataset.dtype}
     if format.has_storage_options and dataset._format.has_storage_options:
         options.update({name: getattr(dataset, name) for name in FILTER_PROPERTIES})
-        if dataset.maxshape != dataset.shape:
-            options["maxshape"] = dataset.maxshape
+    if dataset.maxshape != dataset.shape:
+        options["maxshape"] = dataset.maxshape
     if dataset.dtype.kind in "biufc" and dataset.shape is not None and dataset.fillvalue != 0:
         options["fillvalue"] = dataset.fillvalue
     return options

@@ -4,15 +4,26 @@ from __future__ import annotations
 
 import math
 import shutil
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.slabs import slab_cells, slabs
+from hyperslab._base.text_cells import text_fields
 from hyperslab._formats.bp import notes
 from hyperslab._formats.bp.write.operators import choose_operator
-from hyperslab._formats.bp.write.types import STRING, bp_cells, bp_dtype, check_text, stored_kind
+from hyperslab._formats.bp.write.types import (
+    MAX_BP4_TEXT_BYTES,
+    STRING,
+    bp_cells,
+    bp_dtype,
+    check_text,
+    is_empty,
+    is_native,
+    stored_kind,
+)
 from hyperslab._writing.target import DatasetSpec, Target
 from hyperslab._writing.values import Shape, as_cells, as_shape
 
@@ -65,30 +76,60 @@ class BpRules(Target):
         elif shape is None:
             raise UnsupportedError(f"{label} has no shape, which BP cannot hold")
         shape = as_shape(shape)
-        dtype = bp_dtype(label, np.dtype("f4" if dtype is None else dtype))
-        if len(shape) > _MAX_AXES or math.prod(shape) >> 63:
+        dtype = bp_dtype(label, np.dtype("f4" if dtype is None else dtype), has_axes=bool(shape))
+        if len(shape) + (not is_native(dtype)) > _MAX_AXES or math.prod(shape) >> 63:
             raise ValueError(f"{label}: the shape {shape} has too many axes or cells")
 
         spec = DatasetSpec(shape, dtype, *self._settings(label, shape, dtype, options))
         self.check_cells(label, spec, spec.blank(()))
-        if earlier is not None:
-            _check_same_kind(label, earlier, spec)
-        return spec, cells
+        return self._following(label, earlier, spec), cells
+
+    def new_block(
+        self, label: str, data: Any, options: dict[str, Any], earlier: DatasetSpec | None
+    ) -> tuple[DatasetSpec, NDArray[Any]]:
+        dtype = options.pop("dtype", None)
+        if unknown := options.keys() - {"compression", "compression_opts", "shuffle"}:
+            raise TypeError(f"append_block() got an unexpected keyword argument {min(unknown)!r}")
+        spec, cells = self.new_dataset(label, None, dtype, np.atleast_1d(data), options, None)
+        assert cells is not None
+        self.check_cells(label, spec, cells)
+        properties = {name: spec.properties[name] for name in {"compression"} & {*spec.properties}}
+        spec = replace(spec, shape=(0,) * cells.ndim, properties=properties, is_local=True)
+        return self._following(label, earlier, spec), cells
+
+    def _following(self, label: str, earlier: DatasetSpec | None, spec: DatasetSpec) -> DatasetSpec:
+        """In BP5, ADIOS2 takes a variable to have an operator in all steps or in none."""
+        if earlier is None:
+            return spec
+        if (_kind(earlier), earlier.dtype) != (_kind(spec), spec.dtype):
+            raise UnsupportedError(
+                f"{label} is {_kind(earlier)} already, and BP cannot change that to {_kind(spec)}"
+            )
+        if "operator" in spec.options:
+            if self.format == "bp5" and "operator" not in earlier.options:
+                raise UnsupportedError(
+                    f"{label} was begun without compression, and BP5 cannot change that"
+                )
+            return spec
+        if "operator" not in earlier.options:
+            return spec
+        properties = {**spec.properties, "compression": earlier.properties["compression"]}
+        return replace(spec, properties=properties, options=earlier.options)
 
     def _settings(
         self, label: str, shape: Shape, dtype: np.dtype[Any], options: dict[str, Any]
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """A spec's properties and options."""
         properties: dict[str, Any] = {}
-        operator = None
+        own: dict[str, Any] = {}
         if not shape and any(map(options.get, ("chunks", "maxshape", "compression"))):
             raise TypeError(f"{label} is a scalar, which has no chunks, maxshape or compression")
         if options.get("compression", False) is not False:
             settings = options.get("compression_opts")
-            operator = choose_operator(
-                label, options["compression"], settings, options.get("shuffle"), dtype
+            own["operator"] = choose_operator(
+                label, options["compression"], settings, options.get("shuffle"), dtype, self.format
             )
-            properties["compression"] = operator[0]
+            properties["compression"] = own["operator"][0]
         if any(map(options.get, ("chunks", "maxshape", "compression"))):
             limits = options.get("maxshape", shape)
             limits = properties["maxshape"] = tuple(limits) if np.iterable(limits) else (limits,)
@@ -97,6 +138,8 @@ class BpRules(Target):
             ):
                 raise ValueError(f"{label}: maxshape {limits} does not hold the shape {shape}")
             properties["chunks"] = _chunk_shape(label, options.get("chunks", True), shape, dtype)
+            if own and not isinstance(options.get("chunks", True), bool):
+                own["chunks"] = properties["chunks"]
         if "fillvalue" in options:
             properties["fillvalue"] = as_cells(options["fillvalue"], dtype).reshape(())[()]
             if math.prod(shape) * dtype.itemsize > shutil.disk_usage(self.request.path).free:
@@ -104,19 +147,17 @@ class BpRules(Target):
                     f"{label}: BP has no fill value, so it is written into all gaps, and the disk "
                     f"has no room for the shape {shape}. Leave out fillvalue to store it sparsely"
                 )
-        return properties, {"operator": operator}
+        return properties, own
 
     def check_cells(self, label: str, spec: DatasetSpec, cells: NDArray[Any]) -> None:
-        if spec.dtype.kind not in "biu":
-            bp_dtype(label, spec.dtype)  # Another program may have written any type.
-        if spec.dtype == STRING:
-            if spec.shape:
-                raise UnsupportedError(
-                    f"{label}: BP holds single strings, but no arrays of them. An attribute can "
-                    "hold a list of strings, and HDF5 can hold both"
-                )
-            for text in cells.flat:
-                check_text(label, text, self.format)
+        dtype = spec.dtype
+        if dtype.char == "g" and self.format == "bp4":
+            raise UnsupportedError(f"{label}: adios2 writes no long doubles in BP4; use BP5")
+        if dtype.kind not in "biufc":
+            bp_dtype(label, dtype, has_axes=True)  # Another program may have written any type.
+        for texts in text_fields(cells):
+            for text in texts.flat:
+                check_text(label, text, self.format if dtype == STRING and not spec.shape else None)
 
     def new_attribute(
         self, label: str, name: str, value: Any, shape: Any, dtype: DTypeLike | None, earlier: Any
@@ -128,21 +169,31 @@ class BpRules(Target):
         self.check_name(label, name)
         if dtype is None and earlier is not None and _widens(value, earlier.dtype):
             dtype = earlier.dtype
-        cells = bp_cells(label, value, shape, dtype)
-        if cells.dtype == STRING:
-            for text in cells.flat:
-                check_text(label, text, self.format)
-            cells = np.array(cells.tolist(), "S").reshape(cells.shape)
-        if earlier is not None and stored_kind(earlier.dtype) != stored_kind(cells.dtype):
+        if is_empty(value):
+            cells = type(value)(value.dtype)
+            bp_dtype(label, cells.dtype, has_axes=True)
+        else:
+            cells = self._attribute_cells(label, bp_cells(label, value, shape, dtype))
+        if earlier is not None and stored_kind(earlier) != stored_kind(cells):
             raise UnsupportedError(
-                f"{label} is {stored_kind(earlier.dtype)} in a finished step, and BP cannot "
-                f"change that to {stored_kind(cells.dtype)}"
+                f"{label} is {stored_kind(earlier)} in a finished step, and BP cannot change that "
+                f"to {stored_kind(cells)}"
             )
+        return cells
+
+    def _attribute_cells(self, label: str, cells: NDArray[Any]) -> Any:
+        for texts in text_fields(cells):
+            for text in texts.flat:
+                check_text(label, text, None)
+        if cells.dtype.kind in "OS":
+            cells = np.array(cells.tolist(), "S").reshape(cells.shape)
+            if self.format == "bp4" and cells.itemsize > MAX_BP4_TEXT_BYTES:
+                check_text(label, max(cells.flat, key=len), self.format)
         return cells.copy()[()]
 
 
 def _chunk_shape(label: str, chunks: Any, shape: Shape, dtype: np.dtype[Any]) -> Shape:
-    """It only guides `Dataset.iter_chunks`: a block is whatever one call writes."""
+    """Without compression it only guides `Dataset.iter_chunks`."""
     if isinstance(chunks, bool):
         return next(slabs((0,) * len(shape), tuple(n or 1024 for n in shape), slab_cells(dtype)))[1]
     counts = as_shape(chunks)
@@ -162,14 +213,6 @@ def _widens(value: Any, dtype: np.dtype[Any]) -> bool:
         return False
 
 
-def _check_same_kind(label: str, earlier: DatasetSpec, spec: DatasetSpec) -> None:
-    def kind(of: DatasetSpec) -> str:
-        return f"{'string' if of.dtype.hasobject else of.dtype.name} with {len(of.shape)} axes"
-
-    if kind(earlier) != kind(spec):
-        raise UnsupportedError(
-            f"{label} is {kind(earlier)} in a finished step, and BP cannot change that to "
-            f"{kind(spec)}"
-        )
-    if earlier.options and earlier.options != spec.options:
-        raise UnsupportedError(f"{label} must keep the compression of its earlier steps")
+def _kind(spec: DatasetSpec) -> str:
+    kind = "a local array" if spec.is_local else "an array"
+    return f"{kind} of {'strings' if spec.dtype == STRING else spec.dtype} with {len(spec.shape)} axes"

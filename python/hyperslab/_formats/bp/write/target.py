@@ -2,96 +2,110 @@
 
 from __future__ import annotations
 
-import math
+import errno
 import os
-from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
-
-import numpy as np
 
 from hyperslab._base.errors import CorruptFileError, UnsupportedError
 from hyperslab._base.paths import join
-from hyperslab._base.slabs import slab_cells, slabs
-from hyperslab._engine.catalog import DATASET
+from hyperslab._engine.catalog import DATASET, GROUP
 from hyperslab._engine.nodes import DatasetNode
-from hyperslab._formats.bp import notes
-from hyperslab._formats.bp.write.engine import Engine, Variable, bindings
+from hyperslab._formats.bp.openpmd import GROUP_TABLE
+from hyperslab._formats.bp.write import openpmd
+from hyperslab._formats.bp.write.adios2_engine import bindings
+from hyperslab._formats.bp.write.attributes import AttributeWriter
 from hyperslab._formats.bp.write.folder import BpFolder
-from hyperslab._formats.bp.write.join import Joiner, RankWriter, StepMetadata
 from hyperslab._formats.bp.write.rules import BpRules
-from hyperslab._ranks.agreement import is_shared
+from hyperslab._formats.bp.write.steps import Bp4Steps, Bp5Steps
+from hyperslab._formats.bp.write.variables import Variable, own_variable
+from hyperslab._writing.target import DatasetSpec
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from hyperslab._core import Catalog
     from hyperslab._engine.nodes import Node, OpenRequest, Store
     from hyperslab._formats.bp.store import BpStore
     from hyperslab._ranks.meeting import Ranks
-    from hyperslab._writing.target import Changes, Commit, DatasetSpec
-    from hyperslab._writing.values import Shape
+    from hyperslab._writing.target import Commit
+
+#: By a stored operator, the one that later steps get. BP does not record all of its parameters.
+_CONTINUATIONS = {"blosc": ("blosc", (("compressor", "zstd"),)), "bzip2": ("bzip2", ())}
 
 
 class BpTarget(BpRules):
+    _steps: Bp4Steps | Bp5Steps | None = None
+
     def __init__(self, request: OpenRequest, ranks: Ranks) -> None:
         super().__init__(request, ranks)
         if request.mode == "r+":
             raise UnsupportedError(
                 f'{request.name}: BP never changes a finished step; mode "a" adds new ones'
             )
-        ranks.on_all(lambda: bool(bindings()))
         self.scratch_folder = request.path
+        #: On rank 0.
         self._folder: BpFolder | None = None
-        self._engine: Engine | None = None
-        self._rank_writer: RankWriter | None = None
-        self._joiner: Joiner | None = None
         self._reader_is_stale = False
-        self._has_written = False
-        #: This rank's. One rank alone leaves the choice to adios2, which takes the first.
-        self._subfile = 0
-        #: Notes that earlier steps of this writer have set.
-        self._notes: set[str] = set()
+        self._has_changed = False
+        #: The root's attributes that this writer has stored.
+        self._root: dict[str, Any] = {}
         try:
             opened = ranks.on_root(self._claim_folder)
+            self.format, self.step_count, self._prefix, self.lists_groups = opened
+            if self._folder is not None and self.format == "bp4":
+                self._steps = Bp4Steps(request, self._folder)
+            else:
+                self._steps = Bp5Steps(request, ranks)
         except BaseException:
             self.close(together=False, finished=True)
             raise
-        self.format, self.step_count, self._prefix = opened
+        self._first_step = self.step_count
         self.existed = self.step_count > 0
+        self._attributes = AttributeWriter(self.format, self._stored_attribute)
 
-    def _claim_folder(self) -> tuple[str, int, str | None]:
-        request = self.request
+    def _claim_folder(self) -> tuple[str, int, str | None, bool]:
+        request, kept = self.request, self.request.write_options.keep_steps
         if request.format_name == "bp4":
-            self._check_one_rank()
+            self._check_bp4()
+        if kept and not os.path.lexists(request.path):
+            raise FileNotFoundError(errno.ENOENT, "There are no steps to keep", request.name)
         folder = self._folder = BpFolder.for_writing(request.name, request.path, request.mode)
-        stored = folder.stored_format()
-        format = stored or ("bp5" if request.format_name == "bp" else request.format_name)
+        version = folder.files.stored_version()
+        format = f"bp{version or 5}" if version or request.format_name == "bp" else request.format_name
         if request.format_name not in ("bp", format):
             raise ValueError(
                 f"{request.name} is {format}, so {request.format_name} cannot be added"
             )
         if format == "bp4":
-            self._check_one_rank()
+            self._check_bp4()
 
-        steps, prefix = 0, None
-        if stored:
-            reader = self.reader()
-            if reader.damage:
-                raise CorruptFileError(f"{request.name} cannot be appended to: {reader.damage}")
-            steps, prefix = reader.step_count, self._stored_prefix("")
-            self.close_reader()
-        folder.cut_unfinished(format)
-        folder.begin()
-        return format, steps, prefix
+        steps, damage = (self.reader().step_count, self.reader().damage) if version else (0, None)
+        if damage and (kept is None or kept > steps):
+            raise CorruptFileError(
+                f"{request.name} cannot be appended to, unless keep_steps is at most {steps}: {damage}"
+            )
+        if kept is not None and kept > steps:
+            raise ValueError(f"{request.name} has {steps} finished steps, so {kept} cannot be kept")
+        is_cut = self._has_changed = kept is not None and (kept < steps or bool(damage))
+        self.close_reader()
+        folder.settle(kept if is_cut else None)
+        if not steps or kept == 0:
+            return format, 0, None, False
+        found = self.reader().step_count, self._stored_prefix("")
+        return format, *found, self._catalog().kind(GROUP_TABLE, None) == GROUP
 
-    def _check_one_rank(self) -> None:
+    def _check_bp4(self) -> None:
         if self.ranks.size > 1:
             raise UnsupportedError(f"{self.request.name}: several ranks can write BP5, but not BP4")
+        bindings()
+
+    def _catalog(self) -> Catalog:
+        """It may lack this writer's steps."""
+        return cast("BpStore", super().reader()).catalog
 
     def _stored_prefix(self, group: str) -> str | None:
         """Whether the names that are stored begin with a slash, judging by the first variable."""
-        catalog = cast("BpStore", self.reader()).catalog
+        catalog = self._catalog()
         if catalog.attribute("", "openPMD", None) is not None:
             return "/"
         for path in (join(group, name) for name in catalog.members(group, None)):
@@ -100,6 +114,10 @@ class BpTarget(BpRules):
             if (prefix := self._stored_prefix(path)) is not None:
                 return prefix
         return None if group else ""
+
+    def _stored_attribute(self, path: str) -> Any:
+        owner, _, name = path.rpartition("/")
+        return self._catalog().attribute(owner, name, self._first_step - 1) if self.existed else None
 
     def reader(self) -> Store:
         if self._reader is not None and self._reader_is_stale:
@@ -114,156 +132,96 @@ class BpTarget(BpRules):
         last = reader.root(reader.step_count - 1) if reader.step_count else None
         return (last.find(path) if path and last else last) or node
 
+    def stored_spec(self, path: str, node: DatasetNode) -> DatasetSpec | None:
+        shape = (0,) * len(node.table().shape) if node.shape is None else node.shape
+        properties: dict[str, Any] = {} if node.is_local else {"maxshape": (None,) * len(shape)}
+        options = {}
+        if self._steps is not None and self._steps.has_operator(self._spell(path)):
+            options["operator"] = _CONTINUATIONS.get(node.storage_property("compression"), ("null", ()))
+            properties["compression"] = options["operator"][0]
+        return DatasetSpec(shape, node.dtype, properties, options, is_local=node.is_local)
+
     def commit(self, commit: Commit) -> None:
-        if self._engine is None and self.ranks.size > 1:
-            self._subfile = self.ranks.on_root(self._start_joining) + self.ranks.rank
-        earlier = self._prefix, set(self._notes)
-        if self._prefix is None:
+        assert self._steps is not None
+        changes, prefix, lists_groups = commit.changes, self._prefix, self.lists_groups
+        root = self._root | changes.attributes.get("", {})
+        if prefix is None:
             # openPMD's readers look for names with a leading slash, and all others for none.
-            self._prefix = "/" if "openPMD" in commit.changes.attributes.get("", ()) else ""
-        self._has_written = self._reader_is_stale = True
-        index_bytes = self._folder.index_bytes() if self._folder else 0
-        subfile = os.path.join(self.request.path, f"data.{self._subfile}")
-        data_bytes = os.path.getsize(subfile) if os.path.exists(subfile) else 0
-        try:
-            self.ranks.decide(lambda: self._write_own(commit), self._join)
-        except BaseException as error:
-            self._prefix, self._notes = earlier
-            with suppress(OSError):
-                self._close_engine()
-            # Unless all ranks failed together, rank 0 may have finished the step.
-            if self.ranks.size == 1 or is_shared(error):
-                self._undo_step(index_bytes, subfile, data_bytes)
-            raise
+            prefix = "/" if "openPMD" in root else ""
+            lists_groups = bool(prefix) and openpmd.wants_group_table(changes)
+        attributes: dict[str, Any] = {}
+
+        def content() -> tuple[list[Variable], dict[str, Any]]:
+            if self.ranks.rank == 0:
+                attributes.update(self._attributes.of_step(changes, prefix))
+                if prefix:
+                    attributes.update(self._openpmd(commit, root, lists_groups))
+            variables = self._variables(commit, prefix)
+            for path, variable in variables.items():
+                if variable.needs_padding:
+                    variable.pad(widths.get(path) or 1)
+            return list(variables.values()), attributes
+
+        widths = self._text_widths(commit)
+        self._has_changed = self._reader_is_stale = True
+        self._steps.write(self.step_count, content, commit.scratch)
+        self._attributes.settle(attributes)
+        self._prefix, self.lists_groups, self._root = prefix, lists_groups, root
         self.step_count += 1
 
-    def _start_joining(self) -> int:
-        assert self._folder is not None
-        first_subfile = self._folder.free_subfiles(self.ranks.size)
-        self._joiner = Joiner(self._folder, first_subfile)
-        return first_subfile
+    def _openpmd(self, commit: Commit, root: dict[str, Any], lists_groups: bool) -> dict[str, Any]:
+        def of_root(name: str) -> Any:
+            return root[name] if name in root else self._stored_attribute(name)
 
-    def _undo_step(self, index_bytes: int, subfile: str, data_bytes: int) -> None:
-        """So that a new engine can append it, and has the disk's room for that."""
-        if self._folder is not None:
-            self._folder.cut_unfinished(self.format, index_bytes)
-            self._folder.set_active(self.format, True)
-        with suppress(OSError):
-            os.truncate(subfile, data_bytes)
+        return openpmd.bookkeeping(
+            commit.changes, self.step_count, of_root, has_group_table=lists_groups
+        )
 
-    def _write_own(self, commit: Commit) -> StepMetadata | None:
-        attributes = self._attributes(commit.changes) if self.ranks.rank == 0 else {}
-        variables = [
-            Variable(self._spell(path), spec, self._blocks(commit, path, spec))
-            for path, spec in commit.changes.datasets.items()
-        ]
-        # A BP4 writer drops a changed attribute, and a step without variables unless it is its
-        # first. Another that appends has neither fault.
-        changed = self._engine is not None and self._engine.attribute_names & set(attributes)
-        if self.format == "bp4" and (changed or not variables):
-            self._close_engine()
-        if self._engine is None:
-            name, path, rank = self.request.name, self.request.path, self.ranks.rank
-            if self.ranks.size == 1:
-                self._engine = Engine(name, path, self.format)
-            else:
-                self._rank_writer = RankWriter(name, path, rank, self._subfile)
-                self._engine = self._rank_writer.engine
-        self._engine.write_step(variables, attributes, commit.scratch)
-        return self._rank_writer.last_step() if self._rank_writer else None
+    def _variables(self, commit: Commit, prefix: str) -> dict[str, Variable]:
+        own = partial(own_variable, commit, rank=self.ranks.rank)
+        found = ((path, own(path, self._spell(path, prefix))) for path in commit.changes.datasets)
+        return {path: variable for path, variable in found if variable is not None}
 
-    def _join(self, ranks: list[Any]) -> None:
-        if self._joiner is not None:
-            self._joiner.append_step(ranks)
+    def _text_widths(self, commit: Commit) -> dict[str, int]:
+        """The longest string that any rank has in each dataset. Collective."""
+        paths = [path for path, spec in commit.changes.datasets.items() if spec.dtype.hasobject]
 
-    def _spell(self, path: str) -> str:
-        if self.existed:
-            catalog = cast("BpStore", super().reader()).catalog
-            if (name := _stored_name(catalog, path)) is not None:
-                return name
-        return f"{self._prefix}{path}"
+        def own_widths() -> list[int]:
+            variables = (own_variable(commit, path, path, self.ranks.rank) for path in paths)
+            return [variable.longest_text() if variable else 0 for variable in variables]
 
-    def _blocks(
-        self, commit: Commit, path: str, spec: DatasetSpec
-    ) -> Iterator[tuple[Shape, NDArray[Any]]]:
-        if path in commit.patches:
-            yield from commit.patches[path].blocks()
-        if self.ranks.rank != 0:
-            return
-        coverage = commit.coverages.get(path)
-        # A scalar lives in the metadata, where it cannot be left out.
-        is_filled = "fillvalue" in spec.properties or not spec.shape
-        if is_filled and coverage is not None and (gaps := coverage.gaps):
-            parts = [
-                part for gap in gaps for part in slabs(gap.start, gap.count, slab_cells(spec.dtype))
-            ]
-            fill = spec.blank((max(math.prod(count) for _, count in parts),))
-            for start, count in parts:
-                yield start, fill[: math.prod(count)].reshape(count)
-        elif not commit.writers[path]:
-            nothing = (0,) * len(spec.shape)  # A variable without a block would not be stored.
-            yield nothing, spec.blank(nothing)
+        if not paths:
+            return {}
+        widths = self.ranks.decide(own_widths, lambda ranks: [*map(max, zip(*ranks, strict=True))])
+        return dict(zip(paths, widths, strict=True))
 
-    def _attributes(self, changes: Changes) -> dict[str, Any]:
-        """The user's attributes as adios2 takes them, and the notes on what BP lacks."""
-        attributes: dict[str, Any] = {}
-        noted: dict[str, Any] = {}
-        for owner, values in changes.attributes.items():
-            for name, value in values.items():
-                path, array = join(owner, name), np.asarray(value)
-                attributes[f"{self._prefix}{path}"] = _flatten(array)
-                lost_shape = array.ndim > 1 or array.size == 0
-                lost_shape |= self.format == "bp4" and array.shape == (1,)
-                note = notes.note(array.dtype, array.shape if lost_shape else None)
-                if note != "{}" or self._has_note(join(notes.ATTRIBUTES, path)):
-                    noted[join(notes.ATTRIBUTES, path)] = note
-                if self._prefix and array.dtype.kind == "b" and array.ndim == 0:
-                    attributes[f"__is_boolean__/{path}"] = np.array(1, np.uint8)
-        for path, spec in changes.datasets.items():
-            if spec.dtype.kind == "b" and join(notes.DATASETS, path) not in self._notes:
-                noted[join(notes.DATASETS, path)] = notes.note(spec.dtype)
-
-        implied = {path.rpartition("/")[0] for path in (*changes.groups, *changes.datasets)}
-        for path in changes.groups:
-            name = f"{notes.GROUPS}/{path}/exists"
-            if path not in implied and path not in changes.attributes and name not in self._notes:
-                noted[name] = np.array(1, np.uint8)
-        if noted and not self._notes:
-            noted[f"{notes.ROOT}/version"] = np.array(notes.VERSION, np.uint32)
-        self._notes.update(noted)
-        return attributes | noted
-
-    def _has_note(self, name: str) -> bool:
-        if name in self._notes or not self.existed:
-            return name in self._notes
-        return cast("BpStore", super().reader()).conventions.attribute(name, None) is not None
-
-    def _close_engine(self) -> None:
-        engine, self._engine = self._engine, None
-        try:
-            if engine is not None:
-                engine.close()
-        finally:
-            if self._rank_writer is not None:
-                self._rank_writer.remove_folder()
+    def _spell(self, path: str, prefix: str = "") -> str:
+        return (self.existed and _stored_name(self._catalog(), path)) or prefix + path
 
     def close(self, *, together: bool, finished: bool) -> None:
         self.close_reader()
         try:
             if together:
-                self.ranks.decide(self._close_engine, lambda _: self._release_folder(finished))
+                self.ranks.decide(self._close_steps, lambda _: self._release_folder(finished))
         finally:
             with suppress(OSError):
-                self._close_engine()
+                self._close_steps()
             self._release_folder(finished)
+
+    def _close_steps(self) -> None:
+        steps, self._steps = self._steps, None
+        if steps is not None:
+            steps.close()
 
     def _release_folder(self, finished: bool) -> None:
         folder, self._folder = self._folder, None
         if folder is not None:
             try:
-                if self._has_written or not finished:
+                if self._has_changed or not finished:
                     with suppress(OSError):
-                        folder.set_active(self.format, not finished)
+                        folder.files.set_active(not finished)
+                        if self.request.write_options.sync:
+                            folder.files.sync()
             finally:
                 folder.release()
 
@@ -271,12 +229,3 @@ class BpTarget(BpRules):
 def _stored_name(catalog: Catalog, path: str) -> str | None:
     entry = catalog.find(path, None)
     return catalog.stored_name(entry[1]) if entry is not None and entry[0] == DATASET else None
-
-
-def _flatten(array: NDArray[Any]) -> Any:
-    flat = array.ravel() if array.size else np.zeros(1, array.dtype)
-    if array.dtype.kind == "S":
-        texts = [text.decode() for text in flat.tolist()]
-        return texts if array.ndim else texts[0]
-    flat = flat.astype(np.uint8 if array.dtype.kind == "b" else array.dtype)
-    return flat if array.ndim else flat.reshape(())

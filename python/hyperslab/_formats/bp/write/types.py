@@ -1,4 +1,4 @@
-"""Which values BP can hold, through adios2's Python interface."""
+"""Which values BP can hold, by its own types or with a note."""
 
 from __future__ import annotations
 
@@ -13,41 +13,58 @@ from hyperslab._writing.values import as_bytes, as_cells, reshaped
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-STRING = np.dtype(object)
-_NUMBERS = {
-    (dtype.kind, dtype.itemsize): dtype
-    for dtype in map(
-        np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"]
-    )
-}
+STRING = np.dtype(object, metadata={"vlen": str})
 #: BP4 records the length of a string, and of a name, in 16 bits.
 MAX_BP4_TEXT_BYTES = 65535
 
 
-def bp_dtype(label: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The type in which BP holds values: in the machine's byte order, and `STRING` for text."""
+def is_native(dtype: np.dtype[Any]) -> bool:
+    """Whether a number of BP's holds each cell. Any other is stored as its bytes."""
+    return dtype.kind in "biufc" and dtype.char != "G"
+
+
+def _can_hold(dtype: np.dtype[Any]) -> bool:
+    if dtype.names:
+        return all(_can_hold(dtype[name].base) for name in dtype.names)
     tags = dict(dtype.metadata or {})
-    if dtype.kind in "SUT" or (dtype.kind == "O" and tags.get("vlen", str) in (str, bytes)):
-        if "ref" not in tags:
-            return STRING
-    elif (dtype.kind, dtype.itemsize) in _NUMBERS and "enum" not in tags:
-        return _NUMBERS[dtype.kind, dtype.itemsize]
-    raise UnsupportedError(
-        f"{label} has the type {dtype}{f' ({min(tags)})' if tags else ''}, which cannot be written "
-        "to BP. It takes bools, integers, floats and complex numbers of single or double "
-        "precision, and strings. Convert the values, or write HDF5"
-    )
+    if dtype.kind == "O":
+        return "ref" not in tags and tags.get("vlen", str) in (str, bytes)
+    return dtype.kind in "biufcSV" and dtype.itemsize > 0 and not dtype.subdtype
+
+
+def bp_dtype(label: str, dtype: np.dtype[Any], *, has_axes: bool) -> np.dtype[Any]:
+    """The type in which BP holds values. Numbers get the machine's byte order."""
+    if dtype.kind in "UT" or (dtype.kind == "S" and not (has_axes and dtype.itemsize)):
+        return STRING
+    if not _can_hold(dtype):
+        tags = f" ({min(dtype.metadata)})" if dtype.metadata else ""
+        raise UnsupportedError(
+            f"{label} has the type {dtype}{tags}, which cannot be written to BP. It takes "
+            "numbers, enums, strings, and records of those. Convert the values, or write HDF5"
+        )
+    if dtype.kind in "biufc":
+        tags = dict(dtype.metadata or {})
+        plain = np.dtype(f"{dtype.kind}{dtype.itemsize}")
+        return np.dtype(plain, metadata={"enum": tags["enum"]}) if "enum" in tags else plain
+    return STRING if dtype.kind == "O" and not dtype.metadata else dtype
+
+
+def is_empty(value: Any) -> bool:
+    return type(value).__name__ == "Empty" and "h5py" in sys.modules
 
 
 def bp_cells(label: str, data: Any, shape: Any, dtype: DTypeLike | None) -> NDArray[Any]:
     """The data of a new dataset or attribute, in its `bp_dtype`."""
-    if type(data).__name__ == "Empty" and "h5py" in sys.modules:
+    if is_empty(data):
         raise UnsupportedError(f"{label} has no shape (h5py.Empty), which BP cannot hold")
     if dtype is None:
         # NumPy's own string types would drop a trailing zero byte unseen.
-        data = np.asarray(data, object if type(data) in (str, bytes) else None)
+        cells = np.asarray(data)
+        is_text = cells.dtype.kind in "SU" and not isinstance(data, np.ndarray | np.generic)
+        data = np.asarray(data, object) if is_text else cells
         dtype = data.dtype
-    stored = bp_dtype(label, np.dtype(dtype))
+    has_axes = bool(np.ndim(data) if shape is None else np.size(shape))
+    stored = bp_dtype(label, np.dtype(dtype), has_axes=has_axes)
     if stored == STRING:
         for item in np.asarray(data, object).flat:
             if not isinstance(item, str | bytes):
@@ -55,23 +72,33 @@ def bp_cells(label: str, data: Any, shape: Any, dtype: DTypeLike | None) -> NDAr
     return reshaped(as_cells(data, stored), shape)
 
 
-def check_text(label: str, text: str | bytes, format: str) -> None:
+def is_bp_text(text: bytes) -> bool:
+    """Whether adios2 reads it as a string."""
+    return b"\0" not in text and text.decode(errors="replace").encode() == text
+
+
+def check_text(label: str, text: str | bytes, format: str | None) -> None:
+    """`format` is None for a string that is stored as bytes."""
     encoded = as_bytes(text)
     if b"\0" in encoded:
         raise _NoTextError(f"{label}: a BP string cannot hold a zero byte")
     if format == "bp4" and len(encoded) > MAX_BP4_TEXT_BYTES:
         raise _NoTextError(f"{label}: a BP4 string has at most {MAX_BP4_TEXT_BYTES} bytes; use BP5")
-    try:
-        encoded.decode()
-    except UnicodeDecodeError:
-        raise _NoTextError(
-            f"{label}: adios2 writes only strings that are UTF-8. Store other bytes as uint8"
-        ) from None
+    if format is not None and not is_bp_text(encoded):
+        raise _NoTextError(f"{label}: a BP string must be UTF-8. Store other bytes as uint8")
 
 
-def stored_kind(dtype: np.dtype[Any]) -> str:
-    """Equal for types that ADIOS2 cannot tell apart."""
-    return "string" if dtype.kind in "OS" else "uint8" if dtype.kind == "b" else dtype.name
+def is_string_attribute(value: Any) -> bool:
+    if is_empty(value):
+        return value.dtype.kind in "OS"
+    return value.dtype.kind in "OS" and all(map(is_bp_text, np.ravel(value).tolist()))
+
+
+def stored_kind(value: Any) -> str:
+    """Equal for attributes whose types ADIOS2 cannot tell apart."""
+    if is_string_attribute(value):
+        return "string"
+    return value.dtype.name if value.dtype.kind in "iufc" else "uint8"
 
 
 class _NoTextError(UnsupportedError, TypeError, ValueError):

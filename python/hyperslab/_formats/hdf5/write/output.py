@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from hyperslab import _core
 from hyperslab._base.real_h5py import h5py
 from hyperslab._writing.claim import Claim, shared_claim
 
@@ -76,6 +77,12 @@ class Output:
             self.flush()
             with _storing(self._name):
                 self.file.close()
+
+
+def sync_file(path: str) -> None:
+    """Return once a file and its name are on the disk."""
+    for part in (path, os.path.dirname(os.path.realpath(path))):
+        _core.sync_path(part)
 
 
 def open_output(request: OpenRequest, *, shareable: bool) -> tuple[Output, Claim | None]:

@@ -1,7 +1,8 @@
 """HDF5 from several ranks, with a serial h5py.
 
 At each commit rank 0 makes the objects and allocates the contiguous datasets. All ranks then write
-their cells at those offsets. Cells that only HDF5 can store, as in chunks, are written in turns.
+their cells at those offsets, and filter their chunks. Cells that only HDF5 can store are written in
+turns.
 """
 
 from __future__ import annotations
@@ -11,8 +12,8 @@ import io
 import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,7 +25,9 @@ from hyperslab._base.slabs import slab_cells, slabs
 from hyperslab._engine.nodes import DatasetNode, Node, OpenRequest
 from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._formats.hdf5.properties import declared_encoding
-from hyperslab._formats.hdf5.write.output import Output, open_output
+from hyperslab._formats.hdf5.write.chunks import Chunking, is_as_in_memory
+from hyperslab._formats.hdf5.write.output import Output, open_output, sync_file
+from hyperslab._formats.hdf5.write.shared_chunks import Filtered, SharedChunks
 from hyperslab._writing.boxes import slices
 from hyperslab._writing.scratch import write_box
 from hyperslab._writing.target import FILTER_PROPERTIES, Commit, DatasetSpec, Target
@@ -166,23 +169,41 @@ class ParallelHdf5Target(Target):
         self._half_made.clear()
 
     def _commit(self, commit: Commit) -> None:
-        offsets = self.ranks.on_root(partial(self._make_objects, commit))
+        offsets, filtered = self.ranks.on_root(partial(self._make_objects, commit))
         self.ranks.on_all(partial(self._write_in_place, commit, offsets))
-        rest = {path: ranks for path, ranks in commit.writers.items() if path not in offsets}
+        if filtered:
+            self._write_chunks(commit, filtered)
+        done = offsets.keys() | filtered.keys()
+        rest = {path: ranks for path, ranks in commit.writers.items() if path not in done}
         for rank in sorted({rank for ranks in rest.values() for rank in ranks}):
             paths = [path for path in rest if path in commit.patches and rank == self.ranks.rank]
             self.ranks.on_all(partial(self._write_through_h5py, commit, paths))
+        if self.request.write_options.sync:
+            self.ranks.on_all(partial(sync_file, self.request.path))
+
+    def _write_chunks(self, commit: Commit, filtered: dict[str, Filtered]) -> None:
+        with ExitStack() as stack:
+            output = cache(lambda: stack.enter_context(self._opened()))
+
+            def dataset_at(path: str, size_bytes: int) -> Any:
+                self._check_room(size_bytes + size_bytes // 8 + _OBJECT_BYTES)
+                dataset = output().file[encode(path)]
+                output().keep(dataset)
+                return dataset
+
+            SharedChunks(self.ranks, commit, filtered, self.request.threads, dataset_at).write()
+            self.ranks.on_all(stack.close)
 
     def _remove_half_made(self, file: Any) -> None:
         _delete(file, self._half_made)
         self._half_made.clear()
 
-    def _make_objects(self, commit: Commit) -> dict[str, int]:
-        """Returns the offsets of the datasets that can be written in place."""
-        changes, offsets = commit.changes, {}
+    def _make_objects(self, commit: Commit) -> tuple[dict[str, int], dict[str, Filtered]]:
+        """Returns the offsets of the datasets that are written in place, and those to filter."""
+        changes, offsets, filtered = commit.changes, {}, {}
         new = {path: spec for path, spec in changes.datasets.items() if spec.stored_shape is None}
         with self._opened() as output:
-            self._check_room(commit, new)
+            self._check_room(*_room_needed(commit, new))
             file = output.file
             self._remove_half_made(file)
             _delete(file, changes.deleted)
@@ -197,6 +218,8 @@ class ParallelHdf5Target(Target):
                 in_place = commit.writers[path] and path not in commit.disputed
                 if in_place and (offset := _allocate(dataset, spec)) is not None:
                     offsets[path] = offset
+                elif commit.writers[path] and (chunking := Chunking.of(dataset, is_new=path in new)):
+                    filtered[path] = Filtered(chunking, dataset.id.get_storage_size() > 0)
             for path, values in changes.attributes.items():
                 attributes = file[encode(path or "/")].attrs
                 for name, value in values.items():
@@ -204,24 +227,15 @@ class ParallelHdf5Target(Target):
                         attributes[encode(name)] = value
                     elif encode(name) in attributes:
                         del attributes[encode(name)]
-        return offsets
+        return offsets, filtered
 
-    def _check_room(self, commit: Commit, new: dict[str, DatasetSpec]) -> None:
+    def _check_room(self, taken_bytes: int, sparse_bytes: int = 0) -> None:
         """HDF5 never recovers from failing to write its metadata, so that must not be tried."""
-        changes = commit.changes
-        values = [value for named in changes.attributes.values() for value in named.values()]
-        objects = 1 + len(changes.groups) + len(changes.links) + len(changes.datasets)
-        metadata_bytes = _OBJECT_BYTES * objects + sum(getattr(v, "nbytes", 0) for v in values)
-        cell_bytes = sum(
-            math.prod(spec.shape) * spec.dtype.itemsize
-            for path, spec in new.items()
-            if commit.writers[path] and not spec.options.get("chunks")
-        )
         with open(self.request.path, "r+b", buffering=0) as file:
             size = file.seek(0, os.SEEK_END)
             try:
-                os.posix_fallocate(file.fileno(), size, metadata_bytes)
-                file.truncate(size + metadata_bytes + cell_bytes)
+                os.posix_fallocate(file.fileno(), size, taken_bytes)
+                file.truncate(size + taken_bytes + sparse_bytes)
             except OSError as error:
                 if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                     raise OSError(error.errno, error.strerror, self.request.name) from None
@@ -262,6 +276,20 @@ class ParallelHdf5Target(Target):
             self._claim.release()
 
 
+def _room_needed(commit: Commit, new: dict[str, DatasetSpec]) -> tuple[int, int]:
+    """For the metadata, and for the contiguous datasets."""
+    changes = commit.changes
+    values = [value for named in changes.attributes.values() for value in named.values()]
+    objects = 1 + len(changes.groups) + len(changes.links) + len(changes.datasets)
+    metadata_bytes = _OBJECT_BYTES * objects + sum(getattr(v, "nbytes", 0) for v in values)
+    cell_bytes = sum(
+        math.prod(spec.shape) * spec.dtype.itemsize
+        for path, spec in new.items()
+        if commit.writers[path] and not spec.options.get("chunks")
+    )
+    return metadata_bytes, cell_bytes
+
+
 def _delete(file: Any, paths: list[str]) -> None:
     for path in paths:
         if file.get(encode(path), getlink=True) is not None:
@@ -284,8 +312,7 @@ def _allocate(dataset: Any, spec: DatasetSpec) -> int | None:
     if (
         creation.get_layout() != library.h5d.CONTIGUOUS
         or creation.get_external_count()
-        or spec.dtype.hasobject
-        or dataset.id.get_type() != library.h5t.py_create(spec.dtype, logical=True)
+        or not is_as_in_memory(dataset, spec.dtype)
     ):
         return None
     if not dataset.id.get_storage_size():
@@ -297,9 +324,9 @@ def _allocate(dataset: Any, spec: DatasetSpec) -> int | None:
 
 def _large_blocks(patches: Patches, spec: DatasetSpec) -> Iterator[tuple[Shape, NDArray[Any]]]:
     """A rank's cells. Blocks that fill a box are joined, since that makes for longer writes."""
-    boxes = patches.boxes()
-    if len(boxes) > 1:
-        starts, counts = np.array(boxes).transpose(1, 0, 2)
+    rows = patches.rows(0)
+    if len(rows) > 1:
+        starts, counts = np.split(rows[:, :-1], 2, axis=1)
         start = tuple(starts.min(axis=0).tolist())
         count = tuple(((starts + counts).max(axis=0) - start).tolist())
         if counts.prod(axis=1).sum() == math.prod(count):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hyperslab import _core
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.leaking import abandon
 from hyperslab._base.real_h5py import h5py
@@ -18,15 +20,18 @@ from hyperslab._formats.hdf5.h5py_node import H5pyNode
 from hyperslab._formats.hdf5.h5py_store import H5pyStore
 from hyperslab._formats.hdf5.store import outdate_readers
 from hyperslab._formats.hdf5.write import fork
+from hyperslab._formats.hdf5.write.chunks import Chunking, around
 from hyperslab._formats.hdf5.write.ledger import Ledger, address_of
-from hyperslab._formats.hdf5.write.output import open_output
+from hyperslab._formats.hdf5.write.output import open_output, sync_file
 from hyperslab._writing import audit
-from hyperslab._writing.boxes import as_box, clusters, plain_write, selected_boxes, slices
+from hyperslab._writing.boxes import as_box, clusters, selected_boxes, slices
 from hyperslab._writing.lifetime import Owner
 from hyperslab._writing.values import as_cells, spread, wraps_around
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+    from numpy.typing import DTypeLike, NDArray
+
+    from hyperslab._writing.values import Shape
 
 
 class _Finish:
@@ -39,6 +44,14 @@ class _Finish:
         self.is_done = False
         if self._claim is not None:
             fork.guard(self.output, self._claim.status)
+        self._synced_path = request.path if request.write_options.sync else None
+        if self._synced_path and self._claim is None:
+            self.output.close()
+            raise UnsupportedError(f"{request.name}: sync= needs a single file on a disk")
+
+    def sync(self) -> None:
+        if self._synced_path:
+            sync_file(self._synced_path)
 
     def __call__(self, *, may_retry: bool = False) -> None:
         file, incomplete = self.output.file, []
@@ -48,6 +61,7 @@ class _Finish:
                     incomplete = self.ledger.incomplete(file)
             finally:
                 self.output.close()
+                self.sync()
         finally:
             self.is_done = not (may_retry and file)
             if file and self.is_done:
@@ -84,6 +98,16 @@ def _h5py_name(name: str) -> str | bytes:
     return name
 
 
+def _cells_to_filter(shape: Any, data: Any, options: dict[str, Any]) -> NDArray[Any] | None:
+    """The data of a new dataset, if it is better written afterwards, when the core can filter it."""
+    if data is None or not any(map(options.get, ("compression", "shuffle", "fletcher32"))):
+        return None
+    cells = np.asarray(data) if hasattr(data, "__array__") else None
+    if cells is None or not cells.ndim or not cells.size or cells.dtype.hasobject:
+        return None
+    return cells if shape is None or np.array_equal(np.ravel(shape), cells.shape) else None
+
+
 class _Group(_Attributed, H5pyGroup):
     def _node(self, made: Any, path: str) -> Any:
         node: Any = self.store.wrap(made.id, f"{self.path}/{path}")
@@ -98,10 +122,20 @@ class _Group(_Attributed, H5pyGroup):
     def create_dataset(
         self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
     ) -> DatasetNode:
+        if (cells := _cells_to_filter(shape, data, options)) is not None:
+            dtype = cells.dtype if dtype is None else dtype
+            empty = self.create_dataset(path, cells.shape, dtype, None, **options)
+            try:
+                empty.write(..., cells)
+            except BaseException:
+                self.delete(path)
+                raise
+            return empty
         made = self._editable().create_dataset(
             _h5py_name(path or "."), shape, dtype, data, **options
         )
         node: _Dataset = self._node(made, path)
+        node.is_new = "dcpl" not in options
         node.store.output.keep(made)
         if options.get("fillvalue") is None and not options.get("external"):
             node.store.ledger.open_account(made, node.path, written=data is not None)
@@ -135,6 +169,12 @@ class _Group(_Attributed, H5pyGroup):
 
 class _Dataset(_Attributed, H5pyDataset):
     _address: object = None
+    #: It was made through this node, by h5py's options.
+    is_new = False
+
+    @cached_property
+    def _chunking(self) -> Chunking | None:
+        return Chunking.of(self.h5py_object(), is_new=self.is_new)
 
     def _account(self) -> Any:
         if self._address is None:
@@ -146,13 +186,13 @@ class _Dataset(_Attributed, H5pyDataset):
         self.store.output.keep(dataset)
         if type(values) is not np.ndarray and wraps_around(values, self.dtype):
             values = np.asarray(values)  # HDF5 clips those.
-        if plain := plain_write(key, values, shape or (), self.dtype):
-            start, cells = plain
-            space = self.id.get_space()  # h5py would take the index apart again.
-            space.select_hyperslab(start, cells.shape)
-            self.id.write(h5py().h5s.create_simple(cells.shape), space, np.ascontiguousarray(cells))
+        box = _core.plain_box(key, values, shape or (), self.dtype)
+        if box is None and self._chunking is not None:
+            box, values = _as_box_of_cells(key, values, shape, self.dtype)
+        if box is not None:
+            self._write_box(box[0], values.reshape(box[1]))
             if account := self._account():
-                account.add([(start, cells.shape)])
+                account.add([box])
             return
         items = key if isinstance(key, tuple) else (key,)
         if shape is None or any(isinstance(item, h5py().RegionReference) for item in items):
@@ -168,6 +208,21 @@ class _Dataset(_Attributed, H5pyDataset):
             self._write_selection(dataset, key, items, selection, values)
         if account := self._account():
             account.add(selected_boxes(selection))
+
+    def _write_box(self, start: Shape, cells: NDArray[Any]) -> None:
+        dataset, chunking = self.h5py_object(), self._chunking
+        whole = chunking and chunking.whole_part(dataset, start, cells.shape)
+        if chunking is None or not whole:
+            self._write_through_hdf5(start, cells)
+            return
+        chunking.write(dataset, whole[0], cells[slices(*whole, start)], self.store.threads)
+        for part in around((start, cells.shape), whole):
+            self._write_through_hdf5(part[0], cells[slices(*part, start)])
+
+    def _write_through_hdf5(self, start: Shape, cells: NDArray[Any]) -> None:
+        space = self.id.get_space()  # h5py would take an index apart again.
+        space.select_hyperslab(start, cells.shape)
+        self.id.write(h5py().h5s.create_simple(cells.shape), space, np.ascontiguousarray(cells))
 
     def _write_selection(
         self, dataset: Any, key: Any, items: tuple[Any, ...], selection: Selection, values: Any
@@ -197,6 +252,20 @@ class _Dataset(_Attributed, H5pyDataset):
 _TEXT = (None, str, bytes)
 
 
+def _as_box_of_cells(key: Any, values: Any, shape: Shape, dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    """A write to a box, with values that NumPy converts as HDF5 would. Else None and the values."""
+    items = key if isinstance(key, tuple) else (key,)
+    if any(map(_is_exotic, items)) or not isinstance(values, np.ndarray | np.generic | int | float):
+        return None, values
+    given = np.asarray(values).dtype
+    is_alike = given.kind in {"f": "fiu", "i": "iu", "u": "iu"}.get(dtype.kind, "")
+    selection = select(key, shape)
+    if (given == dtype or is_alike) and selection.size and (box := as_box(selection)):
+        with np.errstate(over="ignore"):
+            return box, selection.view(spread(as_cells(values, dtype), selection))
+    return None, values
+
+
 def _is_exotic(item: Any) -> bool:
     """Part of NumPy's indexing, but not of h5py's."""
     return isinstance(item, bool) or not (item is ... or isinstance(item, int | np.integer | slice))
@@ -215,6 +284,7 @@ class SerialHdf5Store(H5pyStore):
         self._finish = _Finish(request)
         self.output, self.ledger = self._finish.output, self._finish.ledger
         self.writable = request.mode != "r"
+        self.threads = request.threads
         self._finalizer = self._owner.close_with(self, self._finish)
         self._has_changed = False
 
@@ -238,6 +308,7 @@ class SerialHdf5Store(H5pyStore):
         if self.writable:
             self._owner.check()
         self.output.flush()
+        self._finish.sync()
 
     def flush_for_core(self) -> None:
         if self.writable and self._owner.is_here:
