@@ -2,6 +2,7 @@
 #include "basic_index.hpp"
 #include "convert.hpp"
 #include "index/box_index.hpp"
+#include "write/encode.hpp"
 
 namespace hyperslab::bindings {
 namespace {
@@ -73,6 +74,15 @@ void bind_geometry(py::module_ core) {
             const std::optional<BoxView> slab = slabs.next();
             return slab ? py::object(to_pair(*slab)) : py::none();
         });
+    core.def("copy_dense", [](const py::array& cells, py::array room, int threads) {
+        const auto ndim = static_cast<std::size_t>(cells.ndim());
+        if (ndim > max_ndim) throw py::value_error("the array has too many axes");
+        dense_cells(room, cells.size(), cells.itemsize());
+        const BlockToEncode block{from_dtype(cells.dtype()), static_cast<const std::byte*>(cells.data()),
+                                  {cells.shape(), ndim}, {cells.strides(), ndim}};
+        auto* const data = static_cast<std::byte*>(room.mutable_data());
+        without_gil([&] { copy_dense(block, data, threads); });
+    });
     core.def("plain_box",
              [](py::handle key, py::handle values, const py::tuple& shape, const py::dtype& dtype) {
                  const std::optional<Corners> box = plain_box(key, values, shape, dtype);

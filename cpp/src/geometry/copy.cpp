@@ -68,7 +68,7 @@ struct Loops {
     }
 };
 
-/// The CPU does not foresee writes of short runs that lie far apart, such as a block's rows.
+/// The CPU does not foresee the use of short runs that lie far apart, such as a block's rows.
 void prefetch_run(const std::byte* run, std::size_t bytes) {
     constexpr std::size_t line_bytes = 64;
     for (std::size_t at = 0; at < bytes; at += line_bytes) __builtin_prefetch(run + at, 1);
@@ -82,10 +82,14 @@ constexpr Index runs_ahead = 6;
 /// For runs of at least one vector, for which a call of memcpy would take as long as the copy.
 void copy_short_runs(const std::byte* from, std::byte* to, CopyAxis axis, std::size_t bytes) {
     using Vector [[gnu::vector_size(vector_bytes), gnu::aligned(1), gnu::may_alias]] = char;
+    const bool gathers = axis.from.stride > axis.to.stride;
     for (Index i = 0; i < axis.count; ++i) {
         const std::byte* source = from + i * axis.from.stride;
         std::byte* target = to + i * axis.to.stride;
         if (i + runs_ahead < axis.count) prefetch_run(target + runs_ahead * axis.to.stride, bytes);
+        if (gathers && i + 2 * runs_ahead < axis.count) {
+            prefetch_run(source + 2 * runs_ahead * axis.from.stride, bytes);
+        }
         for (std::size_t next = 0; next < bytes; next += vector_bytes) {
             const std::size_t at = std::min(next, bytes - vector_bytes);
             *reinterpret_cast<Vector*>(target + at) = *reinterpret_cast<const Vector*>(source + at);

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "geometry/box_list.hpp"
 #include "geometry/copy.hpp"
 #include "number/dispatch.hpp"
 #include "system/threads.hpp"
@@ -13,6 +14,7 @@ namespace {
 /// Small blocks share a task until it has about so much to do.
 constexpr std::size_t task_bytes = 256 << 10;
 constexpr std::size_t coded_task_bytes = 32 << 10;
+constexpr std::size_t min_shared_copy_bytes = 64 << 10;
 
 template <class Number>
 void find_extremes(BytesView cells, std::byte* out) {
@@ -49,16 +51,6 @@ void find_extremes(BytesView cells, std::byte* out) {
     std::memcpy(out + sizeof(Number), &found[1], value_bytes);
 }
 
-BytesView dense_copy(const BlockToEncode& block, MutableBytesView room) {
-    std::vector<CopyAxis> axes(block.count.size());
-    auto stride = static_cast<Index>(block.type.size_bytes);
-    for (std::size_t axis = axes.size(); axis-- > 0; stride *= block.count[axis]) {
-        axes[axis] = {block.count[axis], {block.strides[axis], nullptr}, {stride, nullptr}};
-    }
-    copy_cells(block.cells, room.data(), axes, block.type.size_bytes);
-    return room;
-}
-
 std::size_t bytes_in(const BlockToEncode& block) {
     return static_cast<std::size_t>(cell_count(block.count)) * block.type.size_bytes;
 }
@@ -71,7 +63,10 @@ struct Outcome {
         BytesView cells(source.cells, bytes_in(source));
         const bool copies = !source.strides.empty() && !cells.empty();
         const Scratch dense(copies ? cells.size() : 0);
-        if (copies) cells = dense_copy(source, dense.view());
+        if (copies) {
+            copy_dense(source, dense.data(), 1);
+            cells = dense.view();
+        }
         block.extremes = {};
         if (source.wants_extremes && !cells.empty()) {
             with_number_type(source.type, [&]<class Number>(Number) {
@@ -93,6 +88,30 @@ struct Outcome {
 };
 
 }  // namespace
+
+void copy_dense(const BlockToEncode& block, std::byte* room, int threads) {
+    const std::size_t ndim = block.count.size();
+    const std::size_t cell_bytes = block.type.size_bytes;
+    const ArrayView from{const_cast<std::byte*>(block.cells), {block.strides.begin(), block.strides.end()}};
+    const ArrayView to = ArrayView::dense(room, block.count, cell_bytes);
+    if (threads == 0) threads = default_threads();
+    // Each thread fills huge pages of its own, if there are enough.
+    const std::size_t share_bytes = std::clamp(bytes_in(block) / threads + 1, min_shared_copy_bytes,
+                                               threads > 1 ? 2 * huge_page_bytes : SIZE_MAX);
+    const Corners whole(Box{Extents(ndim), {block.count.begin(), block.count.end()}});
+    BoxList slabs(ndim);
+    for_each_slab(whole.view(), static_cast<Index>(share_bytes / cell_bytes + 1),
+                  [&](BoxView slab) { slabs.push_back(slab); });
+    parallel_for(slabs.size(), threads, [&](std::size_t task) {
+        const BoxView slab = slabs[task];
+        std::array<CopyAxis, max_ndim> axes;
+        for (std::size_t axis = 0; axis < ndim; ++axis) {
+            axes[axis] = {slab.count(axis), {from.strides[axis], nullptr}, {to.strides[axis], nullptr}};
+        }
+        const ExtentsView start(slab.corners(), ndim);
+        copy_cells(from.from(start).data, to.from(start).data, {axes.data(), ndim}, cell_bytes);
+    });
+}
 
 void encode_blocks(std::span<const BlockToEncode> blocks, int threads,
                    const std::function<void(std::size_t, const EncodedBlock&)>& store) {

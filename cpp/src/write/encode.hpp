@@ -27,6 +27,9 @@ struct EncodedBlock {
     std::array<std::byte, 2 * sizeof(long double)> extremes;
 };
 
+/// Copies the cells of a block, which has strides, into dense `room`.
+void copy_dense(const BlockToEncode& block, std::byte* room, int threads);
+
 /// Calls `store` for each block in order, one at a time and on any thread.
 void encode_blocks(std::span<const BlockToEncode> blocks, int threads,
                    const std::function<void(std::size_t, const EncodedBlock&)>& store);

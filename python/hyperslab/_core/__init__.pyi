@@ -30,6 +30,7 @@ class Slabs:
 
 _Box: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]
 
+def copy_dense(cells: NDArray[Any], room: NDArray[Any], threads: int, /) -> None: ...
 def plain_box(key: Any, values: Any, shape: tuple[int, ...], dtype: np.dtype[Any], /) -> _Box | None:
     """The start and count of the usual write: an array of numbers in that type that fits exactly."""
 

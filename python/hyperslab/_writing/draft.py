@@ -89,7 +89,7 @@ class Draft:
             raise
         self.tree = Tree(self.target)
         self._budget_bytes = _memory_budget(self.ranks.size)
-        self.scratch = Scratch(self.target.scratch_folder, self._budget_bytes)
+        self.scratch = self._new_scratch()
         #: Held by whoever looks at the tree or changes it.
         self.lock = threading.RLock()
         #: Why nothing more can be stored. A failure that may pass, as of a full disk, is not one.
@@ -98,6 +98,9 @@ class Draft:
         # On rank 0: the datasets whose gaps are still to be judged, with the cells written so far.
         self._unjudged: dict[str, tuple[DatasetSpec, list[NDArray[np.int64]]]] = {}
         self._coverages: dict[str, Coverage] = {}
+
+    def _new_scratch(self) -> Scratch:
+        return Scratch(self.target.scratch_folder, self._budget_bytes, self._request.threads)
 
     def check_usable(self) -> None:
         self._owner.check()
@@ -124,7 +127,7 @@ class Draft:
             with self._for_good():
                 self.ranks.on_all(lambda: self.tree.settle(changes))
             self.scratch.close()
-            self.scratch = Scratch(self.target.scratch_folder, self._budget_bytes)
+            self.scratch = self._new_scratch()
         complain()
 
     @contextmanager

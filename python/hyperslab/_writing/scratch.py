@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from hyperslab import _core
 from hyperslab._base.slabs import slab_cells, slabs
 from hyperslab._writing.boxes import slices
 
@@ -24,6 +25,7 @@ _ALIGNMENT = 16
 #: faults of separate allocations would cost more than the copy.
 _POOL_BYTES = 32 << 20
 _MIN_POOLED_BYTES = 4096
+_MIN_THREADED_BYTES = 128 << 10
 
 
 def _aligned(size: int) -> int:
@@ -107,7 +109,8 @@ class Held:
 class Scratch:
     """Holds the cells of one commit. Its file has no name, so a killed process leaves nothing."""
 
-    def __init__(self, folder: str, budget_bytes: int) -> None:
+    def __init__(self, folder: str, budget_bytes: int, threads: int = 1) -> None:
+        self._threads = threads
         self._folder = folder
         self._budget_bytes = budget_bytes
         #: The lists that have an array which is not in the file.
@@ -133,16 +136,25 @@ class Scratch:
         if dtype.names:
             # What lies between the fields is stored too, and so must be set.
             copy = np.zeros(cells.shape, dtype)
-        elif not _MIN_POOLED_BYTES <= size <= _POOL_BYTES // 8 or dtype.hasobject:
+        elif size < _MIN_POOLED_BYTES or dtype.hasobject:
             return cells.copy()
         else:
-            if self._pool_used + size > len(self._pool):
-                pool_bytes = min(8 * self._memory_bytes, _POOL_BYTES)
-                self._pool, self._pool_used = np.empty(pool_bytes, np.uint8), 0
-            copy = np.ndarray(cells.shape, dtype, self._pool, self._pool_used)
-            self._pool_used += _aligned(size)
-        copy[...] = cells
+            copy = self._room(cells)
+        if dtype.names or size < _MIN_THREADED_BYTES:
+            copy[...] = cells
+        else:
+            _core.copy_dense(cells, copy, self._threads)
         return copy
+
+    def _room(self, like: NDArray[Any]) -> NDArray[Any]:
+        if like.nbytes > _POOL_BYTES // 8:
+            return np.empty(like.shape, like.dtype)
+        if self._pool_used + like.nbytes > len(self._pool):
+            pool_bytes = min(8 * max(self._memory_bytes, like.nbytes), _POOL_BYTES)
+            self._pool, self._pool_used = np.empty(pool_bytes, np.uint8), 0
+        room: NDArray[Any] = np.ndarray(like.shape, like.dtype, self._pool, self._pool_used)
+        self._pool_used += _aligned(like.nbytes)
+        return room
 
     def spill(self) -> None:
         """Move everything to the file. If that fails, nothing is lost."""
