@@ -7,7 +7,7 @@ import math
 import pickle
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -120,24 +120,31 @@ class Ranks:
 
     def hand_in(
         self,
-        produce: Callable[[], tuple[Part, NDArray[np.uint8]]],
+        rounds: Iterable[Callable[[], tuple[Part, NDArray[np.uint8]]]],
         consume: Callable[[Part, NDArray[np.uint8]], object],
     ) -> None:
-        """Rank 0 consumes what each rank produces, one at a time. The bytes fit one message."""
-        with together(self._comm):
-            part, content = produce()
-        with together(self._comm):
-            if self.rank:
+        """Rank 0 consumes what each rank produces in each round, while the others go on.
+
+        The bytes fit one message. Going to the next of `rounds` may be collective.
+        """
+        failure: BaseException | None = None
+        for produce in itertools.chain(rounds, [None]):
+            with together(self._comm):
+                if failure is not None:
+                    raise failure
+                own = produce and produce()
+            if own is not None and self.rank:
                 assert self._comm is not None
-                self._comm.send((part, len(content)), 0)
-                self._comm.Send(content, 0)
-                return
-            arriving = map(self._take, range(1, self.size))
-            try:
-                for handed in itertools.chain([(part, content)], arriving):
-                    consume(*handed)
-            finally:
-                deque(arriving, maxlen=0)  # Their senders wait.
+                self._comm.send((own[0], len(own[1])), 0)
+                self._comm.Send(own[1], 0)
+            elif own is not None:
+                arriving = map(self._take, range(1, self.size))
+                try:
+                    for handed in itertools.chain(arriving, [own]):
+                        consume(*handed)
+                except BaseException as error:
+                    failure = error
+                    deque(arriving, maxlen=0)  # Their senders wait.
 
     def _take(self, rank: int) -> tuple[Any, NDArray[np.uint8]]:
         assert self._comm is not None

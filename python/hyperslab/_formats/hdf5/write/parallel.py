@@ -13,7 +13,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -184,12 +184,13 @@ class ParallelHdf5Target(Target):
     def _write_chunks(self, commit: Commit, filtered: dict[str, Filtered]) -> None:
         with ExitStack() as stack:
             output = cache(lambda: stack.enter_context(self._opened()))
+            # An open dataset keeps its index of chunks in memory.
+            opened = lru_cache(1)(lambda path: output().file[encode(path)])
 
             def dataset_at(path: str, size_bytes: int) -> Any:
                 self._check_room(size_bytes + size_bytes // 8 + _OBJECT_BYTES)
-                dataset = output().file[encode(path)]
-                output().keep(dataset)
-                return dataset
+                output().keep(opened(path))
+                return opened(path)
 
             SharedChunks(self.ranks, commit, filtered, self.request.threads, dataset_at).write()
             self.ranks.on_all(stack.close)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -76,10 +76,12 @@ class SharedChunks:
 
     def write(self) -> None:
         """Collective."""
-        ranks = self._ranks
-        for has_shared, work in ranks.deal(self._touched, self._plan):
-            received = ranks.trade(partial(self._parts_to_send, work)) if has_shared else []
-            ranks.hand_in(partial(self._encode, work, received), self._record)
+        self._ranks.hand_in(self._rounds(self._ranks.deal(self._touched, self._plan)), self._record)
+
+    def _rounds(self, plan: list[tuple[bool, _Work]]) -> Iterator[Callable[[], Any]]:
+        for trades, work in plan:
+            received = self._ranks.trade(partial(self._parts_to_send, work)) if trades else []
+            yield partial(self._encode, work, received)
 
     def _touched(self) -> list[Key]:
         return [
