@@ -238,6 +238,8 @@ void bind_names(py::class_<BoundCatalog>& bound) {
                  }
                  return values;
              })
+        .def("comment",
+             [](BoundCatalog& self) { return py::bytes(under_lock(&Catalog::comment)(self)); })
         .def("attribute", [](BoundCatalog& self, py::handle path, py::handle name, StepView view) {
             const std::string owner = from_str(path);
             const std::string own_name = from_str(name);

@@ -63,6 +63,16 @@ void put_text(Bytes& message, std::string_view text) {
 
 std::string take_text(Cursor& message) { return std::string(message.text(message.u64())); }
 
+void put_bytes(Bytes& message, BytesView bytes) {
+    put(message, std::uint64_t{bytes.size()});
+    message.insert(message.end(), bytes.begin(), bytes.end());
+}
+
+Bytes take_bytes(Cursor& message) {
+    const BytesView bytes = message.take(message.u64());
+    return {bytes.begin(), bytes.end()};
+}
+
 void broadcast(const Communicator& comm, Bytes& message, int root) {
     std::uint64_t length = message.size();
     comm.broadcast(std::as_writable_bytes(std::span(&length, 1)), root);

@@ -27,12 +27,15 @@ void put(Bytes& message, const Value& value) {
 }
 void put_box(Bytes& message, BoxView box);
 void put_text(Bytes& message, std::string_view text);
+/// With their length.
+void put_bytes(Bytes& message, BytesView bytes);
 
 inline Cursor open_message(BytesView message) {
     return {message, "a message from another rank", std::endian::native};
 }
 Corners take_box(Cursor& message, std::size_t ndim);
 std::string take_text(Cursor& message);
+Bytes take_bytes(Cursor& message);
 
 /// Gives every rank the message of `root`. Collective.
 void broadcast(const Communicator& comm, Bytes& message, int root);

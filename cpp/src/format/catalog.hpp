@@ -170,6 +170,9 @@ class Catalog {
         return std::nullopt;
     }
 
+    /// Free text about the whole file, where the format has a place for it.
+    virtual std::string comment() { return {}; }
+
     // In the union of all steps. A format may know these without a listing.
     virtual std::size_t member_count(std::string_view path) { return members(path, {}).size(); }
     virtual std::size_t attribute_count(std::string_view path) {

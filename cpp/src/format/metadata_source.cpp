@@ -7,8 +7,7 @@ namespace hyperslab {
 Recording::Recording(BytesView finished) : records_(false) {
     for (Cursor message = open_message(finished); message.remaining() > 0;) {
         Bytes& answer = answers_[take_text(message)];
-        const BytesView bytes = message.take(message.u64());
-        answer.assign(bytes.begin(), bytes.end());
+        answer = take_bytes(message);
     }
 }
 
@@ -26,8 +25,7 @@ Bytes Recording::finish() {
     Bytes message;
     for (const auto& [request, answer] : std::exchange(answers_, {})) {
         put_text(message, request);
-        put(message, std::uint64_t{answer.size()});
-        message.insert(message.end(), answer.begin(), answer.end());
+        put_bytes(message, answer);
     }
     return message;
 }

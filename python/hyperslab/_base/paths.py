@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import fnmatch
+from collections.abc import Sequence
 from collections.abc import Iterable
 from itertools import islice
 
@@ -42,3 +44,12 @@ def suggestion(wanted: str, names: Iterable[str], prefix: str = "") -> str:
         return ""
     listed = ", ".join(repr(prefix + name) for name in candidates[:8])
     return f". It has {listed}{', ...' if len(candidates) > 8 else ''}"
+
+
+def is_named(path: str, patterns: Sequence[str]) -> bool:
+    """Whether a path, or a group above it, matches one of the patterns."""
+    inside = f"{path.strip('/')}/".lstrip("/")
+    wanted = (f"{pattern.strip('/')}/".lstrip("/") for pattern in patterns)
+    return any(
+        inside.startswith(prefix) or fnmatch.fnmatchcase(inside, f"{prefix}*") for prefix in wanted
+    )

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import fnmatch
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from hyperslab._base import paths
 from hyperslab._base.casts import fill_cell
 from hyperslab._base.errors import CoverageError
 from hyperslab._base.index_text import parse_index
@@ -62,12 +62,8 @@ def label(dataset: Dataset) -> str:
 
 
 def is_named(path: str, patterns: Sequence[str]) -> bool:
-    """Whether a path, or a group above it, matches a pattern. Without patterns, all do."""
-    inside = f"{path.strip('/')}/".lstrip("/")
-    wanted = (f"{pattern.strip('/')}/".lstrip("/") for pattern in patterns)
-    return not patterns or any(
-        inside.startswith(prefix) or fnmatch.fnmatchcase(inside, f"{prefix}*") for prefix in wanted
-    )
+    """As `paths.is_named`, but without patterns all are."""
+    return not patterns or paths.is_named(path, patterns)
 
 
 def fill_value(options: Namespace, dataset: Dataset) -> Any:

@@ -272,18 +272,35 @@ def view(parser: ArgumentParser) -> None:
 
 def convert(parser: ArgumentParser) -> None:
     _add_file(parser, "IN")
-    parser.add_argument("output", metavar="OUT", help="the new file")
+    parser.add_argument("output", metavar="OUT", help="the new file; with %%T, one for each step")
     parser.add_argument(
         "--format", choices=["bp5", "bp4", "hdf5", "npy", "npz"], help="(default: by OUT's suffix)"
     )
     _add_force(parser)
     _add_datasets(parser)
     parser.add_argument(
-        "-x", "--exclude", action="append", default=[], metavar="NAME", help="not this one"
+        "-x",
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="not this member or attribute",
     )
     _add_step(parser, "all")
     parser.add_argument(
-        "--compression", metavar="NAME", help="compress arrays, with gzip for example"
+        "--compression",
+        metavar="NAME[:SETTINGS]",
+        help="such as zstd, gzip:6, zfp:accuracy=1e-3 or none",
+    )
+    parser.add_argument(
+        "--encoding",
+        choices=["group", "variable"],
+        help="of an openPMD series in one file (default: variable from such a series to BP)",
+    )
+    parser.add_argument(
+        "--lossy",
+        action="store_true",
+        help="only warn of attributes and links that OUT cannot hold",
     )
     _add_policy(parser, ["raise", "warn", "fill", "keep"], "raise, unless a fill value is declared")
     _add_progress(parser)

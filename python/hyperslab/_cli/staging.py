@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,7 @@ def staged(
     options: Namespace, file: File, *, replace: bool, comm: Any = None, is_folder: bool = False
 ) -> Iterator[str]:
     """A path to write to, in a hidden folder beside the output. Collective with `comm`."""
-    # A folder or a .pmd file that was named stands for the pattern that was opened.
-    name, sources = options.output, (options.file, file.filename)
+    name = options.output
     final = os.path.realpath(name)
     parent, base = os.path.split(final)
     claims = contextlib.ExitStack()
@@ -35,7 +34,7 @@ def staged(
     def claim() -> Any:
         """Keep writers from what is there now."""
         claims.close()
-        _check_free(name, final, sources, replace)
+        check_free([name], options, file, replace=replace)
         if os.path.isfile(final):
             claims.enter_context(Claim(name, final))
         format = format_of_folder(final)
@@ -106,7 +105,14 @@ def _is_in_line(path: str, source: str) -> bool:
     return all(own == other or _core.match_name(other, own) is not None for own, other in pairs)
 
 
-def _check_free(name: str, final: str, sources: Sequence[str], replace: bool) -> None:
+def check_free(names: Iterable[str], options: Namespace, file: File, *, replace: bool) -> None:
+    for name in names:
+        # A folder or a .pmd file that was named stands for the pattern that was opened.
+        _check_free(name, (options.file, file.filename), replace)
+
+
+def _check_free(name: str, sources: Sequence[str], replace: bool) -> None:
+    final = os.path.realpath(name)
     # A file of a series may be a link.
     folder, base = os.path.split(os.path.abspath(name))
     paths = final, os.path.join(os.path.realpath(folder), base)

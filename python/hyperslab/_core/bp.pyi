@@ -43,7 +43,13 @@ class Step:
 
 class StepWriter:
     def __init__(
-        self, transport: Transport | None, folder: Folder, subfiles: int, sync: bool, threads: int, /
+        self,
+        transport: Transport | None,
+        folder: Folder,
+        subfiles: int,
+        sync: bool,
+        threads: int,
+        /,
     ) -> None: ...
     def has_operator(self, name: str, /) -> bool:
         """Whether the dataset had such a variable with an operator when this was made."""

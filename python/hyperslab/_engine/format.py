@@ -10,7 +10,7 @@ from hyperslab._engine.catalog import CatalogStore
 
 if TYPE_CHECKING:
     from hyperslab._engine.nodes import OpenRequest, Store
-    from hyperslab._writing.sink import Sink, SinkRequest
+    from hyperslab._writing.sink import Clone, CloneRequest, Sink, SinkRequest
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,18 @@ class Format:
     # For copies into it.
     #: Options of `File` under which it holds the most.
     copy_options: Mapping[str, Any] = field(default_factory=dict)
+    #: Of `written_as`, those in which openPMD-api mixes up the steps of a dataset that some lack.
+    miscounts_steps: tuple[str, ...] = ()
     #: If `File` does not write it.
     open_sink: Callable[[SinkRequest], Sink] | None = None
     #: All that the sink takes.
     compressions: tuple[str, ...] = ()
-    #: By path, the attributes that the sink has put where a catalogue does not show them.
-    load_saved_attributes: Callable[[Store], dict[str, dict[str, Any]]] = lambda store: {}
-    #: The members that it has made for those.
-    saving_members: frozenset[str] = frozenset()
+    #: h5py's options for a compressor's name and settings, if they are not just those.
+    compression_options: Callable[[str, Any], dict[str, Any]] = lambda name, settings: {
+        "compression": name,
+        "compression_opts": settings,
+    }
+    #: Makes a file at a path whose objects are those of files of this format, but for some cells.
+    clone: Callable[[CloneRequest], Clone] | None = None
+    #: After the library's own copy: makes what referred to the originals refer to the copies.
+    mend_copy: Callable[[Any, Any, bool], None] = lambda original, copy, is_expanded: None

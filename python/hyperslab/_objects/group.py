@@ -336,13 +336,15 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         expand_external: bool = False,
         expand_refs: bool = False,
         without_attrs: bool = False,
+        *,
+        exclude: str | Iterable[str] = (),
     ) -> None:
         """Copy a dataset, or a group with all below it, even into a file of another format.
 
         Gaps stay gaps. Where the copy's format cannot record them this raises `CoverageError`,
         unless the source was opened with ``on_gap="fill"`` or ``"warn"``. It also does where
-        reading them would, except from HDF5 to HDF5. A member without a counterpart, such as a
-        named type, gets a warning.
+        reading them would, except from HDF5 to HDF5. A member or an attribute that the copy cannot
+        hold, such as a named type in BP, raises `UnsupportedError`.
 
         Args:
             source: A path, or an object of any open file.
@@ -352,6 +354,8 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
             expand_soft, expand_external, expand_refs: As in h5py, from HDF5 to HDF5. Between other
                 files, links are always followed.
             without_attrs: Leave out the attributes.
+            exclude: Members and attributes to leave out, by their paths below the source. ``*``
+                stands for any text.
 
         >>> with hs.File("sim.bp") as sim, hs.File("fields.h5", "w") as out:
         ...     sim.copy("fields", out)
@@ -366,7 +370,10 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         else:
             group, name = self, dest
         expansions = expand_soft, expand_external, expand_refs
-        copy_member(original, group, paths.as_text(name), shallow, expansions, without_attrs)
+        excluded = [exclude] if isinstance(exclude, str) else list(exclude)
+        copy_member(
+            original, group, paths.as_text(name), shallow, expansions, without_attrs, excluded
+        )
 
     def __setitem__(self, name: str | bytes, value: Any) -> None:
         base, path = self._resolve(name)

@@ -222,7 +222,9 @@ class Draft:
         for path, spec in changes.datasets.items():
             parts = [report.rows[path] for report in reports if len(report.rows.get(path, ()))]
             writers = plan.writers[path] = [int(rows[0, -1]) for rows in parts]
-            if spec.is_local or (len(parts) == 1 and _cell_count(parts[0]) == math.prod(spec.shape)):
+            if spec.is_local or (
+                len(parts) == 1 and _cell_count(parts[0]) == math.prod(spec.shape)
+            ):
                 self._unjudged.pop(path, None)
                 continue
             coverage = self._coverages[path] = self._coverage(path, spec, parts)

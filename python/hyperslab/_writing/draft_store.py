@@ -331,7 +331,9 @@ class DraftDataset(_DraftNode[DatasetEntry], DatasetNode):
         near = None if selection is None or not selection.size else bounds(selection)
         return self._outline(with_earlier=True, near=near)
 
-    def _outline(self, *, with_earlier: bool, near: tuple[Shape, Shape] | None = None) -> _core.Table:
+    def _outline(
+        self, *, with_earlier: bool, near: tuple[Shape, Shape] | None = None
+    ) -> _core.Table:
         """Of all blocks, or of those that touch a box."""
         with self._draft.lock:
             spec = self.entry.spec

@@ -131,7 +131,11 @@ class Patches:
         for patch in map(self._patch, self._index.find(start, count)):
             shared = patch.shared(start, count)
             there = slices(*shared, patch.start)
-            yield shared[0], patch.cells[there], None if patch.written is None else patch.written[there]
+            yield (
+                shared[0],
+                patch.cells[there],
+                None if patch.written is None else patch.written[there],
+            )
 
     def paint(self, start: Shape, canvas: NDArray[Any]) -> NDArray[Any]:
         """Copy the written cells into an array that begins at `start`, and return it."""

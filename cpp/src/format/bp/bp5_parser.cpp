@@ -124,7 +124,7 @@ class Bp5Parser final : public Parser {
             if (slot == nullptr) continue;
             StoredBlock block;
             block.column_major = header.column_major;
-            block.sets_shape = std::exchange(first, false);
+            block.sets_shape = first;
             block.shape_final = !header.flattened;
             block.expected_blocks = writers - writer;
             block.subfile = place.subfile;
@@ -134,6 +134,8 @@ class Bp5Parser final : public Parser {
             const auto segments =
                 std::span(stored.segments).subspan(writer * per_writer, per_writer);
             if (!visit_slot(record, *slot, segments, block, visitor)) return false;
+            // A writer may list an array without having a block of it.
+            first = block.sets_shape && !block.is_value();
         }
         return true;
     }

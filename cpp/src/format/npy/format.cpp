@@ -151,6 +151,7 @@ class Archive final : public ArrayCatalog {
    public:
     using ArrayCatalog::ArrayCatalog;
     [[nodiscard]] Status status() const override { return {"npz"}; }
+    std::string comment() override { return comment_; }
 
    private:
     void open() override {
@@ -177,11 +178,11 @@ class Archive final : public ArrayCatalog {
     }
 
     /// Of two with one name the later counts, as in NumPy.
-    [[nodiscard]] std::vector<ZipMember> distinct_members() const {
+    std::vector<ZipMember> distinct_members() {
         std::vector<ZipMember> members;
         std::map<std::string, std::size_t> places;
         bool has_array = false;
-        for (ZipMember& member : read_zip_directory(*metadata())) {
+        for (ZipMember& member : read_zip_directory(*metadata(), comment_)) {
             if (std::ranges::count(member.name, '/') > max_folder_depth) {
                 throw UnsupportedError(
                     concat("folders are nested more than ", max_folder_depth, " deep"));
@@ -196,6 +197,8 @@ class Archive final : public ArrayCatalog {
         }
         return members;
     }
+
+    std::string comment_;
 };
 
 }  // namespace

@@ -31,7 +31,7 @@ Bytes read_stretch(const Source& archive, std::uint64_t offset, std::uint64_t si
 }
 
 /// The directory's bytes, which the end record and then a comment of up to 64 KiB follow.
-Bytes find_directory(const Source& archive) {
+Bytes find_directory(const Source& archive, std::string& comment) {
     const std::uint64_t tail_bytes = std::min<std::uint64_t>(
         archive.size_bytes(), zip64_locator_bytes + end_record_bytes + UINT16_MAX);
     const std::uint64_t tail_offset = archive.size_bytes() - tail_bytes;
@@ -42,6 +42,8 @@ Bytes find_directory(const Source& archive) {
                                ? std::string_view::npos
                                : text.rfind("PK\5\6", tail.size() - end_record_bytes);
     if (at == std::string_view::npos) fail_archive("it has no directory at its end");
+    cursor.seek(at + end_record_bytes - 2);
+    comment = text.substr(at + end_record_bytes, cursor.u16());
     cursor.seek(at + 12);
     std::uint64_t size_bytes = cursor.u32();
     std::uint64_t offset = cursor.u32();
@@ -109,8 +111,8 @@ ZipMember parse_member(Cursor& cursor) {
 
 }  // namespace
 
-std::vector<ZipMember> read_zip_directory(const Source& archive) {
-    const Bytes directory = find_directory(archive);
+std::vector<ZipMember> read_zip_directory(const Source& archive, std::string& comment) {
+    const Bytes directory = find_directory(archive, comment);
     const std::uint64_t size_bytes = archive.size_bytes();
     std::vector<ZipMember> members;
     for (Cursor cursor(directory, directory_name); cursor.remaining() > 0;) {

@@ -19,8 +19,9 @@ struct ZipMember {
     std::uint64_t header_offset = 0;
 };
 
-/// The files of an archive, in its own order and without folders. Throws CorruptFileError.
-std::vector<ZipMember> read_zip_directory(const Source& archive);
+/// The files of an archive, in its own order and without folders. Also gives the archive's
+/// `comment`. Throws CorruptFileError.
+std::vector<ZipMember> read_zip_directory(const Source& archive, std::string& comment);
 
 /// Reads the member's own header. Throws UnsupportedError unless it is stored or deflated.
 Location locate(const Source& archive, const ZipMember& member);

@@ -5,62 +5,85 @@ from __future__ import annotations
 import contextlib
 from argparse import Namespace
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from hyperslab._base.text import counted, listed
+from hyperslab._base.text import listed
 from hyperslab._cli import choice, steps
-from hyperslab._cli.convert.source import Source
+from hyperslab._cli.convert.output import Conversion, compression_options
+from hyperslab._cli.convert.series import SeriesSource, as_series, output_encoding
+from hyperslab._cli.convert.source import Source, StepSource
 from hyperslab._cli.job import Job
 from hyperslab._cli.output import remark
-from hyperslab._cli.staging import staged
+from hyperslab._cli.staging import check_free, staged
 from hyperslab._engine.format import Format
 from hyperslab._formats.registry import format_named, name_by_suffix
-from hyperslab._objects.copying.copier import Copier
 from hyperslab._objects.copying.entries import Entry
 from hyperslab._objects.copying.gaps import GapRule
-from hyperslab._objects.copying.tree_sink import TreeSink
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.file import File
-from hyperslab._ranks import together
-from hyperslab._writing.sink import Sink, SinkRequest
+from hyperslab._ranks import on_root, together
+from hyperslab._series.patterns import NUMBER
 
 
 def run(options: Namespace) -> int:
     (name, format), job = _output_format(options), Job()
-    rule, is_folder = _gap_rule(options, format), format.index_name is not None
-    with (
-        steps.open_file(options.file, options, job.comm, whole=True) as file,
-        staged(options, file, replace=options.force, comm=job.comm, is_folder=is_folder) as path,
-    ):
+    rule, compression = _gap_rule(options, format), compression_options(options.compression, format)
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(steps.open_file(options.file, options, job.comm, whole=True))
+        source = _open_source(file, options, name, format, stack)
+        outputs = _outputs(options.output, source)
+        on_root(job.comm, lambda: check_free(outputs, options, file, replace=options.force))
         with together(job.comm):
-            source = Source(file, options, format)
             survey = _Survey(source, rule, options)
         if file.writer_active:
             remark(f"warning: {file.filename} was not closed; only its finished steps are copied")
-        with (
-            contextlib.closing(_open_sink(path, name, survey, rule, options, job)) as sink,
-            job.progress(options.output, survey.size_bytes, forced=options.progress) as advance,
-        ):
-            copier = Copier(
-                sink,
-                rule,
-                strict=False,
-                comm=job.comm,
-                on_overlap=options.on_overlap,
-                advance=advance,
-            )
-            copier.copy(survey.root_entries, "")
-            for step in survey.steps:
-                with together(job.comm):
-                    entries = source.entries(step)
-                copier.copy(entries, f"step{step}" if source.in_groups else "")
-                sink.end_step()
-    _report(job.from_all(copier.left_out))
-    if len(survey.steps) > 1 and not format.has_steps:
-        groups = f"the groups step0 to step{survey.steps[-1]}"
-        layout = groups if source.in_groups else "along the first axis"
-        remark(f"the {len(survey.steps)} steps are {layout}; --step picks one")
+        progress = job.progress(options.output, survey.size_bytes, forced=options.progress)
+        conversion = Conversion(
+            source, name, rule, compression, options, job.comm, stack.enter_context(progress)
+        )
+        is_folder = format.index_name is not None
+        for output, candidates in outputs.items():
+            if not (own_steps := [step for step in candidates if survey.copies(step)]):
+                continue
+            own = Namespace(**vars(options) | {"output": output})
+            with staged(
+                own, file, replace=options.force, comm=job.comm, is_folder=is_folder
+            ) as path:
+                conversion.write(path, own_steps, survey.arrays_of(own_steps))
+    for finding in conversion.findings:
+        remark(f"warning: left out: {finding}")
+    count = sum(map(survey.copies, range(len(source.numbers))))
+    if count > len(outputs) and (source.in_groups or format.holds_one_array):
+        layout = f"the groups step0 to step{count - 1}" if source.in_groups else "along the first axis"
+        remark(f"the {count} steps are {layout}; --step picks one")
     return 0
+
+
+def _open_source(
+    file: File, options: Namespace, name: str, format: Format, stack: contextlib.ExitStack
+) -> Source:
+    is_split = bool(NUMBER.search(options.output))
+    with together(file.comm):
+        encoding = output_encoding(file, options, name, format, is_split=is_split)
+    series = encoding and as_series(file)
+    with together(file.comm):
+        if not encoding or not isinstance(series, File):
+            return StepSource(file, options, format, is_split=is_split)
+        stack.enter_context(series)
+        return SeriesSource(file, series, options, format, encoding, is_split=is_split)
+
+
+def _outputs(name: str, source: Source) -> dict[str, Sequence[int]]:
+    """By name, the steps that go into each."""
+    numbers = source.numbers
+    if not NUMBER.search(name):
+        return {name: range(len(numbers))}
+
+    def numbered(number: int) -> str:
+        return NUMBER.sub(lambda code: str(number).zfill(int(code[1] or 0)), name)
+
+    return {numbered(numbers[step]): [step] for step in range(len(numbers))}
 
 
 def _output_format(options: Namespace) -> tuple[str, Format]:
@@ -72,7 +95,7 @@ def _output_format(options: Namespace) -> tuple[str, Format]:
         )
     if options.on_gap == "keep" and format.gap_unit != "cell":
         raise ValueError("only BP can record every gap, so --on-gap keep needs BP output")
-    if format.open_sink and options.compression not in (None, *format.compressions):
+    if format.open_sink and options.compression not in (None, "none", *format.compressions):
         if not format.compressions:
             raise ValueError(f".{name} cannot be compressed, but .npz can")
         raise ValueError(f"the only compression of .{name} is {format.compressions[0]}")
@@ -94,68 +117,43 @@ class _Survey:
 
     def __init__(self, source: Source, rule: GapRule, options: Namespace) -> None:
         self._rule = rule
-        self._unmatched = set(options.dataset)
         self.size_bytes = 0
-        #: For a format that holds one array: by path, a dataset in each of its steps.
-        self.arrays: dict[str, list[Dataset]] = defaultdict(list)
-        self.root_entries = source.root_entries() if source.in_groups else []
-        self._add(self.root_entries)
-        held = [self._add(source.entries(step)) for step in range(source.step_count)]
-        #: Those to copy.
-        self.steps = [
-            step for step, count in enumerate(held) if count or not rule.format.holds_one_array
-        ]
-        if self._unmatched:
-            raise KeyError(f"{options.file} has nothing that matches {min(self._unmatched)!r}")
+        #: For a format that holds one array: by path and step, the dataset.
+        self._arrays: dict[str, dict[int, Dataset]] = defaultdict(dict)
+        self._add(-1, source.root_entries())
+        self._held = [self._add(step, source.entries(step)) for step in range(len(source.numbers))]
+        if source.unmatched:
+            raise KeyError(f"{options.file} has nothing that matches {min(source.unmatched)!r}")
         if rule.format.holds_one_array:
-            self._check_one_array(options.file)
+            self._check_one_array(options.file, not NUMBER.search(options.output))
 
-    def _add(self, entries: list[Entry]) -> int:
+    def copies(self, step: int) -> bool:
+        return bool(self._held[step]) or not self._rule.format.holds_one_array
+
+    def arrays_of(self, steps: Iterable[int]) -> list[Dataset]:
+        return [array[step] for array in self._arrays.values() for step in steps]
+
+    def _add(self, step: int, entries: list[Entry]) -> int:
         """Returns the number of datasets."""
-        paths = [entry.path for entry in entries]
-        self._unmatched -= {
-            n for n in self._unmatched if any(choice.is_named(p, [n]) for p in paths)
-        }
         datasets = [(entry.path, entry.dataset) for entry in entries if entry.dataset is not None]
         for path, dataset in datasets:
             self._rule.judge(dataset)
             self.size_bytes += dataset.nbytes
             if self._rule.format.holds_one_array and (
-                len(self.arrays) < 2 or path not in self.arrays
+                len(self._arrays) < 2 or path not in self._arrays
             ):
-                self.arrays[path].append(dataset)
+                self._arrays[path][step] = dataset
         return len(datasets)
 
-    def _check_one_array(self, name: str) -> None:
-        if len(self.arrays) != 1:
+    def _check_one_array(self, name: str, is_stacked: bool) -> None:
+        if len(self._arrays) != 1:
             raise ValueError(
-                f".npy holds one array, and {name} has {len(self.arrays)}: pick one with "
-                f"--dataset, or write .npz ({listed(list(self.arrays), 5)})"
+                f".npy holds one array, and {name} has {len(self._arrays)}: pick one with "
+                f"--dataset, or write .npz ({listed(list(self._arrays), 5)})"
             )
-        ((path, steps),) = self.arrays.items()
+        ((path, by_step),) = self._arrays.items()
+        steps = list(by_step.values())
         if steps[0].shape is None:
             raise ValueError(f"{choice.label(steps[0])} has no shape, which .npy needs")
-        if len({(dataset.shape, dataset.dtype) for dataset in steps}) > 1:
+        if is_stacked and len({(dataset.shape, dataset.dtype) for dataset in steps}) > 1:
             raise ValueError(f"{name}: {path} changes its shape or type: pick one step with --step")
-
-
-def _open_sink(
-    path: str, name: str, survey: _Survey, rule: GapRule, options: Namespace, job: Job
-) -> Sink:
-    if rule.format.open_sink is not None:
-        steps = next(iter(survey.arrays.values()), [])
-        return rule.format.open_sink(
-            SinkRequest(path, job.comm, options.compression, rule.fill_value, steps)
-        )
-    file = File(path, "x", format=name, comm=job.comm, on_gap="fill", **rule.format.copy_options)
-    return TreeSink(file, job.comm, options.compression, spills=True)
-
-
-def _report(left_out: list[dict[str, list[str]]]) -> None:
-    merged: dict[str, dict[str, None]] = defaultdict(dict)
-    for of_rank in left_out:
-        for reason, names in of_rank.items():
-            merged[reason] |= dict.fromkeys(names)
-    for reason, labels in merged.items():
-        count = counted(len(labels), "attribute")
-        remark(f"warning: {count} left out ({listed(list(labels), 3)}): {reason}")

@@ -29,4 +29,5 @@ FORMAT = Format(
     written_as=("bp", "bp4", "bp5"),
     open_writer=_open_writer,
     claim_folder=_claim_folder,
+    miscounts_steps=("bp4",),
 )

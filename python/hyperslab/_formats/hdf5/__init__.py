@@ -6,8 +6,13 @@ reads the rare things that the catalogue declines: those are the `h5py_*` module
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
 from hyperslab._engine.format import Format
 from hyperslab._engine.nodes import OpenRequest, Store
+
+if TYPE_CHECKING:
+    from hyperslab._writing.sink import Clone, CloneRequest
 
 
 def _open_reader(request: OpenRequest) -> Store:
@@ -28,6 +33,24 @@ def _open_writer(request: OpenRequest) -> Store:
     return DraftStore(request, ParallelHdf5Target)
 
 
+def _compression_options(name: str, settings: Any) -> dict[str, Any]:
+    from hyperslab._formats.hdf5.write.filters import compression_options
+
+    return compression_options(name, settings)
+
+
+def _clone(request: CloneRequest) -> Clone:
+    from hyperslab._formats.hdf5.write.clone import clone
+
+    return clone(request)
+
+
+def _mend_copy(original: Any, copy: Any, is_expanded: bool) -> None:
+    from hyperslab._formats.hdf5.write.references import mend_copy
+
+    mend_copy(original, copy, is_expanded=is_expanded)
+
+
 FORMAT = Format(
     has_links=True,
     has_dimension_scales=True,
@@ -39,5 +62,8 @@ FORMAT = Format(
     open_writer=_open_writer,
     takes_drivers=True,
     # The oldest layout has no room for attributes over 64 KiB.
-    copy_options={"libver": ("v108", "v110")},
+    copy_options={"libver": ("v108", "latest")},
+    compression_options=_compression_options,
+    clone=_clone,
+    mend_copy=_mend_copy,
 )

@@ -32,7 +32,7 @@ def table_of(node: H5pyDataset) -> _core.Table:
 def _outline(node: H5pyDataset) -> _core.Table:
     shape, chunks = node.shape or (), node.h5py_object().chunks
     if chunks:
-        starts = _chunk_starts(node.id, shape, chunks)
+        starts = chunk_starts(node.id, shape, chunks)
         rows = [(*at, *map(min, chunks, np.subtract(shape, at)), -1) for at in starts]
     else:
         is_stored = node.is_virtual or node.is_external or node.id.get_storage_size()
@@ -41,7 +41,7 @@ def _outline(node: H5pyDataset) -> _core.Table:
     return _core.Table.from_outline(node.store.name, node.path, shape, boxes, exact=False)
 
 
-def _chunk_starts(dataset: Any, shape: tuple[int, ...], chunks: tuple[int, ...]) -> list[Any]:
+def chunk_starts(dataset: Any, shape: tuple[int, ...], chunks: tuple[int, ...]) -> list[Any]:
     limits = dataset.get_space().get_simple_extent_dims(True)
     starts: list[Any] = []
     # HDF5 2.0 lists the chunks at wrong places if the one unlimited axis is not the first.

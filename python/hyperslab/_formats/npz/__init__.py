@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hyperslab._engine.format import Format
+from hyperslab._formats.npz.store import NpzStore
 
 if TYPE_CHECKING:
-    from hyperslab._engine.nodes import Store
     from hyperslab._writing.sink import Sink, SinkRequest
-
-#: Holds the attributes that are too long for the archive's comment.
-ATTRIBUTES_MEMBER = "__hyperslab_attributes__"
 
 
 def _open_sink(request: SinkRequest) -> Sink:
@@ -20,15 +17,4 @@ def _open_sink(request: SinkRequest) -> Sink:
     return NpzSink(request)
 
 
-def _load_attributes(store: Store) -> dict[str, dict[str, Any]]:
-    from hyperslab._formats.npz.attributes import load
-
-    return load(store)
-
-
-FORMAT = Format(
-    open_sink=_open_sink,
-    compressions=("gzip", "deflate"),
-    load_saved_attributes=_load_attributes,
-    saving_members=frozenset({ATTRIBUTES_MEMBER}),
-)
+FORMAT = Format(open_reader=NpzStore, open_sink=_open_sink, compressions=("gzip", "deflate"))

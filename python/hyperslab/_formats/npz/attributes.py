@@ -10,22 +10,21 @@ from __future__ import annotations
 import base64
 import io
 import json
-import zipfile
 import zlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hyperslab._base.errors import CorruptFileError, UnsupportedError
-from hyperslab._base.policy import Policy
-from hyperslab._engine.nodes import DatasetNode, Store
-from hyperslab._engine.reading import read_node
-from hyperslab._formats.npz import ATTRIBUTES_MEMBER
-from hyperslab._sources.stream import SourceStream
 
-_MEMBER = f"{ATTRIBUTES_MEMBER}.npy"
+if TYPE_CHECKING:
+    import zipfile
+
+#: Holds the attributes that are too long for the archive's comment.
+MEMBER = "__hyperslab_attributes__"
 _PREFIX = b"hyperslab attributes "
 _MAX_COMMENT_BYTES = 65535
+_TEXT = np.dtype(object, metadata={"vlen": str})
 
 
 def encode(value: Any) -> str:
@@ -41,7 +40,7 @@ def encode(value: Any) -> str:
 
 def _decode(text: str) -> Any:
     array = np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
-    return array.tolist() if array.dtype.kind == "U" else array[()]
+    return (array.astype(_TEXT) if array.dtype.kind == "U" else array)[()]
 
 
 def save(archive: zipfile.ZipFile, attributes: dict[str, dict[str, str]]) -> None:
@@ -50,26 +49,21 @@ def save(archive: zipfile.ZipFile, attributes: dict[str, dict[str, str]]) -> Non
     if len(packed) <= _MAX_COMMENT_BYTES:
         archive.comment = packed
         return
-    with archive.open(_MEMBER, "w") as member:
+    with archive.open(f"{MEMBER}.npy", "w") as member:
         np.save(member, np.frombuffer(packed, np.uint8))
 
 
-def load(store: Store) -> dict[str, dict[str, Any]]:
-    member = store.root(None).find(ATTRIBUTES_MEMBER)
-    if isinstance(member, DatasetNode):
-        packed = read_node(member, ..., None, Policy("raise", "last", None, 1)).tobytes()
-    else:
-        with zipfile.ZipFile(SourceStream(store.storage, store.path)) as archive:
-            packed = archive.comment
+def load(file: str, packed: bytes) -> dict[str, dict[str, Any]]:
+    """By path. Empty groups are among those too."""
     if not packed.startswith(_PREFIX):
         return {}
     try:
         document = json.loads(zlib.decompress(base64.b64decode(packed.removeprefix(_PREFIX))))
         if document["version"] != 1:
-            raise UnsupportedError(f"{store.name}: its attributes need a later hyperslab")
+            raise UnsupportedError(f"{file}: its attributes need a later hyperslab")
         return {
             path: {name: _decode(text) for name, text in values.items()}
             for path, values in document["attributes"].items()
         }
     except (zlib.error, ValueError, LookupError, TypeError, AttributeError, EOFError) as error:
-        raise CorruptFileError(f"{store.name}: its attributes are damaged ({error})") from error
+        raise CorruptFileError(f"{file}: its attributes are damaged ({error})") from error

@@ -54,7 +54,7 @@ class NpzSink(Sink):
             for _, cells in pieces:
                 member.write(raw_bytes(cells, dtype.base))
 
-    def stream(self, path: str, source: Dataset, pieces: Pieces, is_sparse: bool) -> None:
+    def stream(self, path: str, source: Dataset, pieces: Pieces) -> None:
         def pack() -> None:
             self._note(path)
             self._archive.write(self._scratch, f"{path}.npy")

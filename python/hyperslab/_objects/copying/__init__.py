@@ -6,6 +6,7 @@ a `Copier` hands the cells to a `Sink` in pieces, on one rank or on all.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,6 +30,7 @@ def copy_member(
     shallow: bool,
     expansions: tuple[bool, bool, bool],
     without_attrs: bool,
+    exclude: Sequence[str],
 ) -> None:
     """`Group.copy`. Between two files that h5py has open, it is h5py's."""
     node, path = group._resolve_for_edit(name)
@@ -36,13 +38,38 @@ def copy_member(
     if h5py_source is not None and (h5py_group := node.h5py_object()) is not None:
         node.store.note_change()
         h5py_group.copy(h5py_source, h5py_group, path, shallow, *expansions, without_attrs)
+        if exclude:
+            _remove_excluded(h5py_group[path], exclude)
+        node.store.format.mend_copy(h5py_source, h5py_group[path], expansions[2])
         return
     if not isinstance(source, Group | Dataset):
         raise UnsupportedError(f"{group._label}: named types need HDF5 and a single rank")
     target = paths.join(group._resolve(name)[0]._name, path)
     if source.file is group.file and target.startswith(source.name.rstrip("/") + "/"):
         raise UnsupportedError(f"{source._label} cannot be copied into itself")
-    _copy(source, group, name, Walk(levels=1 if shallow else -1, with_attrs=not without_attrs))
+    walk = Walk(
+        levels=1 if shallow else -1,
+        with_attrs=not without_attrs,
+        is_excluded=lambda path: paths.is_named(path, exclude),
+    )
+    _copy(source, group, name, walk)
+
+
+def _remove_excluded(copy: Any, exclude: Sequence[str]) -> None:
+    """From h5py's object, and all below it."""
+    names: list[str] = []
+    if hasattr(copy, "visit_links"):
+        copy.visit_links(names.append)
+    for name in reversed(names):
+        if paths.is_named(name, exclude):
+            del copy[name]
+    owners = {"": copy}
+    if names:
+        copy.visititems(owners.__setitem__)
+    for path, owner in owners.items():
+        for name in list(owner.attrs):
+            if paths.is_named(paths.join(path, paths.as_text(name)), exclude):
+                del owner.attrs[name]
 
 
 def _copy(source: Group | Dataset, group: Group, name: str, walk: Walk) -> None:
@@ -56,7 +83,13 @@ def _copy(source: Group | Dataset, group: Group, name: str, walk: Walk) -> None:
     try:
         if not isinstance(source, Dataset):
             group.create_group(name)
-        Copier(TreeSink(group), rule, strict=True).copy(entries, name)
+        copier = Copier(TreeSink(group), rule)
+        copier.copy(entries, name)
+        if findings := copier.findings():
+            raise UnsupportedError(
+                f"{source._label}: the copy cannot hold {'; '.join(findings)}. exclude= leaves "
+                "names out"
+            )
     except BaseException:
         if is_new:
             with suppress(Error, KeyError, OSError):

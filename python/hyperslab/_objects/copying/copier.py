@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from hyperslab._base.box import Box
 from hyperslab._base.errors import CorruptFileError, CoverageError, UnsupportedError
 from hyperslab._base.slabs import cell_bytes, slab_cells, slabs, slabs_of
-from hyperslab._base.text import error_text
+from hyperslab._base.text import error_text, listed
 from hyperslab._objects.collective import pieces
 from hyperslab._objects.collective.call import Call
 from hyperslab._objects.copying.entries import Entry
@@ -34,7 +37,6 @@ class Copier:
     """With `comm`, the ranks share the work.
 
     Args:
-        strict: An attribute that the sink cannot hold raises, instead of going into `left_out`.
         advance: Is told the bytes of each piece of this rank's work.
     """
 
@@ -43,20 +45,18 @@ class Copier:
         sink: Sink,
         rule: GapRule,
         *,
-        strict: bool,
         comm: Any = None,
         on_overlap: Any = None,
         advance: Callable[[int], Any] = lambda size_bytes: None,
     ) -> None:
         self._sink = sink
         self._rule = rule
-        self._strict = strict
         self._comm = comm
         self._rank: int = 0 if comm is None else comm.rank
         self._size: int = 1 if comm is None else comm.size
         self._on_overlap = on_overlap
         self._advance = advance
-        #: The attributes that this rank could not copy, by reason.
+        #: The attributes and members that this rank could not copy, by reason.
         self.left_out: dict[str, list[str]] = defaultdict(list)
 
     def copy(self, entries: list[Entry], prefix: str) -> None:
@@ -74,12 +74,29 @@ class Copier:
             with together(self._comm):
                 is_sparse = self._rule.treatment(dataset) == "keep"
                 options = self._read_options(dataset)
+                with self._naming(dataset):
+                    chunks = sink.declare(entry.path, dataset, is_sparse)
             with self._naming(dataset):
-                share = self._sparse_share if is_sparse else self._share
-                sink.stream(entry.path, dataset, self._counted(share(dataset, options)), is_sparse)
+                if is_sparse:
+                    share = self._own_of(_written_slabs(dataset), dataset, options)
+                elif chunks is not None:
+                    share = self._own_of(_slabs_of_chunks(dataset, chunks), dataset, options)
+                else:
+                    share = self._share(dataset, options)
+                sink.stream(entry.path, dataset, self._counted(share))
             with together(self._comm):
                 if self._rank == 0:
                     self._copy_attributes(entry)
+
+    def findings(self) -> list[str]:
+        """On all ranks, a sentence for each reason why something was left out. Collective."""
+        merged: dict[str, dict[str, None]] = defaultdict(dict)
+        for of_rank in (
+            [self.left_out] if self._comm is None else self._comm.allgather(self.left_out)
+        ):
+            for reason, labels in of_rank.items():
+                merged[reason] |= dict.fromkeys(labels)
+        return [f"{listed(list(labels), 3)} ({reason})" for reason, labels in merged.items()]
 
     def _is_shared(self, dataset: Dataset) -> bool:
         if dataset.shape is None:
@@ -95,7 +112,9 @@ class Copier:
 
     def _copy_alone(self, entry: Entry) -> None:
         sink, dataset = self._sink, entry.dataset
-        if entry.link is not None:
+        if entry.fault is not None:
+            self.left_out[entry.fault].append(f"/{entry.path}")
+        elif entry.link is not None:
             sink.add_link(entry.path, entry.link)
         elif dataset is None:
             sink.add_group(entry.path)
@@ -114,10 +133,7 @@ class Copier:
         elif not dataset._node.is_local:
             sink.put_empty(path, dataset[()])
         else:
-            sink.add_group(path)  # A local array becomes a group of its blocks.
-            for block in dataset.blocks:
-                cells = ((box, block.read(box)) for box in slabs_of(block.box.count, max_cells))
-                sink.put(f"{path}/{block.number}", dataset, block.box.count, cells)
+            sink.put_local(path, dataset)
 
     def _share(self, dataset: Dataset, options: dict[str, Any]) -> Pieces:
         """Collective."""
@@ -125,11 +141,8 @@ class Copier:
         call = Call(dataset, **options, alone=self._comm is None)
         return pieces.pieces(call, ..., max(max_bytes, 1))
 
-    def _sparse_share(self, dataset: Dataset, options: dict[str, Any]) -> Pieces:
-        max_cells = slab_cells(dataset.dtype)
-        boxes = _written_boxes(dataset)
-        parts = (slab for box in boxes for slab in slabs(box.start, box.count, max_cells))
-        own = itertools.starmap(Box, itertools.islice(parts, self._rank, None, self._size))
+    def _own_of(self, boxes: Iterator[Box], dataset: Dataset, options: dict[str, Any]) -> Pieces:
+        own = itertools.islice(boxes, self._rank, None, self._size)
         return ((box, dataset.read(box, **options)) for box in own)
 
     def _counted(self, cells: Pieces) -> Pieces:
@@ -144,8 +157,6 @@ class Copier:
                     raise UnsupportedError(error_text(value))
                 self._sink.set_attribute(entry.path, name, value)
             except (UnsupportedError, TypeError) as error:
-                if self._strict:
-                    raise
                 label = f"/{entry.path}/{name}".replace("//", "/")
                 self.left_out[error_text(error).rpartition(repr(name))[2].strip(": ")].append(label)
 
@@ -157,12 +168,27 @@ class Copier:
         except (CoverageError, CorruptFileError):
             raise
         except (UnsupportedError, TypeError, ValueError) as error:
-            if self._strict:
-                error.add_note(f"This happened while copying {dataset._label}.")
-                raise
-            raise UnsupportedError(
-                f"{dataset._label} cannot be converted (--exclude leaves it out): {error}"
-            ) from error
+            error.add_note(f"This happened while copying {dataset._label}.")
+            vars(error)["_uncopied"] = dataset._label
+            raise
+
+
+def uncopied_dataset(error: Exception) -> str | None:
+    """The label of the dataset whose type or storage has caused a copier's error."""
+    return vars(error).get("_uncopied")
+
+
+def _slabs_of_chunks(dataset: Dataset, chunks: tuple[int, ...]) -> Iterator[Box]:
+    shape, sides = np.array(dataset.shape), np.array(chunks)
+    most = max(slab_cells(dataset.dtype) // math.prod(chunks), 1)
+    for slab in slabs_of((-(-shape // sides)).tolist(), most):
+        start = sides * slab.start
+        yield Box(start, np.minimum(sides * slab.count, shape - start))
+
+
+def _written_slabs(dataset: Dataset) -> Iterator[Box]:
+    for box in _written_boxes(dataset):
+        yield from itertools.starmap(Box, slabs(box.start, box.count, slab_cells(dataset.dtype)))
 
 
 def _written_boxes(dataset: Dataset) -> Iterable[Box]:

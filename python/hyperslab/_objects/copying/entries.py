@@ -1,4 +1,4 @@
-"""What is to be copied. Whatever is passed over without having been excluded gets a warning."""
+"""What is to be copied. What no copy can hold is listed too, with the reason."""
 
 from __future__ import annotations
 
@@ -6,21 +6,56 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from hyperslab._base.errors import warn
 from hyperslab._base.netcdf import is_netcdf_dimension
+from hyperslab._base.paths import as_text, join
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
-from hyperslab._objects.tree import Member, attributes_of, members_of
+from hyperslab._objects.tree import Member, attributes_of, member_of
 
 
 class Entry(NamedTuple):
     #: From the top of the copy, without a leading slash.
     path: str
-    #: None for a group or a link.
-    dataset: Dataset | None
+    #: A `Group`, a `Dataset` or h5py's named type. None for a link, and for a group that is new.
+    item: Any
     #: One that cannot be read has its exception for a value.
     attributes: dict[str, Any]
+    #: The attributes whose values are not the item's own.
+    replaced: frozenset[str] = frozenset()
     link: Any = None
+    #: The path of an earlier entry, if this is another name of that object.
+    same_as: str | None = None
+    #: Why it cannot be copied.
+    fault: str | None = None
+
+    @property
+    def dataset(self) -> Dataset | None:
+        return self.item if isinstance(self.item, Dataset) else None
+
+    def is_within(self, group: str) -> bool:
+        return _is_within(self.path, group)
+
+    def moved(self, old: str, new: str) -> Entry:
+        """With a group under another path, and the links that lead into it."""
+
+        def move(path: str) -> str:
+            rest = path.removeprefix(old).lstrip("/")
+            return (join(new, rest) if rest else new) if _is_within(path, old) else path
+
+        link = self.link
+        if link is not None and old and as_text(link.path).startswith("/"):
+            link = type(link)(f"/{move(as_text(link.path)[1:])}")
+        same_as = None if self.same_as is None else move(self.same_as)
+        return self._replace(path=move(self.path), link=link, same_as=same_as)
+
+    def with_attributes(self, values: dict[str, Any]) -> Entry:
+        return self._replace(
+            attributes=self.attributes | values, replaced=self.replaced.union(values)
+        )
+
+
+def _is_within(path: str, group: str) -> bool:
+    return not group or path == group or path.startswith(f"{group}/")
 
 
 @dataclass(frozen=True)
@@ -30,51 +65,60 @@ class Walk:
     with_attrs: bool = True
     #: Soft links stay links, where they lead to the same place in the copy.
     keeps_links: bool = False
-    is_chosen: Callable[[str], bool] = lambda path: True
-    #: Members of the top that are not listed.
+    #: The copy is a clone, which has hard links, named types and netCDF's dimensions.
+    clones: bool = False
+    #: For a member, or for an attribute by its owner's path and its name.
+    is_excluded: Callable[[str], bool] = lambda path: False
+    #: Whether a member that cannot be opened matters.
+    is_wanted: Callable[[str], bool] = lambda path: True
+    #: Paths that are not listed.
     skipped: Collection[str] = ()
-    is_quiet: bool = False
 
-    def entries(self, top: Group | Dataset) -> Iterator[Entry]:
-        """Parents come first. All groups are listed, since they may hold something chosen."""
+    def entries(self, top: Group | Dataset, base: str = "") -> Iterator[Entry]:
+        """Parents come first, and members in their group's order. `base` is the top's path."""
         if isinstance(top, Dataset):
-            return iter([Entry("", top, self._attributes(top))])
-        return self._below([top], "")
+            return iter([self._entry(base, top)])
+        return self._below([top], base, {top: base})
 
-    def _attributes(self, item: Group | Dataset) -> dict[str, Any]:
-        return attributes_of(item) if self.with_attrs else {}
+    def _entry(self, path: str, item: Any) -> Entry:
+        values = attributes_of(item) if self.with_attrs else {}
+        return Entry(
+            path, item, {n: v for n, v in values.items() if not self.is_excluded(join(path, n))}
+        )
 
-    def _below(self, groups: list[Group], base: str) -> Iterator[Entry]:
-        """A group with several names is copied under each, unless it would contain itself."""
+    def _below(self, groups: list[Group], base: str, seen: dict[Any, str]) -> Iterator[Entry]:
+        """Outside a clone, an object is copied under each name, unless it would contain itself."""
         group = groups[-1]
-        yield Entry(base, None, self._attributes(group))
-        for member in members_of(group) if len(groups) != self.levels + 1 else ():
-            path, item = f"{base}/{member.name}".lstrip("/"), member.item
-            is_soft = member.link is not None and not member.is_external
-            if path in self.skipped:
+        yield self._entry(base, group)
+        for name in map(as_text, group) if len(groups) != self.levels + 1 else ():
+            path = join(base, name)
+            if path in self.skipped or self.is_excluded(path):
                 continue
+            member = member_of(group, name)
+            item, is_soft = member.item, member.link is not None and not member.is_external
             if self.keeps_links and is_soft and group.file is groups[0].file:
-                yield Entry(path, None, {}, member.link)
+                yield Entry(path, None, {}, link=member.link)
+            elif self.clones and item is not None and seen.setdefault(item, path) != path:
+                yield Entry(path, None, {}, same_as=seen[item])
             elif isinstance(item, Group) and item not in groups:
-                yield from self._below([*groups, item], path)
-            elif not self.is_chosen(path):
-                continue
-            elif isinstance(item, Dataset) and not _is_bare_dimension(item):
-                yield Entry(path, item, self._attributes(item))
+                yield from self._below([*groups, item], path, seen)
+            elif member.error is not None and not is_soft:
+                if self.is_wanted(path):
+                    raise member.error
+            elif fault := self._fault(member):
+                yield Entry(path, None, {}, fault=fault)
             else:
-                self._leave_out(group, member)
+                yield self._entry(path, item)
 
-    def _leave_out(self, group: Group, member: Member) -> None:
-        if member.error is not None and (member.link is None or member.is_external):
-            raise member.error
-        reason = "a link that leads nowhere" if member.error else "a named type"
-        if isinstance(member.item, Group):
-            reason = "a link to a group above it"
-        elif isinstance(member.item, Dataset):
-            reason = "a netCDF dimension, which has no values"
-        if not self.is_quiet:
-            warn(f"{group.file.filename}: {member.path} is left out: it is {reason}", UserWarning)
-
-
-def _is_bare_dimension(dataset: Dataset) -> bool:
-    return is_netcdf_dimension(dataset.attrs) and not dataset.blocks
+    def _fault(self, member: Member) -> str | None:
+        item = member.item
+        if member.error is not None:
+            return "a link that leads nowhere"
+        if isinstance(item, Group):
+            return "a link to a group above it"
+        if self.clones:
+            return None
+        if not isinstance(item, Dataset):
+            return "a named type"
+        is_bare = is_netcdf_dimension(item.attrs) and not item.blocks
+        return "a netCDF dimension, which has no values" if is_bare else None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from hyperslab._base.errors import CorruptFileError, CoverageError, warn
+from hyperslab._base.netcdf import is_netcdf_dimension
 
 if TYPE_CHECKING:
     from hyperslab._engine.format import Format
@@ -36,6 +37,8 @@ class GapRule:
     def treatment(self, dataset: Dataset) -> Treatment:
         if dataset.shape is None or dataset.coverage().complete:
             return "none"
+        if is_netcdf_dimension(dataset.attrs) and not dataset.blocks:
+            return "keep"
         chosen = self.on_gap or dataset.file._given_on_gap
         if declares_fill(dataset) and chosen in (None, "fill") and self.fill_value is None:
             # They are meant, and such a copy declares the same value for them.
@@ -44,6 +47,11 @@ class GapRule:
         if may_keep and self._can_keep(dataset):
             return "keep"
         return "fill" if chosen == "fill" else "warn" if chosen == "warn" else "raise"
+
+    def fills(self, dataset: Dataset) -> bool:
+        """Whether its gaps must be written, in a copy that has its storage options."""
+        is_meant = declares_fill(dataset) and self.fill_value is None and not dataset.is_virtual
+        return self.treatment(dataset) in ("fill", "warn") and not is_meant
 
     def _can_keep(self, dataset: Dataset) -> bool:
         if self.format.gap_unit == "cell":

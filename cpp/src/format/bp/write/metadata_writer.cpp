@@ -9,19 +9,9 @@ namespace {
 
 void append(Bytes& out, BytesView bytes) { out.insert(out.end(), bytes.begin(), bytes.end()); }
 
-void put_sized(Bytes& out, BytesView bytes) {
-    put(out, std::uint64_t{bytes.size()});
-    append(out, bytes);
-}
-
-Bytes take_sized(Cursor& message) {
-    const BytesView bytes = message.take(message.u64());
-    return {bytes.begin(), bytes.end()};
-}
-
 void put_index_record(Bytes& out, std::uint8_t kind, std::span<const std::uint64_t> numbers) {
     put(out, kind);
-    put_sized(out, std::as_bytes(numbers));
+    put_bytes(out, std::as_bytes(numbers));
 }
 
 void put_index_header(Bytes& out) {
@@ -51,24 +41,24 @@ Bytes section_of(std::span<const RankStep> ranks) {
 
 Bytes RankStep::to_message() const {
     Bytes message;
-    put_sized(message, variables);
-    put_sized(message, attributes);
-    put_sized(message, std::as_bytes(std::span(segments)));
+    put_bytes(message, variables);
+    put_bytes(message, attributes);
+    put_bytes(message, std::as_bytes(std::span(segments)));
     for (const auto& [id, bytes] : descriptors) {
         put_text(message, id);
-        put_sized(message, bytes);
+        put_bytes(message, bytes);
     }
     return message;
 }
 
 RankStep RankStep::from_message(BytesView bytes) {
     Cursor message = open_message(bytes);
-    RankStep step{{}, take_sized(message), take_sized(message), {}};
+    RankStep step{{}, take_bytes(message), take_bytes(message), {}};
     for (Cursor numbers = message.part(message.u64()); numbers.remaining() > 0;) {
         step.segments.push_back(numbers.u64());
     }
     while (message.remaining() > 0) {
-        step.descriptors.push_back({take_text(message), take_sized(message)});
+        step.descriptors.push_back({take_text(message), take_bytes(message)});
     }
     return step;
 }

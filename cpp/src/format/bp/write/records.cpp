@@ -51,7 +51,8 @@ void fill_array(RecordBuilder& record, std::size_t place, const StoredArray& sto
         record.set_number(next(), number);
     }
     record.point_to(next(), array.local ? BytesView() : bytes_of(shape));
-    record.point_to(next(), bytes_of(counts));
+    // ADIOS2 looks at a local array's first counts even if there is no block.
+    record.point_to(next(), bytes_of(counts.empty() ? shape : counts));
     record.point_to(next(), array.local ? BytesView() : bytes_of(starts));
     record.point_to(next(), bytes_of(stored.locations));
     if (stored.has_operator) record.point_to(next(), bytes_of(stored.stored_bytes));

@@ -21,7 +21,7 @@ struct ArrayToWrite {
     Encoder encoder{};
     /// If not empty, the grid on which compressed writes are cut.
     Extents chunks{};
-    /// At least one, which may be empty.
+    /// Some rank must have one, which may be empty.
     BoxList boxes{};
     /// For each box its dense cells, which are borrowed and aligned.
     std::vector<const std::byte*> cells{};

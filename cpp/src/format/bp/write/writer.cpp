@@ -1,12 +1,14 @@
 #include "format/bp/write/writer.hpp"
 
 #include <deque>
+#include <utility>
 
 #include "codec/adios_encoders.hpp"
 #include "comm/agreement.hpp"
 #include "comm/messages.hpp"
 #include "format/bp/reader.hpp"
 #include "format/bp/write/records.hpp"
+#include "format/bp/write/stand_ins.hpp"
 #include "geometry/copy.hpp"
 #include "write/cutting.hpp"
 #include "write/encode.hpp"
@@ -156,13 +158,22 @@ void StepWriter::open_files(const Communicator& comm) {
 
 RankStep StepWriter::store_cells(const Communicator& comm, const StepToWrite& step,
                                  const std::function<void()>& after_batch) {
+    StepToWrite added = stand_ins(comm, step, [&](const std::string& name) {
+        return listed_.contains(name) || forms_.contains(name);
+    });
     StepBlocks blocks;
     const auto cut = [&] {
-        for (const ArrayToWrite& array : step.arrays) {
-            const auto stored = forms_.find(array.name);
-            const VariableForm fresh{.type = array.type, .has_operator = bool(array.encoder)};
-            blocks.add(array, stored != forms_.end() ? stored->second : fresh);
+        for (const auto* arrays : {&step.arrays, &std::as_const(added).arrays}) {
+            for (const ArrayToWrite& array : *arrays) {
+                const auto stored = forms_.find(array.name);
+                const VariableForm fresh{.type = array.type, .has_operator = bool(array.encoder)};
+                blocks.add(array, stored != forms_.end() ? stored->second : fresh);
+            }
         }
+        added.values.insert(added.values.begin(), step.values.begin(), step.values.end());
+        if (comm.size() == 1) return;
+        for (const StoredArray& stored : blocks.arrays) listed_.insert(stored.array->name);
+        for (const auto& value : step.values) listed_.insert(value.first);
     };
     // Ranks that share a subfile learn their places in it round by round.
     const bool any_share = std::ranges::adjacent_find(subfile_numbers_) != subfile_numbers_.end();
@@ -190,7 +201,7 @@ RankStep StepWriter::store_cells(const Communicator& comm, const StepToWrite& st
         return std::move(record.bytes);
     };
     fail_together(comm, [&] {
-        stored.variables = take(variable_record(blocks.arrays, step.values, subfile_->step_bytes()));
+        stored.variables = take(variable_record(blocks.arrays, added.values, subfile_->step_bytes()));
         if (!step.attributes.empty()) stored.attributes = take(attribute_record(step.attributes));
         stored.segments = subfile_->segments();
     });

@@ -62,6 +62,8 @@ class StepWriter {
     bool leads_subfile_ = false;
     std::unique_ptr<MetadataWriter> metadata_;
     std::unordered_set<std::string> sent_descriptors_;
+    /// The variables that this rank has had in a step.
+    std::unordered_set<std::string> listed_;
 };
 
 }  // namespace hyperslab::bp

@@ -31,7 +31,7 @@ class AttributeWriter:
         #: The notes that this writer has set.
         self._notes: dict[str, Any] = {}
 
-    def of_step(self, changes: Changes, prefix: str) -> dict[str, Any]:
+    def of_step(self, changes: Changes, prefix: str, *, lists_groups: bool) -> dict[str, Any]:
         """Each is `bytes`, a list of them, or an array with at most one axis."""
         attributes: dict[str, Any] = {}
         noted: dict[str, Any] = {}
@@ -51,7 +51,7 @@ class AttributeWriter:
                 noted, version = noted | type_note, 2
 
         implied = {path.rpartition("/")[0] for path in (*changes.groups, *changes.datasets)}
-        for path in changes.groups:
+        for path in () if lists_groups else changes.groups:
             if path not in implied and path not in changes.attributes:
                 noted[f"{notes.GROUPS}/{path}/exists"] = np.array(1, np.uint8)
         # The lowest version that serves, so that earlier releases read all that they can.
@@ -66,7 +66,9 @@ class AttributeWriter:
         """The step with these is stored."""
         self._notes.update((n, v) for n, v in attributes.items() if n.startswith(f"{notes.ROOT}/"))
 
-    def _stored_form(self, path: str, value: Any, *, is_openpmd: bool) -> tuple[Any, dict[str, Any]]:
+    def _stored_form(
+        self, path: str, value: Any, *, is_openpmd: bool
+    ) -> tuple[Any, dict[str, Any]]:
         """The value, and the fields of its note."""
         fields: dict[str, Any] = {}
         if is_empty(value):
@@ -102,7 +104,9 @@ class AttributeWriter:
     def _keeps_long_double(self, path: str, is_openpmd: bool) -> bool:
         """openPMD-api reads BP's own long doubles, but adios2's Python interface does not."""
         stored = self._stored(path)
-        return self._format == "bp5" and (is_openpmd if stored is None else stored.dtype.char == "g")
+        return self._format == "bp5" and (
+            is_openpmd if stored is None else stored.dtype.char == "g"
+        )
 
 
 def _converted(numbers: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -34,18 +34,21 @@ def bookkeeping(
     groups = _groups_in(changes)
     if has_group_table:
         attributes |= {f"{GROUP_TABLE}/{path}": np.array(step, np.uint64) for path in groups}
-        if not step:
-            attributes[f"{INTERNAL}/openPMD2_adios2_schema"] = np.array(0, np.uint64)
-            attributes[f"{INTERNAL}/useModifiableAttributes"] = np.array(1, np.uint8)
+    if not step:
+        attributes[f"{INTERNAL}/openPMD2_adios2_schema"] = np.array(0, np.uint64)
+        attributes[f"{INTERNAL}/useModifiableAttributes"] = np.array(has_group_table, np.uint8)
 
     # A linear read takes a step's iterations from here.
     base, is_numbered, _ = relative(str(decoded(root("basePath")))).partition("/%T")
     is_variable_based = decoded(root("iterationEncoding")) == "variableBased"
+    numbers: list[int] = []
     if is_numbered and not is_variable_based and "snapshot" not in changes.attributes.get(base, ()):
         parts = (path.rpartition("/") for path in groups)
         numbers = [int(name) for parent, _, name in parts if parent == base and name.isdecimal()]
         if numbers and max(numbers) >> 64 == 0:
             attributes[f"/{base}/snapshot"] = np.array(sorted(numbers), np.uint64)
+    if not step and len(numbers) <= 1:  # Such a read ends a step with each iteration.
+        attributes[f"{INTERNAL}/useSteps"] = np.array(1, np.uint8)
     return attributes
 
 

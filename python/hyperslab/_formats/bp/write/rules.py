@@ -215,4 +215,6 @@ def _widens(value: Any, dtype: np.dtype[Any]) -> bool:
 
 def _kind(spec: DatasetSpec) -> str:
     kind = "a local array" if spec.is_local else "an array"
-    return f"{kind} of {'strings' if spec.dtype == STRING else spec.dtype} with {len(spec.shape)} axes"
+    return (
+        f"{kind} of {'strings' if spec.dtype == STRING else spec.dtype} with {len(spec.shape)} axes"
+    )

@@ -47,14 +47,15 @@ class Bp5Steps:
 
 def _fill(step: _core.bp.Step, variables: list[Variable], attributes: dict[str, Any]) -> None:
     for variable in variables:
-        name, spec, first = variable.name, variable.spec, variable.cells[0]
+        name, spec, dtype = variable.name, variable.spec, variable.dtype
         if variable.is_value:
-            bits = {"?": np.uint8, "e": np.uint16}.get(first.dtype.char, first.dtype)
-            step.add_value(name, first.item() if first.dtype.hasobject else first.view(bits).reshape(()))
+            (cell,) = variable.cells
+            bits = {"?": np.uint8, "e": np.uint16}.get(dtype.char, dtype)
+            step.add_value(name, cell.item() if spec.dtype.hasobject else cell.view(bits).reshape(()))
             continue
         operator, chunks = spec.options.get("operator"), spec.options.get("chunks", ())
         encoder = operator and encoder_of(operator, spec.dtype)
-        dtype = np.dtype((np.void, first.itemsize)) if first.dtype.char == "G" else first.dtype
+        dtype = np.dtype((np.void, dtype.itemsize)) if dtype.char == "G" else dtype
         step.add_array(
             name, dtype, spec.shape, spec.is_local, encoder, chunks, variable.rows, variable.cells
         )

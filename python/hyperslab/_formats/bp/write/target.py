@@ -71,7 +71,9 @@ class BpTarget(BpRules):
             raise FileNotFoundError(errno.ENOENT, "There are no steps to keep", request.name)
         folder = self._folder = BpFolder.for_writing(request.name, request.path, request.mode)
         version = folder.files.stored_version()
-        format = f"bp{version or 5}" if version or request.format_name == "bp" else request.format_name
+        format = (
+            f"bp{version or 5}" if version or request.format_name == "bp" else request.format_name
+        )
         if request.format_name not in ("bp", format):
             raise ValueError(
                 f"{request.name} is {format}, so {request.format_name} cannot be added"
@@ -117,7 +119,9 @@ class BpTarget(BpRules):
 
     def _stored_attribute(self, path: str) -> Any:
         owner, _, name = path.rpartition("/")
-        return self._catalog().attribute(owner, name, self._first_step - 1) if self.existed else None
+        return (
+            self._catalog().attribute(owner, name, self._first_step - 1) if self.existed else None
+        )
 
     def reader(self) -> Store:
         if self._reader is not None and self._reader_is_stale:
@@ -137,7 +141,9 @@ class BpTarget(BpRules):
         properties: dict[str, Any] = {} if node.is_local else {"maxshape": (None,) * len(shape)}
         options = {}
         if self._steps is not None and self._steps.has_operator(self._spell(path)):
-            options["operator"] = _CONTINUATIONS.get(node.storage_property("compression"), ("null", ()))
+            options["operator"] = _CONTINUATIONS.get(
+                node.storage_property("compression"), ("null", ())
+            )
             properties["compression"] = options["operator"][0]
         return DatasetSpec(shape, node.dtype, properties, options, is_local=node.is_local)
 
@@ -153,7 +159,9 @@ class BpTarget(BpRules):
 
         def content() -> tuple[list[Variable], dict[str, Any]]:
             if self.ranks.rank == 0:
-                attributes.update(self._attributes.of_step(changes, prefix))
+                attributes.update(
+                    self._attributes.of_step(changes, prefix, lists_groups=lists_groups)
+                )
                 if prefix:
                     attributes.update(self._openpmd(commit, root, lists_groups))
             variables = self._variables(commit, prefix)

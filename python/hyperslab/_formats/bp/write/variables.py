@@ -28,6 +28,12 @@ class Variable:
     #: The outline of its blocks, and their contiguous cells in any shape.
     rows: NDArray[np.int64]
     cells: list[NDArray[Any]]
+    #: To which strings are padded.
+    width: int = 1
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return padded_dtype(self.spec.dtype, self.width)
 
     @property
     def is_value(self) -> bool:
@@ -42,7 +48,8 @@ class Variable:
         return max(map(longest_text, self.cells), default=0)
 
     def pad(self, width: int) -> None:
-        self.cells = [cells.astype(padded_dtype(self.spec.dtype, width)) for cells in self.cells]
+        self.width = width
+        self.cells = [cells.astype(self.dtype) for cells in self.cells]
 
     def blocks(self) -> Iterator[tuple[Shape, NDArray[Any]]]:
         ndim = len(self.spec.shape)
@@ -51,19 +58,17 @@ class Variable:
 
 
 def own_variable(commit: Commit, path: str, name: str, rank: int) -> Variable | None:
-    """None if this rank has no block. Rank 0 adds those that no rank has written."""
+    """None if this rank has no block. Rank 0 adds the blocks that no rank has written."""
     spec, patches = commit.changes.datasets[path], commit.patches.get(path)
-    added = list(_added_blocks(commit, path, spec)) if rank == 0 else []
-    if patches is not None and not added:
-        return Variable(name, spec, patches.rows(rank), patches.arrays())
-    if not added:
-        return None
-    rows = outline_rows([(start, cells.shape) for start, cells in added], len(spec.shape), rank)
-    variable = Variable(name, spec, rows, [cells for _, cells in added])
-    if patches is not None:
-        variable.rows = np.concatenate([patches.rows(rank), rows])
-        variable.cells = patches.arrays() + variable.cells
-    return variable
+    if patches is None:
+        variable = Variable(name, spec, outline_rows([], len(spec.shape), rank), [])
+    else:
+        variable = Variable(name, spec, patches.rows(rank), patches.arrays())
+    if rank == 0 and (added := list(_added_blocks(commit, path, spec))):
+        rows = outline_rows([(start, cells.shape) for start, cells in added], len(spec.shape), rank)
+        variable.rows = np.concatenate([variable.rows, rows])
+        variable.cells = variable.cells + [cells for _, cells in added]
+    return variable if variable.cells else None
 
 
 def _added_blocks(
@@ -73,7 +78,9 @@ def _added_blocks(
     # A scalar lives in the metadata, where it cannot be left out.
     is_filled = "fillvalue" in spec.properties or not spec.shape
     if is_filled and coverage is not None and (gaps := coverage.gaps):
-        parts = [part for gap in gaps for part in slabs(gap.start, gap.count, slab_cells(spec.dtype))]
+        parts = [
+            part for gap in gaps for part in slabs(gap.start, gap.count, slab_cells(spec.dtype))
+        ]
         fill = spec.blank((max(math.prod(count) for _, count in parts),))
         for start, count in parts:
             yield start, fill[: math.prod(count)].reshape(count)

@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from hyperslab import _core
 from hyperslab._base.real_h5py import h5py
 from hyperslab._writing.claim import Claim, shared_claim
@@ -77,6 +79,17 @@ class Output:
             self.flush()
             with _storing(self._name):
                 self.file.close()
+
+
+def create_attribute(owner: Any, name: Any, value: Any, shape: Any = None, dtype: Any = None) -> None:
+    """As h5py does. openPMD-api, unlike h5py, knows a bool only if the enum lists TRUE first."""
+    if dtype is None and isinstance(value, bool | np.bool_ | np.ndarray) and np.result_type(value) == "?":
+        h5t = h5py().h5t
+        stored = h5t.enum_create(h5t.NATIVE_INT8)
+        stored.enum_insert(b"TRUE", 1)
+        stored.enum_insert(b"FALSE", 0)
+        dtype = h5py().Datatype(stored)
+    owner.attrs.create(name, value, shape, dtype)
 
 
 def sync_file(path: str) -> None:

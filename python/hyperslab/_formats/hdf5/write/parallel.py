@@ -26,7 +26,7 @@ from hyperslab._engine.nodes import DatasetNode, Node, OpenRequest
 from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._formats.hdf5.properties import declared_encoding
 from hyperslab._formats.hdf5.write.chunks import Chunking, is_as_in_memory
-from hyperslab._formats.hdf5.write.output import Output, open_output, sync_file
+from hyperslab._formats.hdf5.write.output import Output, create_attribute, open_output, sync_file
 from hyperslab._formats.hdf5.write.shared_chunks import Filtered, SharedChunks
 from hyperslab._writing.boxes import slices
 from hyperslab._writing.scratch import write_box
@@ -219,15 +219,17 @@ class ParallelHdf5Target(Target):
                 in_place = commit.writers[path] and path not in commit.disputed
                 if in_place and (offset := _allocate(dataset, spec)) is not None:
                     offsets[path] = offset
-                elif commit.writers[path] and (chunking := Chunking.of(dataset, is_new=path in new)):
+                elif commit.writers[path] and (
+                    chunking := Chunking.of(dataset, is_new=path in new)
+                ):
                     filtered[path] = Filtered(chunking, dataset.id.get_storage_size() > 0)
             for path, values in changes.attributes.items():
-                attributes = file[encode(path or "/")].attrs
+                owner = file[encode(path or "/")]
                 for name, value in values.items():
                     if value is not None:
-                        attributes[encode(name)] = value
-                    elif encode(name) in attributes:
-                        del attributes[encode(name)]
+                        create_attribute(owner, encode(name), value)
+                    elif encode(name) in owner.attrs:
+                        del owner.attrs[encode(name)]
         return offsets, filtered
 
     def _check_room(self, taken_bytes: int, sparse_bytes: int = 0) -> None:

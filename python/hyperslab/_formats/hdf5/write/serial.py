@@ -22,7 +22,7 @@ from hyperslab._formats.hdf5.store import outdate_readers
 from hyperslab._formats.hdf5.write import fork
 from hyperslab._formats.hdf5.write.chunks import Chunking, around
 from hyperslab._formats.hdf5.write.ledger import Ledger, address_of
-from hyperslab._formats.hdf5.write.output import open_output, sync_file
+from hyperslab._formats.hdf5.write.output import create_attribute, open_output, sync_file
 from hyperslab._writing import audit
 from hyperslab._writing.boxes import as_box, clusters, selected_boxes, slices
 from hyperslab._writing.lifetime import Owner
@@ -83,7 +83,7 @@ class _Attributed(H5pyNode):
     def set_attribute(
         self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
     ) -> None:
-        self._editable().attrs.create(_h5py_name(name), value, shape, dtype)
+        create_attribute(self._editable(), _h5py_name(name), value, shape, dtype)
 
     def delete_attribute(self, name: str) -> None:
         del self._editable().attrs[_h5py_name(name)]

@@ -96,7 +96,9 @@ class SharedChunks:
         for rank, keys in enumerate(touched):
             for key in keys:
                 writers[key].append(rank)
-        shares = {path: 1 / d.chunking.batch_length(self._threads) for path, d in self._datasets.items()}
+        shares = {
+            path: 1 / d.chunking.batch_length(self._threads) for path, d in self._datasets.items()
+        }
         # In batches. Chunks that only one rank can own come first, so that the rest evens it out.
         loads = [0.0] * len(touched)
         works: dict[tuple[int, int], _Work] = defaultdict(_Work)
@@ -178,8 +180,12 @@ class SharedChunks:
 def _chunk_starts(patches: Patches, chunking: Chunking) -> list[Shape]:
     rows, chunks = patches.rows(0), chunking.chunks
     starts, counts = np.split(rows[:, :-1], 2, axis=1)
-    spans = np.unique(np.hstack([starts // chunks * chunks, (starts + counts - 1) // chunks * chunks + 1]), axis=0)
+    spans = np.unique(
+        np.hstack([starts // chunks * chunks, (starts + counts - 1) // chunks * chunks + 1]), axis=0
+    )
     found: set[Shape] = set()
     for span in spans.tolist():
-        found.update(itertools.product(*map(range, span[: len(chunks)], span[len(chunks) :], chunks)))
+        found.update(
+            itertools.product(*map(range, span[: len(chunks)], span[len(chunks) :], chunks))
+        )
     return sorted(found)

@@ -75,6 +75,6 @@ class NpySink(Sink):
     def put(self, path: str, source: Dataset, shape: tuple[int, ...], pieces: Pieces) -> None:
         raise UnsupportedError(".npy holds one array")
 
-    def stream(self, path: str, source: Dataset, pieces: Pieces, is_sparse: bool) -> None:
+    def stream(self, path: str, source: Dataset, pieces: Pieces) -> None:
         self._file.write(pieces, (self._step,) * self._is_stacked)
         self._step += 1
