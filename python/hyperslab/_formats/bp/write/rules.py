@@ -101,7 +101,8 @@ class BpRules(Target):
         """In BP5, ADIOS2 takes a variable to have an operator in all steps or in none."""
         if earlier is None:
             return spec
-        if (_kind(earlier), earlier.dtype) != (_kind(spec), spec.dtype):
+        before, now = ((one.is_local, len(one.shape), one.dtype) for one in (earlier, spec))
+        if before != now:
             raise UnsupportedError(
                 f"{label} is {_kind(earlier)} already, and BP cannot change that to {_kind(spec)}"
             )
