@@ -123,7 +123,11 @@ def test_files_converted_one_by_one_are_a_series(tmp_path):
 
 
 def test_an_archive_and_back(source, tmp_path):
-    assert convert(source[0], tmp_path / "a.npz") == convert(tmp_path / "a.npz", tmp_path / "b.bp") == 0
+    assert (
+        convert(source[0], tmp_path / "a.npz")
+        == convert(tmp_path / "a.npz", tmp_path / "b.bp")
+        == 0
+    )
     assert seen(tmp_path / "b.bp", io.Access.read_linear)[:2] == source[1]
 
 

@@ -31,7 +31,10 @@ def plan(seed, ranks):
     """For each step, by name: the kind, the whole value and the blocks."""
     rng = np.random.default_rng(seed)
     kinds = rng.choice(["array", "array", "local", "value", "text"], 9)
-    declared = [(f"g/{kind}{i}", kind, rng.choice(TYPES), rng.integers(1, 4)) for i, kind in enumerate(kinds)]
+    declared = [
+        (f"g/{kind}{i}", kind, rng.choice(TYPES), rng.integers(1, 4))
+        for i, kind in enumerate(kinds)
+    ]
     steps = []
     for _ in range(6):
         steps.append(step := {})
@@ -42,12 +45,17 @@ def plan(seed, ranks):
                 whole = cells_of(rng, rng.integers(1, 9, ndim), dtype)
                 axis = rng.integers(ndim)
                 cuts = np.unique([0, whole.shape[axis], *rng.integers(0, whole.shape[axis], 2)])
-                parts = [(*[slice(None)] * axis, slice(*map(int, cuts[i : i + 2]))) for i in range(len(cuts) - 1)]
+                parts = [
+                    (*[slice(None)] * axis, slice(*map(int, cuts[i : i + 2])))
+                    for i in range(len(cuts) - 1)
+                ]
                 blocks = [Block(rng.integers(ranks), part, whole[part]) for part in parts]
             elif kind == "local":
                 writers = np.sort(rng.integers(0, ranks, rng.integers(1, 4)))
                 whole = [cells_of(rng, rng.integers(1, 5, ndim), dtype) for _ in writers]
-                blocks = [Block(rank, (), cells) for rank, cells in zip(writers, whole, strict=True)]
+                blocks = [
+                    Block(rank, (), cells) for rank, cells in zip(writers, whole, strict=True)
+                ]
             else:
                 whole = cells_of(rng, (), dtype)[()] if kind == "value" else f"é{rng.integers(99)}"
                 blocks = [Block(rng.integers(ranks), (), whole)]

@@ -1,6 +1,5 @@
 """The core's encoders for BP5, and how large writes are cut."""
 
-
 import numpy as np
 import pytest
 
@@ -23,7 +22,9 @@ ZFP = {"compression": "zfp", "compression_opts": {"accuracy": 1e-3}}
 
 def wave(shape, dtype="f4"):
     phases = sum(np.ix_(*(np.arange(n) / 9 for n in shape)))
-    return (np.round(np.sin(phases) * 64) / (1 if np.dtype(dtype).kind in "iu" else 64)).astype(dtype)
+    return (np.round(np.sin(phases) * 64) / (1 if np.dtype(dtype).kind in "iu" else 64)).astype(
+        dtype
+    )
 
 
 @pytest.mark.parametrize("options", LOSSLESS, ids=str)
@@ -200,4 +201,7 @@ def write_in_rounds(comm, path):
 def test_ranks_share_a_subfile_round_by_round(tmp_path):
     run_function(3, write_in_rounds, tmp_path / "a.bp")
     assert [part.name for part in (tmp_path / "a.bp").glob("data.*")] == ["data.0"]
-    assert_same(hs.File(tmp_path / "a.bp")["a"].history[:, :, -1], np.add.outer([0, 1], range(71)).astype("u1"))
+    assert_same(
+        hs.File(tmp_path / "a.bp")["a"].history[:, :, -1],
+        np.add.outer([0, 1], range(71)).astype("u1"),
+    )

@@ -22,10 +22,14 @@ VALUES = {
     "letters": np.array([b"a", b"b"]),
     "texts": np.array([["π", ""], ["long " * 20, "x"]], TEXT),
     "no texts": np.array([], TEXT),
-    "records": np.array([(1, [2.5, 3], b"ab"), (-1, [0, 1], b"")], [("i", ">i2"), ("f", "f4", 2), ("s", "S3")]),
+    "records": np.array(
+        [(1, [2.5, 3], b"ab"), (-1, [0, 1], b"")], [("i", ">i2"), ("f", "f4", 2), ("s", "S3")]
+    ),
     "aligned": np.ones((2, 3), np.dtype([("a", "?"), ("b", "c16"), ("e", COLOUR)], align=True)),
     "one record": np.ones((), "i4,f8")[()],
-    "named": np.array([(1, ("é", 2.0)), (2, ("", 3.0))], [("i", "u1"), ("in", [("s", TEXT), ("x", "f8")])]),
+    "named": np.array(
+        [(1, ("é", 2.0)), (2, ("", 3.0))], [("i", "u1"), ("in", [("s", TEXT), ("x", "f8")])]
+    ),
     "opaque": np.array([b"\0\1\2", b"abc"], "V3"),
     "long complex": np.array([THIRD * 1j], np.clongdouble),
 }
@@ -38,7 +42,9 @@ def meaning(value):
     if array.dtype.names:
         return array.dtype, {name: meaning(array[name]) for name in array.dtype.names}
     if array.dtype.kind == "O":
-        return array.shape, [text.encode() if isinstance(text, str) else text for text in array.flat]
+        return array.shape, [
+            text.encode() if isinstance(text, str) else text for text in array.flat
+        ]
     return array.dtype, h5py.check_enum_dtype(array.dtype), array.shape, array.tolist()
 
 
@@ -124,7 +130,9 @@ def test_half_floats_are_numbers_to_the_engine(bp):
 
 def write_strings(comm, path):
     with hs.File(path, "w", comm=comm) as f:
-        f.create_dataset("s", (comm.size,), TEXT, compression="zstd")[comm.rank] = "x" * 5**comm.rank
+        f.create_dataset("s", (comm.size,), TEXT, compression="zstd")[comm.rank] = (
+            "x" * 5**comm.rank
+        )
 
 
 @pytest.mark.mpi

@@ -29,7 +29,9 @@ def assert_whole(path, at_least):
     with hs.File(path) as f:
         assert (len(f.steps) >= at_least, f.damage) == (True, None)
         for number, step in enumerate(f.steps):
-            assert step["x"][-1] - 29_999 == step[f"only{number}"][()] == step.attrs["step"] == number
+            assert (
+                step["x"][-1] - 29_999 == step[f"only{number}"][()] == step.attrs["step"] == number
+            )
 
 
 def test_a_writer_killed_at_random_moments_loses_no_finished_step(tmp_path):

@@ -55,7 +55,9 @@ def run(options: Namespace) -> int:
         remark(f"warning: left out: {finding}")
     count = sum(map(survey.copies, range(len(source.numbers))))
     if count > len(outputs) and (source.in_groups or format.holds_one_array):
-        layout = f"the groups step0 to step{count - 1}" if source.in_groups else "along the first axis"
+        layout = (
+            f"the groups step0 to step{count - 1}" if source.in_groups else "along the first axis"
+        )
         remark(f"the {count} steps are {layout}; --step picks one")
     return 0
 

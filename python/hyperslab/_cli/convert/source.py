@@ -42,7 +42,7 @@ class Source(ABC):
         self.unmatched = set(self._wanted)
         self.clones = format.clone is not None and file._store.file_format.name == format.name
         self._walk = Walk(
-            keeps_links=format.has_links and not (self._wanted or self._unwanted),
+            keeps_links=format.has_links,
             clones=self.clones,
             is_excluded=lambda path: self._is_named(path, self._unwanted),
             is_wanted=self._is_wanted,
@@ -87,19 +87,7 @@ class Source(ABC):
             while path not in needed:
                 needed.add(path)
                 path = path.rpartition("/")[0]
-        entries, first_names = [], dict[str, str]()
-        for path in filter(needed.__contains__, found):
-            entry = found[path]
-            if entry.same_as is not None and entry.same_as not in needed:
-                entry = self._renamed(found[entry.same_as], path, first_names)
-            entries.append(entry)
-        return entries
-
-    def _renamed(self, first: Entry, path: str, first_names: dict[str, str]) -> Entry:
-        """An object whose first name is not chosen is copied under the next."""
-        if first_names.setdefault(first.path, path) != path:
-            return Entry(path, None, {}, same_as=first_names[first.path])
-        return first._replace(path=path)
+        return [entry for path, entry in found.items() if path in needed]
 
     def _dependencies(self, chosen: list[Entry], found: dict[str, Entry]) -> list[str]:
         datasets = [entry.dataset for entry in chosen if self.clones and entry.dataset is not None]

@@ -46,7 +46,7 @@ def _clone(request: CloneRequest) -> Clone:
 
 
 def _mend_copy(original: Any, copy: Any, is_expanded: bool) -> None:
-    from hyperslab._formats.hdf5.write.references import mend_copy
+    from hyperslab._formats.hdf5.write.mending import mend_copy
 
     mend_copy(original, copy, is_expanded=is_expanded)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -63,13 +64,13 @@ class Walk:
     #: Of members to list; all if it is negative.
     levels: int = -1
     with_attrs: bool = True
-    #: Soft links stay links, where they lead to the same place in the copy.
+    #: Soft links stay links, unless what they lead to is not copied.
     keeps_links: bool = False
     #: The copy is a clone, which has hard links, named types and netCDF's dimensions.
     clones: bool = False
     #: For a member, or for an attribute by its owner's path and its name.
     is_excluded: Callable[[str], bool] = lambda path: False
-    #: Whether a member that cannot be opened matters.
+    #: Whether a member will be copied if it is listed.
     is_wanted: Callable[[str], bool] = lambda path: True
     #: Paths that are not listed.
     skipped: Collection[str] = ()
@@ -96,9 +97,10 @@ class Walk:
                 continue
             member = member_of(group, name)
             item, is_soft = member.item, member.link is not None and not member.is_external
-            if self.keeps_links and is_soft and group.file is groups[0].file:
+            is_shareable = self.clones and item is not None and self.is_wanted(path)
+            if is_soft and group.file is groups[0].file and self._keeps_link(base, member):
                 yield Entry(path, None, {}, link=member.link)
-            elif self.clones and item is not None and seen.setdefault(item, path) != path:
+            elif is_shareable and seen.setdefault(item, path) != path:
                 yield Entry(path, None, {}, same_as=seen[item])
             elif isinstance(item, Group) and item not in groups:
                 yield from self._below([*groups, item], path, seen)
@@ -109,6 +111,11 @@ class Walk:
                 yield Entry(path, None, {}, fault=fault)
             else:
                 yield self._entry(path, item)
+
+    def _keeps_link(self, base: str, member: Member) -> bool:
+        target = posixpath.normpath(posixpath.join(f"/{base}", as_text(member.link.path)))[1:]
+        is_copied = self.is_wanted(target) and not self.is_excluded(target)
+        return self.keeps_links and (is_copied or member.error is not None)
 
     def _fault(self, member: Member) -> str | None:
         item = member.item

@@ -51,7 +51,9 @@ def _fill(step: _core.bp.Step, variables: list[Variable], attributes: dict[str, 
         if variable.is_value:
             (cell,) = variable.cells
             bits = {"?": np.uint8, "e": np.uint16}.get(dtype.char, dtype)
-            step.add_value(name, cell.item() if spec.dtype.hasobject else cell.view(bits).reshape(()))
+            step.add_value(
+                name, cell.item() if spec.dtype.hasobject else cell.view(bits).reshape(())
+            )
             continue
         operator, chunks = spec.options.get("operator"), spec.options.get("chunks", ())
         encoder = operator and encoder_of(operator, spec.dtype)

@@ -25,7 +25,7 @@ from hyperslab._formats.hdf5.write.references import (
     SCALES,
     References,
     has_references,
-    is_flat,
+    has_pointer_fill,
 )
 from hyperslab._writing.sink import Clone, CloneRequest
 
@@ -125,7 +125,7 @@ class _Cloner:
         else:
             self._references.add(original, path)
             if isinstance(original, library.Datatype):
-                file.id.links.create_hard(path, self._types[address_of(original.id)], b".", links)
+                library.h5o.link(self._types[address_of(original.id)], file.id, path, links)
             elif isinstance(original, library.Dataset):
                 self._add_dataset(entry, original, links)
             elif path and not file.id.links.exists(path):
@@ -144,7 +144,7 @@ class _Cloner:
         is_elsewhere = original.is_virtual or creation.get_external_count() > 0
         has_filters = creation.get_nfilters() > 0
         is_shared = is_plain and not has_filters and entry.item.nbytes > _SMALL_BYTES
-        if has_references(stored):
+        if has_references(stored) or (has_pointer_fill(original) and not is_filled):
             self._postponed.add(path)
         elif (
             not (is_filled or is_elsewhere or is_shared or stored.committed())
@@ -189,38 +189,14 @@ class _Cloner:
                 if original is None or name in entry.replaced:
                     create_attribute(copy, encode(name), value)
                 else:
-                    self._copy_attribute(original, copy, name)
+                    lost = self._references.lost
+                    self._references.copy_attribute(original, copy, name, self._type_for)
+                    if self._references.lost > lost and name not in (SCALES, SCALED):
+                        raise UnsupportedError(_LOST)
             except (UnsupportedError, TypeError) as error:
                 self._done.left_out.append((f"/{join(entry.path, name)}", str(error)))
         if SCALES in entry.attributes and SCALES not in copy.attrs:
             copy.attrs.pop("_Netcdf4Coordinates", None)  # It names the dimensions too.
-
-    def _copy_attribute(self, original: Any, copy: Any, name: str) -> None:
-        library = h5py()
-        attribute = library.h5a.open(original.id, encode(name))
-        stored, space, shape = attribute.get_type(), attribute.get_space(), attribute.shape
-        values, memory_type = None, stored
-        if shape is not None and is_flat(stored):
-            values = np.zeros(shape, (np.void, stored.get_size()))
-            attribute.read(values, stored)
-        elif shape is not None:
-            values, memory_type = (
-                np.zeros(shape, attribute.dtype),
-                library.h5t.py_create(attribute.dtype),
-            )
-            attribute.read(values, memory_type)
-            lost = self._references.lost
-            if name in (SCALES, SCALED):
-                if (values := self._references.attribute(original, name)) is None:
-                    return
-                space = library.h5s.create_simple(values.shape)
-            elif has_references(stored):
-                values = self._references.moved(values, original)
-                if self._references.lost > lost:
-                    raise UnsupportedError(_LOST)
-        made = library.h5a.create(copy.id, encode(name), self._type_for(stored), space)
-        if values is not None and values.size:
-            made.write(values, memory_type)
 
 
 def _is_plain(dataset: Any, dtype: np.dtype[Any]) -> bool:

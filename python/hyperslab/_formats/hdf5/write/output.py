@@ -81,9 +81,15 @@ class Output:
                 self.file.close()
 
 
-def create_attribute(owner: Any, name: Any, value: Any, shape: Any = None, dtype: Any = None) -> None:
+def create_attribute(
+    owner: Any, name: Any, value: Any, shape: Any = None, dtype: Any = None
+) -> None:
     """As h5py does. openPMD-api, unlike h5py, knows a bool only if the enum lists TRUE first."""
-    if dtype is None and isinstance(value, bool | np.bool_ | np.ndarray) and np.result_type(value) == "?":
+    if (
+        dtype is None
+        and isinstance(value, bool | np.bool_ | np.ndarray)
+        and np.result_type(value) == "?"
+    ):
         h5t = h5py().h5t
         stored = h5t.enum_create(h5t.NATIVE_INT8)
         stored.enum_insert(b"TRUE", 1)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from hyperslab._base.real_h5py import h5py
 from hyperslab._base.slabs import slab_cells, slabs
-from hyperslab._formats.hdf5.h5py_calls import decode, encode
+from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._formats.hdf5.h5py_tables import chunk_starts
 from hyperslab._formats.hdf5.write.ledger import address_of
 
@@ -69,33 +68,65 @@ class References:
         self.lost += 1
         return type(reference)()
 
-    def attribute(self, original: Any, name: str | bytes) -> Any:
-        """Its value for the copy. A scale that was not copied is dropped; None if all were."""
-        values = self.moved(original.attrs[name], original)
-        if name == SCALED and values.dtype.names:
-            kept = values[[bool(dataset) for dataset in values[values.dtype.names[0]]]]
-            return kept if len(kept) else None
-        if name == SCALES:
-            for axis, scales in enumerate(values):
-                values[axis] = scales[[bool(scale) for scale in scales]]
-            return values if any(map(len, values)) else None
-        return values
+    def copy_attribute(
+        self, original: Any, copy: Any, name: str, type_for: Callable[[Any], Any]
+    ) -> None:
+        """Of any type. `type_for` gives the copy's for a stored one."""
+        library = h5py()
+        attribute = library.h5a.open(original.id, encode(name))
+        stored, space, values = attribute.get_type(), attribute.get_space(), None
+        if attribute.shape is not None:
+            dtype, memory_type = _in_memory(attribute)
+            attribute.read(values := np.zeros(attribute.shape, dtype), memory_type)
+            values = self.moved(values, original) if has_references(stored) else values
+            if name in (SCALES, SCALED) and has_references(stored):
+                if (values := _without_lost_scales(values)) is None:
+                    return
+                space = library.h5s.create_simple(values.shape)
+        made = library.h5a.create(copy.id, encode(name), type_for(stored), space)
+        if values is not None and values.size:
+            made.write(values, memory_type)
 
     def copy_cells(self, original: Any, copy: Any) -> None:
-        """Of any type. Those that hold no pointers are copied as their bytes."""
+        """Of any type."""
         h5s, stored = h5py().h5s, original.id.get_type()
-        is_raw = is_flat(stored)
-        dtype = np.dtype((np.void, stored.get_size())) if is_raw else original.dtype
+        dtype, memory_type = _in_memory(original.id)
         for start, count in _stored_boxes(original, slab_cells(dtype)):
             source, target = original.id.get_space(), copy.id.get_space()
             for space in (source, target) if count else ():
                 space.select_hyperslab(start, count)
             cells: NDArray[Any] = np.zeros(count, dtype)
             memory = h5s.create_simple(count)
-            memory_type = stored if is_raw else h5py().h5t.py_create(dtype)
             original.id.read(memory, source, cells, memory_type)
             cells = self.moved(cells, original) if has_references(stored) else cells
             copy.id.write(memory, target, cells, memory_type)
+
+
+def _without_lost_scales(values: NDArray[Any]) -> NDArray[Any] | None:
+    """Either side's list of attachments. None if none is left."""
+    if values.dtype.names:
+        kept = values[[bool(dataset) for dataset in values[values.dtype.names[0]]]]
+        return kept if len(kept) else None
+    for axis, scales in enumerate(values):
+        values[axis] = scales[[bool(scale) for scale in scales]]
+    return values if any(map(len, values)) else None
+
+
+def _in_memory(identifier: Any) -> tuple[np.dtype[Any], Any]:
+    """NumPy's and HDF5's type for the cells of a dataset or attribute. Flat ones stay bytes."""
+    stored = identifier.get_type()
+    if is_flat(stored):
+        return np.dtype((np.void, stored.get_size())), stored
+    return identifier.dtype, h5py().h5t.py_create(identifier.dtype)
+
+
+def has_pointer_fill(dataset: Any) -> bool:
+    """As netCDF's strings have. HDF5's own copy leaves such a fill value pointing into nowhere."""
+    if is_flat(dataset.id.get_type()):
+        return False
+    return bool(
+        dataset.id.get_create_plist().fill_value_defined() == h5py().h5d.FILL_VALUE_USER_DEFINED
+    )
 
 
 def is_flat(stored_type: Any) -> bool:
@@ -121,76 +152,3 @@ def _stored_boxes(
             yield start, tuple(map(min, dataset.chunks, map(int.__sub__, shape, start)))
     elif shape is not None and (dataset.is_virtual or dataset.id.get_storage_size()):
         yield from slabs((0,) * len(shape), shape, max_cells)
-
-
-def mend_copy(original: Any, copy: Any, *, is_expanded: bool) -> None:
-    """After HDF5's own copy to another file, which leaves references null or dangling.
-
-    If it `is_expanded`, HDF5 has followed them, though not those of dimension scales.
-    """
-    if original.id.fileno == copy.id.fileno:
-        return
-    library, names = h5py(), list[str]()
-    if isinstance(copy, library.Group):
-        copy.visit(names.append)
-    found = [name for name in names if _refers(library.h5o.open(copy.id, encode(decode(name))))]
-    referring = [(original[name], copy[name]) for name in found]
-    referring += [(original, copy)] if _refers(copy.id) else []
-    if not referring:
-        return
-    references = References(copy.file)
-    references.add(original, copy.name)
-    for name in filter(original.__contains__, names):
-        references.add(original[name], copy[name].name)
-    for old, new in referring:
-        for name in list(new.attrs):
-            stored = new.attrs.get_id(name)
-            if name in (SCALES, SCALED) or (has_references(stored.get_type()) and not is_expanded):
-                _rewrite(new, name, references.attribute(old, name))
-        if (
-            isinstance(new, library.Dataset)
-            and has_references(new.id.get_type())
-            and not is_expanded
-        ):
-            references.copy_cells(old, new)
-    for old, new in referring:
-        if isinstance(new, library.Dataset):
-            _attach_earlier_copies(references, old, new)
-
-
-def _refers(identifier: Any) -> bool:
-    h5a = h5py().h5a
-    types = (h5a.open(identifier, index=i).get_type() for i in range(h5a.get_num_attrs(identifier)))
-    is_dataset = isinstance(identifier, h5py().h5d.DatasetID)
-    return (is_dataset and has_references(identifier.get_type())) or any(map(has_references, types))
-
-
-def _rewrite(owner: Any, name: str, values: Any) -> None:
-    dtype = owner.attrs.get_id(name).dtype
-    if values is None:
-        del owner.attrs[name]
-    elif np.shape(values) == owner.attrs.get_id(name).shape:
-        owner.attrs.get_id(name).write(np.asarray(values, dtype))
-    else:
-        owner.attrs.create(name, values, dtype=dtype)
-
-
-def _attach_earlier_copies(references: References, old: Any, new: Any) -> None:
-    """Members are often copied one by one. A dataset and its scale then meet at the later copy."""
-
-    def copy_of(reference: Any) -> Any:
-        other = old.file[reference]
-        if references.path_of(other.id) is not None or other.name is None:
-            return None
-        place = posixpath.relpath(other.name, posixpath.dirname(old.name))
-        found = new.file.get(posixpath.normpath(posixpath.join(posixpath.dirname(new.name), place)))
-        return found if isinstance(found, h5py().Dataset) and found.shape == other.shape else None
-
-    with suppress(KeyError, ValueError):  # The original's references may dangle.
-        for axis, scales in enumerate(old.attrs.get(SCALES, ())):
-            for scale in map(copy_of, scales):
-                if scale is not None and scale.is_scale:
-                    new.dims[axis].attach_scale(scale)
-        for reference, axis in old.attrs.get(SCALED, ()) if new.is_scale else ():
-            if (dataset := copy_of(reference)) is not None:
-                dataset.dims[axis].attach_scale(new)
