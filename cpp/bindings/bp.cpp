@@ -86,6 +86,11 @@ void bind_folder(py::module_ module) {
         .def("stored_version", &bp::Folder::stored_version)
         .def("clear", &bp::Folder::clear, Released())
         .def("settle", &bp::Folder::settle, Released())
+        .def("resume",
+             [](const bp::Folder& folder, std::uint64_t steps, py::handle damage,
+                std::optional<std::uint64_t> kept) {
+                 return folder.resume(steps, from_str(damage), kept);
+             })
         .def("set_active", &bp::Folder::set_active)
         .def("sync", &bp::Folder::sync, Released());
 }

@@ -1,7 +1,5 @@
-// The C++ interface and the exchange of blocks, on threads that stand in for ranks so that the
-// sanitizers see all of it.
+// The C++ interface for reading, and the exchange of blocks.
 #include <algorithm>
-#include <barrier>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -10,80 +8,18 @@
 #include "check.hpp"
 #include "comm/messages.hpp"
 #include "hyperslab/file.hpp"
+#include "thread_ranks.hpp"
 
 using namespace hyperslab;
 
 namespace {
-
-struct Meeting {
-    explicit Meeting(int ranks) : barrier(ranks), data(ranks), lengths(ranks) {}
-    std::barrier<> barrier;
-    std::vector<Bytes> data;
-    std::vector<std::vector<int>> lengths;
-};
-
-class ThreadCommunicator final : public Communicator {
-   public:
-    ThreadCommunicator(Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
-    [[nodiscard]] int rank() const override { return rank_; }
-    [[nodiscard]] int size() const override { return static_cast<int>(meeting_.data.size()); }
-
-    void broadcast(MutableBytesView data, int root) const override {
-        std::ranges::copy(publish(data)[root], data.begin());
-    }
-    void all_reduce(std::span<std::int64_t> numbers, Reduction reduction) const override {
-        const bool sum = reduction == Reduction::sum;
-        const std::vector<Bytes>& all = publish(std::as_bytes(numbers));
-        std::ranges::fill(numbers, sum ? 0 : INT64_MAX);
-        for (const Bytes& bytes : all) {
-            Cursor message = open_message(bytes);
-            for (std::int64_t& number : numbers) {
-                const auto other = message.read<std::int64_t>();
-                number = sum ? number + other : std::min(number, other);
-            }
-        }
-    }
-    void all_gather(BytesView own, MutableBytesView gathered) const override {
-        auto next = gathered.begin();
-        for (const Bytes& bytes : publish(own)) next = std::ranges::copy(bytes, next).out;
-    }
-    void all_to_all(BytesView sent, std::span<const int> sent_bytes, MutableBytesView received,
-                    std::span<const int> /*received_bytes*/) const override {
-        publish(sent, sent_bytes);
-        auto next = received.begin();
-        for (int sender = 0; sender < size(); ++sender) {
-            const std::vector<int>& lengths = meeting_.lengths[sender];
-            const int first = std::reduce(lengths.begin(), lengths.begin() + rank_);
-            next = std::copy_n(meeting_.data[sender].begin() + first, lengths[rank_], next);
-        }
-    }
-
-   private:
-    const std::vector<Bytes>& publish(BytesView own, std::span<const int> lengths = {}) const {
-        meeting_.barrier.arrive_and_wait();
-        meeting_.data[rank_].assign(own.begin(), own.end());
-        meeting_.lengths[rank_].assign(lengths.begin(), lengths.end());
-        meeting_.barrier.arrive_and_wait();
-        return meeting_.data;
-    }
-
-    Meeting& meeting_;
-    int rank_;
-};
 
 const char* const blosc_file = TEST_DATA "/bp-versions/bp5-2.8.3-blosc.bp";
 
 /// Runs `body(dataset, rank)` on three ranks. A failed check ends the program.
 template <class Body>
 void on_three_ranks(const Body& body) {
-    Meeting meeting(3);
-    std::vector<std::jthread> threads;
-    for (int rank = 0; rank < 3; ++rank) {
-        threads.emplace_back([&, rank] {
-            const File file(blosc_file, std::make_shared<ThreadCommunicator>(meeting, rank));
-            body(file.dataset("z2", 0), rank);
-        });
-    }
+    on_ranks(3, [&](const auto& comm) { body(File(blosc_file, comm).dataset("z2", 0), comm->rank()); });
 }
 
 }  // namespace

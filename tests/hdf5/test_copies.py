@@ -54,6 +54,18 @@ def write_everything(path):
     return path
 
 
+def test_matlabs_names_of_fields_keep_their_letters(tmp_path):
+    letter = h5py.h5t.C_S1.copy()  # Terminated, though it has no room for a terminator.
+    names, letters = h5py.h5t.vlen_create(letter), np.frombuffer(b"time", "S1")
+    lists = np.array([[4, letters.ctypes.data], [1, letters.ctypes.data]], np.uintp).view("V16")
+    with h5py.File(tmp_path / "a.h5", "w") as f:
+        made = h5py.h5a.create(f.id, b"MATLAB_fields", names, h5py.h5s.create_simple((2,)))
+        made.write(lists.ravel(), names)
+    assert convert(tmp_path / "a.h5", tmp_path / "b.h5") == 0
+    with h5py.File(tmp_path / "b.h5") as f:
+        assert [name.tobytes() for name in f.attrs["MATLAB_fields"]] == [b"time", b"t"]
+
+
 @pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=pytest.mark.mpi)])
 @pytest.mark.parametrize(
     "flags", [[], ["--compression", "lzf"], ["--compression", "none"]], ids=str

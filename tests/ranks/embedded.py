@@ -7,6 +7,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import adios2
 import h5py
 import numpy as np
 
@@ -17,7 +18,9 @@ from support import openpmd_series
 from support.layouts import tiled, write_steps
 from support.mpi import mpirun
 
-program, read_mesh = (f"{sys.argv[1]}/{name}" for name in ("read_part", "read_mesh"))
+program, read_mesh, write_wave = (
+    f"{sys.argv[1]}/{name}" for name in ("read_part", "read_mesh", "write_wave")
+)
 field = np.arange(48.0).reshape(8, 6)
 shape, blocks = tiled(field, (4, 3))
 
@@ -100,5 +103,23 @@ with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ig
         check_restart(f"{folder}/{encoding}.bp5", encoding)
     Path(folder, "run.pmd").write_text("\ufeffa_%T.%E\r\n")
     assert integrals(f"{folder}/run.pmd", "rho")[:, 0].tolist() == [0, 10, 20]
+
+with tempfile.TemporaryDirectory() as folder:
+    path = f"{folder}/wave.bp"
+    mpirun(2, write_wave, path, "4")
+    mpirun(3, write_wave, path, "5", "2")  # A restart on other ranks.
+    y, x = np.ogrid[:256, :256]
+    with hs.File(path) as file:
+        waves = [np.sin(0.05 * x + 0.02 * y - 0.1 * step) for step in range(5)]
+        np.testing.assert_allclose(file["fields/u"].history[...], waves, atol=1e-12)
+        assert (file["fields/u"].compression, file.writer_active) == ("blosc", False)
+        with adios2.FileReader(path) as peer:
+            assert peer.read("time", step_selection=[0, 5]).tolist() == [0, 0.5, 1, 1.5, 2]
+            assert peer.read_attribute("fields/u/unit") == "m"
+            crests = [len(step["crests"].blocks) for step in file.steps]
+            assert [*map(len, peer.all_blocks_info("crests"))] == crests == [2, 2, 3, 3, 3]
+    with hs.File(path, "a") as file:
+        file["time"] = 2.5
+    assert hs.File(path)["time"].history[-2:].tolist() == [2, 2.5]
 
 print("the C++ examples work on 2 ranks")

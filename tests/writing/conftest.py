@@ -29,7 +29,7 @@ class Library:
 def library(request, tmp_path):
     if request.param == "h5py":
         return Library(h5py, tmp_path / "file.h5")
-    if request.param != "h5":
+    if request.param == "bp4":
         pytest.importorskip("adios2")
     return Library(hs, tmp_path / f"file.{request.param}")
 
@@ -40,14 +40,16 @@ def adios2():
 
 
 @pytest.fixture(params=["bp5", "bp4"])
-def bp(request, tmp_path, adios2):
+def bp(request, tmp_path):
     """The path for a new BP dataset of each version."""
+    if request.param == "bp4":
+        pytest.importorskip("adios2")
     return tmp_path / f"file.{request.param}"
 
 
 @pytest.fixture(params=["h5", "bp5", "bp4"])
 def path(request, tmp_path):
     """The path for a new file of each format."""
-    if request.param != "h5":
+    if request.param == "bp4":
         pytest.importorskip("adios2")
     return tmp_path / f"file.{request.param}"

@@ -142,14 +142,9 @@ def test_threads_share_a_file(path):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda f: f.create_dataset("new", (2,), [("a", "i4")]),
-        lambda f: f.create_dataset("new", (2,), "f2"),
-        lambda f: f.create_dataset("new", (2,), np.longdouble),
         lambda f: f.create_dataset("new", (2,), "M8[s]"),
         lambda f: f.create_dataset("new", (2,), h5py.vlen_dtype("i4")),
-        lambda f: f.create_dataset("new", (2,), h5py.enum_dtype({"a": 1})),
         lambda f: f.create_dataset("new", (), h5py.ref_dtype),
-        lambda f: f.create_dataset("new", data=["a", "b"]),
         lambda f: f.create_dataset("new", data=b"\xff"),
         lambda f: f.create_dataset("new", data="a\0"),
         lambda f: f.create_dataset("new", data=h5py.Empty("f4")),
@@ -166,7 +161,7 @@ def test_threads_share_a_file(path):
         lambda f: f.__setitem__("d", [[1]]),
         lambda f: f.__delitem__("d"),
         lambda f: f.move("d", "new"),
-        lambda f: f.attrs.__setitem__("new", np.zeros(1, [("a", "i4")])),
+        lambda f: f.attrs.__setitem__("new", np.zeros(1, "M8[s]")),
         lambda f: f.attrs.__setitem__("a", "text"),
         lambda f: f.attrs.__delitem__("a"),
         lambda f: f["d"].attrs.__setitem__("x/y", 1),
@@ -188,7 +183,8 @@ def test_compression_is_applied_or_refused(bp, adios2, compression):
     data = np.arange(4000.0).reshape(40, 100)
     with hs.File(bp, "w") as f:
         try:
-            adios2.Adios().define_operator("probe", operator)
+            if bp.suffix == ".bp4":
+                adios2.Adios().define_operator("probe", operator)
         except ValueError:
             with pytest.raises(hs.UnsupportedError, match=operator):
                 f.create_dataset("d", data=data, compression=compression)
@@ -207,12 +203,12 @@ def test_compression_is_applied_or_refused(bp, adios2, compression):
         assert (f["tiny"][0], f["empty"].shape) == (1.5, (0, 3))
 
 
-def test_without_adios2_nothing_is_touched(bp, monkeypatch):
-    hs.File(bp, "w")["d"] = 1
+def test_without_adios2_bp4_is_not_touched(tmp_path, adios2, monkeypatch):
+    hs.File(tmp_path / "a.bp4", "w")["d"] = 1
     monkeypatch.setitem(sys.modules, "adios2.bindings", None)
-    with pytest.raises(ImportError, match="Writing BP needs the package adios2"):
-        hs.File(bp, "w")
-    assert hs.File(bp)["d"][()] == 1
+    with pytest.raises(ImportError, match="BP4.* needs? the package adios2"):
+        hs.File(tmp_path / "a.bp4", "w")
+    assert hs.File(tmp_path / "a.bp4")["d"][()] == 1
 
 
 def test_notes_of_version_1_are_understood():
@@ -234,8 +230,8 @@ def test_notes_of_a_later_version_are_refused(tmp_path, adios2):
     shutil.copytree(VERSION_1, tmp_path / "later.bp")
     with adios2.Stream(str(tmp_path / "later.bp"), "a") as stream:
         stream.write("x", 1)
-        stream.write_attribute("__hyperslab__/version", np.array(2, np.uint32))
-    with pytest.raises(hs.UnsupportedError, match="version 2"):
+        stream.write_attribute("__hyperslab__/version", np.array(3, np.uint32))
+    with pytest.raises(hs.UnsupportedError, match="version 3"):
         hs.File(tmp_path / "later.bp")
 
 

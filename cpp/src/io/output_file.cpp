@@ -1,6 +1,7 @@
 #include "io/output_file.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "hyperslab/error.hpp"
 #include "system/calls.hpp"
 
 namespace hyperslab {
@@ -49,6 +51,24 @@ void OutputFile::sync() const {
 
 void OutputFile::close() {
     if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) fail_system(errno, path_);
+}
+
+FolderLock::FolderLock(const std::string& path)
+    : descriptor_(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+    if (descriptor_ < 0) fail_system(errno, path);
+    if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EAGAIN) {
+        ::close(descriptor_);
+        throw SystemError(EAGAIN, path, path + ": another writer has it open");
+    }
+}
+
+FolderLock::~FolderLock() {
+    flock(descriptor_, LOCK_UN);  // A forked child may still share the descriptor.
+    ::close(descriptor_);
+}
+
+void make_folder(const std::string& path) {
+    if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) fail_system(errno, path);
 }
 
 void sync_path(const std::string& path) {

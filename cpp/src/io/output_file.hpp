@@ -29,6 +29,22 @@ class OutputFile {
     int descriptor_;
 };
 
+/// Keeps other writers out of a folder, where the file system has locks.
+class FolderLock {
+   public:
+    /// Throws SystemError, with EAGAIN if another has it.
+    explicit FolderLock(const std::string& path);
+    FolderLock(const FolderLock&) = delete;
+    FolderLock& operator=(const FolderLock&) = delete;
+    ~FolderLock();
+
+   private:
+    int descriptor_;
+};
+
+/// Does nothing if the path exists.
+void make_folder(const std::string& path);
+
 /// Returns once a file, or the names in a folder, are on the disk.
 void sync_path(const std::string& path);
 

@@ -34,7 +34,7 @@ def copy_dense(cells: NDArray[Any], room: NDArray[Any], threads: int, /) -> None
 def plain_box(
     key: Any, values: Any, shape: tuple[int, ...], dtype: np.dtype[Any], /
 ) -> _Box | None:
-    """The start and count of the usual write: an array of numbers in that type that fits exactly."""
+    """The start and count of the usual write: an array of that type that fits exactly."""
 
 class BoxIndex:
     def __init__(self, ndim: int, /) -> None: ...

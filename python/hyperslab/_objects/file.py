@@ -41,8 +41,8 @@ class File(Group):
         on_overlap: The default of `Dataset.read`.
         fill_value: The default of `Dataset.read`, with which gaps are filled unless `on_gap` says
             otherwise. The gaps of a dataset whose type cannot hold it raise.
-        threads: For reading, decoding and encoding. By default the CPUs that this process may use, shared
-            among the ranks of its node.
+        threads: For reading, decoding and encoding. By default the CPUs that this process may use,
+            shared among the ranks of its node.
         format: ``"bp3"``, ``"bp4"``, ``"bp5"``, ``"hdf5"``, ``"npy"`` or ``"npz"``. A new file's
             format follows its suffix by default.
         filesystem: An fsspec file system in which to read `name`, such as an archive or an object

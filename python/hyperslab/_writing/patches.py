@@ -166,7 +166,7 @@ class Patches:
         self._masks = {new: self._masks[old] for new, old in enumerate(kept) if old in self._masks}
 
     def rows(self, writer: int, near: tuple[Shape, Shape] | None = None) -> NDArray[np.int64]:
-        """The outline of just the written cells, in the order of writing, or of those near a box."""
+        """The outline of the written cells in the order of writing: all, or those near a box."""
         if near is None and not self._masks:
             return self._index.rows(writer)
         numbers = range(len(self._cells)) if near is None else self._index.find(*near)

@@ -49,6 +49,7 @@ class Reader final : public Catalog {
     std::string stored_name(std::uint64_t id) override { return contents_.variables().at(id).name; }
     std::vector<std::size_t> blocks_per_stored_step(std::uint64_t id) override;
 
+    [[nodiscard]] const Contents& contents() const { return contents_; }
     /// Shows the name and the first block of each variable, both as they are stored.
     void visit_first_blocks(
         const std::function<void(const std::string&, const StoredBlock&)>& visitor) const;

@@ -148,7 +148,7 @@ class SeriesSource(Source):
         ]
 
     def _news(self, step: int, entries: list[Entry]) -> Iterator[Entry]:
-        """One file has but one root. What later iterations add to it is kept, if it does not clash."""
+        """One file has one root. What later iterations add to it is kept, unless it clashes."""
         origin = self._place.source, self._place.views
         for entry in entries:
             first, first_origin = self._firsts.setdefault(entry.path, (step, origin))

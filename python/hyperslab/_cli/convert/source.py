@@ -27,7 +27,7 @@ _STEP_GROUP = re.compile(r"step(0|[1-9][0-9]*)")
 
 
 class Source(ABC):
-    """The steps of a file. Unless the output has steps or is a file for each, they become groups."""
+    """The steps of a file. They become groups, unless the output has steps or a file for each."""
 
     #: The copy has a group for each step.
     in_groups = False

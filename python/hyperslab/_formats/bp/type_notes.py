@@ -30,7 +30,8 @@ def parse(described: Any) -> np.dtype[Any]:
     if "fields" in described:
         names, types, offsets = zip(*described["fields"], strict=True)
         layout: Any = {"names": names, "formats": [*map(parse, types)], "offsets": offsets}
-        return np.dtype(layout | {"itemsize": described["size"]})
+        record: np.dtype[Any] = np.dtype(layout | {"itemsize": described["size"]})
+        return record
     if "base" in described:
         return np.dtype((parse(described["base"]), tuple(described["shape"])))
     if "text" in described:

@@ -7,6 +7,7 @@
 
 #include "format/bp/index_records.hpp"
 #include "format/bp/metadata_file.hpp"
+#include "format/bp/reader.hpp"
 #include "format/bp/write/ffs_writer.hpp"
 #include "io/local_file.hpp"
 #include "io/output_file.hpp"
@@ -203,6 +204,13 @@ int Folder::stored_version() const {
     return header.version;
 }
 
+std::unique_ptr<Reader> Folder::reader() const {
+    if (stored_version() == 0) return nullptr;
+    auto reader = std::make_unique<Reader>(CatalogOptions{std::make_shared<Storage>(name_), path_});
+    reader->refresh(reader->load(false));
+    return reader;
+}
+
 void Folder::remove(const std::string& part) const {
     std::error_code failure;
     if (is_rank_folder(file(part))) {
@@ -245,6 +253,21 @@ void Folder::settle(std::optional<std::uint64_t> steps) const {
             remove(concat("data.", number));
         }
     }
+}
+
+bool Folder::resume(std::uint64_t steps, const std::string& damage,
+                    std::optional<std::uint64_t> kept) const {
+    if (!damage.empty() && kept.value_or(UINT64_MAX) > steps) {
+        throw CorruptFileError(concat(name_, " cannot be appended to, unless keep_steps is at most ",
+                                      steps, ": ", damage));
+    }
+    if (kept.value_or(0) > steps) {
+        throw std::invalid_argument(concat(name_, " has ", steps, " finished steps, so ",
+                                           kept.value_or(0), " cannot be kept"));
+    }
+    const bool cuts = kept.value_or(steps) < steps || !damage.empty();
+    settle(cuts ? kept : std::nullopt);
+    return cuts;
 }
 
 void Folder::set_active(bool active) const {

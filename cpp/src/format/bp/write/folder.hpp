@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "hyperslab/bytes.hpp"
 
 namespace hyperslab::bp {
+
+class Reader;
 
 /// The caller keeps other writers out. Failures of the system throw SystemError.
 class Folder {
@@ -32,12 +35,18 @@ class Folder {
     /// 4 or 5, or 0 if no step was ever finished. Throws UnsupportedError or CorruptFileError if
     /// steps cannot be added.
     [[nodiscard]] int stored_version() const;
+    /// Null where `stored_version` is 0.
+    [[nodiscard]] std::unique_ptr<Reader> reader() const;
 
     /// Removes the parts.
     void clear() const;
     /// Makes it read as a dataset that ends with a finished step, or has none. If `steps` are
     /// given, only so many stay, and the dataset is marked as active if that has cut any off.
     void settle(std::optional<std::uint64_t> steps = {}) const;
+    /// Settles a dataset in which a reader has found so many `steps`, and then perhaps `damage`.
+    /// Throws unless the `kept` steps, by default all, are sound. Returns whether it has cut any.
+    bool resume(std::uint64_t steps, const std::string& damage,
+                std::optional<std::uint64_t> kept) const;
     /// Sets the flag that says that a writer has it open, if there is an index yet.
     void set_active(bool active) const;
     /// Returns once the parts and their names are on the disk.

@@ -105,10 +105,9 @@ class StepBlocks {
 };
 
 void put_stored_forms(Bytes& message, const Folder& folder) {
-    if (folder.stored_version() == 0) return;
-    Reader reader({std::make_shared<Storage>(folder.name()), folder.path()});
-    reader.refresh(reader.load(false));
-    reader.visit_first_blocks([&](const std::string& name, const StoredBlock& block) {
+    const auto reader = folder.reader();
+    if (!reader) return;
+    reader->visit_first_blocks([&](const std::string& name, const StoredBlock& block) {
         put_text(message, name);
         put(message, VariableForm{block.kind, block.type, block.is_value() ? 0 : block.ndim,
                                   block.filter != nullptr, block.has_statistics});

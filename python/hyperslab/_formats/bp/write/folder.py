@@ -59,10 +59,11 @@ class BpFolder:
             if held is not None:
                 held.release()
 
-    def settle(self, steps: int | None = None) -> None:
-        """Make it read as a dataset that ends with a finished step, or with so many."""
-        self.files.settle(steps)
+    def resume(self, steps: int, damage: str, kept: int | None) -> bool:
+        """Make it end with the last sound step, or with so many. Returns whether any were cut."""
+        is_cut = self.files.resume(steps, damage, kept)
         self._claim_index()
+        return is_cut
 
     def parts(self) -> list[Path]:
         """What belongs to the dataset. A user may have put other things in its folder."""

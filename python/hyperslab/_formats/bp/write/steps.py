@@ -93,7 +93,7 @@ class Bp4Steps:
         except BaseException:
             with suppress(OSError):
                 self.close()
-            self._folder.settle(number)
+            self._folder.files.settle(number)
             self._folder.files.set_active(True)
             with suppress(OSError):
                 os.truncate(subfile, data_bytes)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from hyperslab._base.errors import CorruptFileError, UnsupportedError
+from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.paths import join
 from hyperslab._engine.catalog import DATASET, GROUP
 from hyperslab._engine.nodes import DatasetNode
@@ -82,15 +82,8 @@ class BpTarget(BpRules):
             self._check_bp4()
 
         steps, damage = (self.reader().step_count, self.reader().damage) if version else (0, None)
-        if damage and (kept is None or kept > steps):
-            raise CorruptFileError(
-                f"{request.name} cannot be appended to, unless keep_steps is at most {steps}: {damage}"
-            )
-        if kept is not None and kept > steps:
-            raise ValueError(f"{request.name} has {steps} finished steps, so {kept} cannot be kept")
-        is_cut = self._has_changed = kept is not None and (kept < steps or bool(damage))
         self.close_reader()
-        folder.settle(kept if is_cut else None)
+        self._has_changed = folder.resume(steps, damage or "", kept)
         if not steps or kept == 0:
             return format, 0, None, False
         found = self.reader().step_count, self._stored_prefix("")

@@ -37,9 +37,9 @@ def bp_dtype(label: str, dtype: np.dtype[Any], *, has_axes: bool) -> np.dtype[An
     if dtype.kind in "UT" or (dtype.kind == "S" and not (has_axes and dtype.itemsize)):
         return STRING
     if not _can_hold(dtype):
-        tags = f" ({min(dtype.metadata)})" if dtype.metadata else ""
+        tag = f" ({min(dtype.metadata)})" if dtype.metadata else ""
         raise UnsupportedError(
-            f"{label} has the type {dtype}{tags}, which cannot be written to BP. It takes "
+            f"{label} has the type {dtype}{tag}, which cannot be written to BP. It takes "
             "numbers, enums, strings, and records of those. Convert the values, or write HDF5"
         )
     if dtype.kind in "biufc":

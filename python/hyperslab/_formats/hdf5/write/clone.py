@@ -24,8 +24,8 @@ from hyperslab._formats.hdf5.write.references import (
     SCALED,
     SCALES,
     References,
-    has_references,
     has_pointer_fill,
+    has_references,
 )
 from hyperslab._writing.sink import Clone, CloneRequest
 

@@ -115,9 +115,20 @@ def _without_lost_scales(values: NDArray[Any]) -> NDArray[Any] | None:
 def _in_memory(identifier: Any) -> tuple[np.dtype[Any], Any]:
     """NumPy's and HDF5's type for the cells of a dataset or attribute. Flat ones stay bytes."""
     stored = identifier.get_type()
-    if is_flat(stored):
+    if is_flat(stored) or _is_list_of_fixed_text(stored):
         return np.dtype((np.void, stored.get_size())), stored
     return identifier.dtype, h5py().h5t.py_create(identifier.dtype)
+
+
+def _is_list_of_fixed_text(stored_type: Any) -> bool:
+    """As MATLAB's names of fields are. h5py would overwrite each last letter with a terminator.
+
+    So HDF5's own pointers are passed on, at the price that h5py has no call to free them.
+    """
+    h5t = h5py().h5t
+    if stored_type.get_class() != h5t.VLEN:
+        return False
+    return is_flat(base := stored_type.get_super()) and bool(base.detect_class(h5t.STRING))
 
 
 def has_pointer_fill(dataset: Any) -> bool:

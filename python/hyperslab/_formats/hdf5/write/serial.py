@@ -99,7 +99,7 @@ def _h5py_name(name: str) -> str | bytes:
 
 
 def _cells_to_filter(shape: Any, data: Any, options: dict[str, Any]) -> NDArray[Any] | None:
-    """The data of a new dataset, if it is better written afterwards, when the core can filter it."""
+    """The data of a new dataset, if it is better written afterwards, through the core's filters."""
     if data is None or not any(map(options.get, ("compression", "shuffle", "fletcher32"))):
         return None
     cells = np.asarray(data) if hasattr(data, "__array__") else None
