@@ -13,10 +13,11 @@ struct BoundEncoder {
 /// `function` gets a block as an array, on any thread, and returns its payload.
 BoundEncoder python_encoder(py::object function) {
     // Copies of an encoder are made and dropped without the GIL.
-    const std::shared_ptr<py::object> held(new py::object(std::move(function)), [](py::object* own) {
-        const WithGil gil;
-        delete own;
-    });
+    const std::shared_ptr<py::object> held(new py::object(std::move(function)),
+                                           [](py::object* own) {
+                                               const WithGil gil;
+                                               delete own;
+                                           });
     return {[held](const BlockLayout& block, BytesView cells, Buffer& room) {
         const WithGil gil;
         const py::array array(to_dtype(block.type), Extents(block.count.begin(), block.count.end()),
@@ -54,8 +55,12 @@ struct BoundStep {
             (!chunks.empty() && (chunks.size() != ndim || std::ranges::min(chunks) < 1))) {
             throw py::value_error("the rows, the cells or the chunks do not fit the shape");
         }
-        bp::ArrayToWrite array{from_str(name), from_dtype(dtype), std::move(shape), local,
-                               encoder != nullptr ? encoder->encode : Encoder(), std::move(chunks),
+        bp::ArrayToWrite array{from_str(name),
+                               from_dtype(dtype),
+                               std::move(shape),
+                               local,
+                               encoder != nullptr ? encoder->encode : Encoder(),
+                               std::move(chunks),
                                BoxList(ndim)};
         const Index* row = rows.data();
         for (const py::handle block : cells) {
@@ -68,7 +73,8 @@ struct BoundStep {
             if (!py::isinstance<py::array>(block)) throw py::type_error("cells must be arrays");
             array.boxes.push_back(box.view());
             array.cells.push_back(dense_cells(py::reinterpret_borrow<py::array>(block),
-                                              box.view().size(), array.type.size_bytes).data());
+                                              box.view().size(), array.type.size_bytes)
+                                      .data());
         }
         step.arrays.push_back(std::move(array));
         arrays.push_back(cells);
@@ -127,12 +133,12 @@ void bind_step_writer(py::module_ module) {
 void bind_bp(py::module_ module) {
     bind_folder(module);
     py::class_<BoundEncoder>(module, "Encoder").def(py::init(&python_encoder));
-    module.def("encoder", [](const std::string& name,
-                             const std::map<std::string, std::string>& parameters,
-                             const py::dtype& dtype) {
-        Encoder encoder = codec::adios_encoder(name, parameters, from_dtype(dtype));
-        return encoder ? std::optional(BoundEncoder{std::move(encoder)}) : std::nullopt;
-    });
+    module.def("encoder",
+               [](const std::string& name, const std::map<std::string, std::string>& parameters,
+                  const py::dtype& dtype) {
+                   Encoder encoder = codec::adios_encoder(name, parameters, from_dtype(dtype));
+                   return encoder ? std::optional(BoundEncoder{std::move(encoder)}) : std::nullopt;
+               });
     py::class_<BoundStep>(module, "Step")
         .def(py::init<>())
         .def("add_array", &BoundStep::add_array)

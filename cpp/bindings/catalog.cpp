@@ -238,6 +238,14 @@ void bind_names(py::class_<BoundCatalog>& bound) {
                  }
                  return values;
              })
+        .def("spans",
+             [](BoundCatalog& self) {
+                 py::list spans;
+                 for (const auto& [path, first, last] : under_lock(&Catalog::spans)(self)) {
+                     spans.append(py::make_tuple(to_str(path), first, last));
+                 }
+                 return spans;
+             })
         .def("comment",
              [](BoundCatalog& self) { return py::bytes(under_lock(&Catalog::comment)(self)); })
         .def("attribute", [](BoundCatalog& self, py::handle path, py::handle name, StepView view) {

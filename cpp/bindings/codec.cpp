@@ -88,8 +88,11 @@ py::tuple encode_hdf5_chunks(const Hdf5Filters& filters, const std::vector<py::a
     for (const py::array& chunk : chunks) {
         const auto ndim = static_cast<std::size_t>(chunk.ndim());
         const bool dense = (chunk.flags() & py::array::c_style) != 0;
-        blocks.push_back({from_dtype(chunk.dtype()), static_cast<const std::byte*>(chunk.data()),
-                          {chunk.shape(), ndim}, {chunk.strides(), dense ? 0 : ndim}, &encoder});
+        blocks.push_back({from_dtype(chunk.dtype()),
+                          static_cast<const std::byte*>(chunk.data()),
+                          {chunk.shape(), ndim},
+                          {chunk.strides(), dense ? 0 : ndim},
+                          &encoder});
         size_bytes += chunk.nbytes();
     }
     auto stored = std::make_unique<Bytes>();
@@ -104,7 +107,8 @@ py::tuple encode_hdf5_chunks(const Hdf5Filters& filters, const std::vector<py::a
     const BytesView bytes = *stored;
     const py::capsule owner(stored.release(), [](void* own) { delete static_cast<Bytes*>(own); });
     const py::array_t<std::uint8_t> array(static_cast<py::ssize_t>(bytes.size()),
-                                          reinterpret_cast<const std::uint8_t*>(bytes.data()), owner);
+                                          reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                                          owner);
     return py::make_tuple(array, ends);
 }
 

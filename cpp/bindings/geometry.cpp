@@ -78,8 +78,10 @@ void bind_geometry(py::module_ core) {
         const auto ndim = static_cast<std::size_t>(cells.ndim());
         if (ndim > max_ndim) throw py::value_error("the array has too many axes");
         dense_cells(room, cells.size(), cells.itemsize());
-        const BlockToEncode block{from_dtype(cells.dtype()), static_cast<const std::byte*>(cells.data()),
-                                  {cells.shape(), ndim}, {cells.strides(), ndim}};
+        const BlockToEncode block{from_dtype(cells.dtype()),
+                                  static_cast<const std::byte*>(cells.data()),
+                                  {cells.shape(), ndim},
+                                  {cells.strides(), ndim}};
         auto* const data = static_cast<std::byte*>(room.mutable_data());
         without_gil([&] { copy_dense(block, data, threads); });
     });

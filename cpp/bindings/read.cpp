@@ -38,7 +38,6 @@ void warn_briefly(Warnings warnings) {
     warn(warnings);
 }
 
-
 py::object read_basic(const TableHandle& table, const py::dtype& dtype, const ReadOptions& options,
                       py::handle key) {
     BasicIndex index;

@@ -2,8 +2,8 @@
 #include <cerrno>
 
 #include "convert.hpp"
-#include "io/output_file.hpp"
 #include "io/name_pattern.hpp"
+#include "io/output_file.hpp"
 
 namespace hyperslab::bindings {
 namespace {

@@ -48,7 +48,8 @@ int main(int argc, char** argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     int status = 0;
     try {
-        if (argc < 3 || argc > 4) throw std::invalid_argument("usage: write_wave FILE STEPS [KEPT]");
+        if (argc < 3 || argc > 4)
+            throw std::invalid_argument("usage: write_wave FILE STEPS [KEPT]");
         write_wave(argv[1], std::stoul(argv[2]),
                    argc > 3 ? std::optional(std::stoul(argv[3])) : std::nullopt);
     } catch (const std::exception& error) {

@@ -19,7 +19,8 @@ const char* const blosc_file = TEST_DATA "/bp-versions/bp5-2.8.3-blosc.bp";
 /// Runs `body(dataset, rank)` on three ranks. A failed check ends the program.
 template <class Body>
 void on_three_ranks(const Body& body) {
-    on_ranks(3, [&](const auto& comm) { body(File(blosc_file, comm).dataset("z2", 0), comm->rank()); });
+    on_ranks(
+        3, [&](const auto& comm) { body(File(blosc_file, comm).dataset("z2", 0), comm->rank()); });
 }
 
 }  // namespace

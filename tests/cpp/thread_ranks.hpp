@@ -72,7 +72,8 @@ void on_ranks(int ranks, const Body& body) {
     Meeting meeting(ranks);
     std::vector<std::jthread> threads;
     for (int rank = 0; rank < ranks; ++rank) {
-        threads.emplace_back([&, rank] { body(std::make_shared<ThreadCommunicator>(meeting, rank)); });
+        threads.emplace_back(
+            [&, rank] { body(std::make_shared<ThreadCommunicator>(meeting, rank)); });
     }
 }
 

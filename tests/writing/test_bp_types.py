@@ -159,3 +159,14 @@ def test_a_block_that_does_not_fit_its_note_is_refused(tmp_path, adios2):
         stream.write("r", np.ones((2, 3), "u1"), [2, 4], [0, 0], [2, 3])
     with pytest.raises(hs.CorruptFileError, match="note"):
         hs.File(tmp_path / "a.bp").steps[1]["r"][...]
+
+
+def test_strings_of_fixed_length_may_have_another_in_each_step(tmp_path):
+    steps = [np.array([b"e", b"p"]), np.array([b"ion", b"e", b""]), np.array([b"ab"])]
+    with hs.File(tmp_path / "a.bp", "w") as f:
+        for names in steps:
+            f["names"] = names
+            f.end_step()
+    with hs.File(tmp_path / "a.bp") as f:
+        for step, names in zip(f.steps, steps, strict=True):
+            assert (step["names"].dtype, step["names"][...].tolist()) == (names.dtype, [*names])

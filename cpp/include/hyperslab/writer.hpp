@@ -50,7 +50,8 @@ concept BpNumber =
 
 /// A vector, an array or a span of them.
 template <class Cells>
-concept BpNumbers = std::ranges::contiguous_range<Cells> && BpNumber<std::ranges::range_value_t<Cells>>;
+concept BpNumbers =
+    std::ranges::contiguous_range<Cells> && BpNumber<std::ranges::range_value_t<Cells>>;
 
 /// Writes a BP5 dataset, step by step. It is for one thread at a time.
 ///
@@ -59,7 +60,8 @@ concept BpNumbers = std::ranges::contiguous_range<Cells> && BpNumber<std::ranges
 /// is stored as it is first spelled, with or without a leading slash.
 class Writer {
    public:
-    /// Throws SystemError if another writer has the path, or if it is neither missing nor a dataset.
+    /// Throws SystemError if another writer has the path, or if it is neither missing nor a
+    /// dataset.
     explicit Writer(const std::string& path,
                     std::shared_ptr<const Communicator> comm = serial_communicator(),
                     WriterOptions options = {});

@@ -51,7 +51,8 @@ void check_block(const std::string& label, const Extents& shape, const Box& box,
     }
 }
 
-Encoder checked_encoder(const std::string& label, const Compression& compression, DataType type) try {
+Encoder checked_encoder(const std::string& label, const Compression& compression,
+                        DataType type) try {
     if (compression.name.empty()) return codec::encode_adios_null;
     Encoder encoder = codec::adios_encoder(compression.name, compression.parameters, type);
     if (!encoder) throw UnsupportedError(compression.name + " is none of blosc, bzip2 and zfp");
@@ -136,8 +137,8 @@ void Draft::add_block(const std::string& name, const Extents* shape, const Box& 
 
     auto found = items_.find(key);
     if (found == items_.end()) {
-        Encoder encoder = form.variable.has_operator ? checked_encoder(label(key), compression, type)
-                                                     : Encoder();
+        Encoder encoder =
+            form.variable.has_operator ? checked_encoder(label(key), compression, type) : Encoder();
         bp::ArrayToWrite array{{}, type, whole, local, std::move(encoder), {}, BoxList(box.ndim())};
         found = items_.emplace(key, Item{std::move(form), {}, std::move(array), compression}).first;
     }

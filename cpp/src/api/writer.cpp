@@ -97,8 +97,8 @@ Writer::State::State(const std::string& path, std::shared_ptr<const Communicator
     const Communicator& comm = *session.comm;
     require_same(comm, concat("Writer(", path, ", append ", options.append, ", keep_steps ",
                               options.keep_steps ? concat(*options.keep_steps) : "none",
-                              ", subfiles ", options.subfiles, ", sync ", options.sync,
-                              ", on_gap ", static_cast<int>(options.on_gap), ")"));
+                              ", subfiles ", options.subfiles, ", sync ", options.sync, ", on_gap ",
+                              static_cast<int>(options.on_gap), ")"));
     const Bytes prepared = from_root(comm, [&](Bytes& message) {
         if (options.keep_steps.value_or(0) == 0) make_folder(folder.path());
         lock.emplace(folder.path());
@@ -118,7 +118,8 @@ Writer::State::State(const std::string& path, std::shared_ptr<const Communicator
     step_count = message.u64();
     while (message.remaining() > 0) {
         const std::string name = take_text(message);
-        stored[{true, normal_path(name)}] = {name, {bp::Kind::global_value, message.read<DataType>()}};
+        stored[{true, normal_path(name)}] = {name,
+                                             {bp::Kind::global_value, message.read<DataType>()}};
     }
     draft = std::make_unique<Draft>(path, std::move(stored));
 }
@@ -164,7 +165,8 @@ void Writer::State::close() {
     std::int64_t all_empty = draft->empty() ? 1 : 0;
     comm.all_reduce({&all_empty, 1}, Communicator::Reduction::minimum);
     // Without a step, it would be a dataset that has only been begun.
-    const Draft::Agreement last = all_empty == 0 || step_count == 0 ? store_step() : Draft::Agreement{};
+    const Draft::Agreement last =
+        all_empty == 0 || step_count == 0 ? store_step() : Draft::Agreement{};
     together(comm, nullptr, [&] { std::exchange(steps, nullptr)->close(); });
     together(comm, nullptr, [&] {
         if (lock && has_changed) {

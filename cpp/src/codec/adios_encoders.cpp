@@ -105,7 +105,8 @@ Encoder blosc_encoder(const std::map<std::string, std::string>& given) {
             "doshuffle", BLOSC_SHUFFLE, {"blosc_noshuffle", "blosc_shuffle", "blosc_bitshuffle"})),
         static_cast<std::uint8_t>(parameters.number("clevel", 1, 0, 9)),
         parameters.number<int>("blocksize", 0, 0, BLOSC2_MAXBLOCKSIZE)};
-    const std::size_t threshold_bytes = std::max(parameters.number("threshold", 0, 0, INT32_MAX), 128);
+    const std::size_t threshold_bytes =
+        std::max(parameters.number("threshold", 0, 0, INT32_MAX), 128);
 
     return [=](const BlockLayout& block, BytesView cells, Buffer& room) -> BytesView {
         const std::size_t cell_bytes = block.type.size_bytes;
@@ -115,7 +116,8 @@ Encoder blosc_encoder(const std::map<std::string, std::string>& given) {
         Printer out =
             begin_payload(adios::blosc, room, cells.size() + chunks * blosc_overhead_bytes);
         out.u64(cells.size());
-        for (const int part : {BLOSC2_VERSION_MAJOR, BLOSC2_VERSION_MINOR, BLOSC2_VERSION_RELEASE}) {
+        for (const int part :
+             {BLOSC2_VERSION_MAJOR, BLOSC2_VERSION_MINOR, BLOSC2_VERSION_RELEASE}) {
             out.u8(part);
         }
         out.u32(0);
@@ -132,8 +134,9 @@ Encoder blosc_encoder(const std::map<std::string, std::string>& given) {
 
 Encoder bzip2_encoder(const std::map<std::string, std::string>& given) {
     require_bzip2();
-    const int level = OperatorParameters("bzip2", given, {"blocksize100k", "workfactor", "verbosity"})
-                          .number("blocksize100k", 1, 1, 9);
+    const int level =
+        OperatorParameters("bzip2", given, {"blocksize100k", "workfactor", "verbosity"})
+            .number("blocksize100k", 1, 1, 9);
     return [level](const BlockLayout& block, BytesView cells, Buffer& room) -> BytesView {
         constexpr std::size_t max_piece_bytes = 2'147'381'248;
         if (cells.size() < min_coded_bytes || cells.size() > max_piece_bytes) {

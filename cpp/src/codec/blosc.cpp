@@ -119,9 +119,9 @@ std::size_t encode_blosc(BytesView in, MutableBytesView room, std::size_t cell_b
         context.reset(allocated(blosc2_create_cctx(parameters)));
         made_for = wanted;
     }
-    const int result =
-        blosc2_compress_ctx(context.get(), in.data(), static_cast<std::int32_t>(in.size()),
-                            room.data(), static_cast<std::int32_t>(in.size() + blosc_overhead_bytes));
+    const int result = blosc2_compress_ctx(
+        context.get(), in.data(), static_cast<std::int32_t>(in.size()), room.data(),
+        static_cast<std::int32_t>(in.size() + blosc_overhead_bytes));
     if (result == BLOSC2_ERROR_MEMORY_ALLOC) throw std::bad_alloc();
     if (result <= 0) throw Error(concat("Blosc failed: ", blosc2_error_string(result)));
     return static_cast<std::size_t>(result);

@@ -112,7 +112,8 @@ BytesView encode_zlib(BytesView in, Buffer& room, std::uint64_t level) {
     std::size_t size_bytes = zng_compressBound(in.size());
     const MutableBytesView out = room.room(size_bytes);
     // zlib-ng's level 1 has no entropy coding. Its level 2 is what zlib calls 1.
-    if (zng_compress2(out.data(), &size_bytes, in.data(), in.size(), effort == 1 ? 2 : effort) != ok) {
+    if (zng_compress2(out.data(), &size_bytes, in.data(), in.size(), effort == 1 ? 2 : effort) !=
+        ok) {
         throw std::bad_alloc();
     }
     return out.first(size_bytes);

@@ -42,7 +42,8 @@ BytesView decode_hdf5_lz4(BytesView in, MutableBytesView room) {
 BytesView encode_hdf5_lz4(BytesView in, Buffer& room, std::uint64_t block_bytes) {
     constexpr std::uint64_t max_block_bytes = 1 << 30;
     if (block_bytes == 0 || block_bytes > max_block_bytes) block_bytes = max_block_bytes;
-    Printer out(room.room(12 + in.size() + 4 * divide_up(in.size(), block_bytes)), std::endian::big);
+    Printer out(room.room(12 + in.size() + 4 * divide_up(in.size(), block_bytes)),
+                std::endian::big);
     out.u64(in.size());
     out.u32(std::min<std::uint64_t>(block_bytes, in.size()));
     while (!in.empty()) {

@@ -59,17 +59,20 @@ constexpr FilterKind filter_kinds[] = {
      [](auto&, auto& stored) {
          return stored.size_bytes - std::min(stored.size_bytes, fletcher32_bytes);
      },
-     [](auto&, auto&, auto in, auto& room) { return append_fletcher32(in, room); },
-     never, fletcher32_bytes},
+     [](auto&, auto&, auto in, auto& room) { return append_fletcher32(in, room); }, never,
+     fletcher32_bytes},
     {"szip", "szip", 4},
     {"nbit", "nbit", 5},
     {"scaleoffset", "scaleoffset", 6},
     // One or more whole streams, back to back.
-    {"bzip2", "bzip2", 307, bare<decode_bzip2>, by_ratio<max_bzip2_ratio>, with_setting<encode_bzip2>},
-    {"lzf", "lzf", 32000, bare<decode_lzf>, by_ratio<max_lzf_ratio>, [](auto&, auto&, auto in, auto& room) { return encode_lzf(in, room); }},
+    {"bzip2", "bzip2", 307, bare<decode_bzip2>, by_ratio<max_bzip2_ratio>,
+     with_setting<encode_bzip2>},
+    {"lzf", "lzf", 32000, bare<decode_lzf>, by_ratio<max_lzf_ratio>,
+     [](auto&, auto&, auto in, auto& room) { return encode_lzf(in, room); }},
     // The plugin reads only Blosc 1's chunks, which our library does not write.
     {"blosc", "blosc", 32001, bare<decode_blosc>, by_head<blosc_limit>},
-    {"lz4", "lz4", 32004, bare<decode_hdf5_lz4>, by_head<hdf5_lz4_limit>, with_setting<encode_hdf5_lz4>},
+    {"lz4", "lz4", 32004, bare<decode_hdf5_lz4>, by_head<hdf5_lz4_limit>,
+     with_setting<encode_hdf5_lz4>},
     {"bitshuffle", "bitshuffle", 32008,
      [](auto& filter, auto&, auto in, auto room) { return decode_bitshuffle(filter, in, room); },
      bitshuffle_limit, nullptr, bitshuffle_compresses},

@@ -170,6 +170,16 @@ class Catalog {
         return std::nullopt;
     }
 
+    /// Outside these steps, an object has no cells and no new attributes.
+    struct Span {
+        std::string path;
+        Step first;
+        Step last;
+    };
+    /// So that a copy of each step need not look at all that earlier ones have left behind. Empty
+    /// if it must, as it does where names lie below a dataset.
+    virtual std::vector<Span> spans() { return {}; }
+
     /// Free text about the whole file, where the format has a place for it.
     virtual std::string comment() { return {}; }
 

@@ -46,7 +46,8 @@ void find_extremes(BytesView cells, std::byte* out) {
     std::array<Number, 2> found{std::ranges::min(low), std::ranges::max(high)};
     if (found[0] > found[1]) found.fill(Limits::quiet_NaN());
     // x86's long double has 6 bytes of padding, which hold anything.
-    constexpr std::size_t value_bytes = Limits::digits == 64 && !Limits::is_integer ? 10 : sizeof(Number);
+    constexpr std::size_t value_bytes =
+        Limits::digits == 64 && !Limits::is_integer ? 10 : sizeof(Number);
     std::memcpy(out, &found[0], value_bytes);
     std::memcpy(out + sizeof(Number), &found[1], value_bytes);
 }
@@ -92,7 +93,8 @@ struct Outcome {
 void copy_dense(const BlockToEncode& block, std::byte* room, int threads) {
     const std::size_t ndim = block.count.size();
     const std::size_t cell_bytes = block.type.size_bytes;
-    const ArrayView from{const_cast<std::byte*>(block.cells), {block.strides.begin(), block.strides.end()}};
+    const ArrayView from{const_cast<std::byte*>(block.cells),
+                         {block.strides.begin(), block.strides.end()}};
     const ArrayView to = ArrayView::dense(room, block.count, cell_bytes);
     if (threads == 0) threads = default_threads();
     // Each thread fills huge pages of its own, if there are enough.
@@ -106,7 +108,8 @@ void copy_dense(const BlockToEncode& block, std::byte* room, int threads) {
         const BoxView slab = slabs[task];
         std::array<CopyAxis, max_ndim> axes;
         for (std::size_t axis = 0; axis < ndim; ++axis) {
-            axes[axis] = {slab.count(axis), {from.strides[axis], nullptr}, {to.strides[axis], nullptr}};
+            axes[axis] = {
+                slab.count(axis), {from.strides[axis], nullptr}, {to.strides[axis], nullptr}};
         }
         const ExtentsView start(slab.corners(), ndim);
         copy_cells(from.from(start).data, to.from(start).data, {axes.data(), ndim}, cell_bytes);

@@ -23,7 +23,8 @@ struct BlockToEncode {
 struct EncodedBlock {
     BytesView stored;
     /// The lowest and the highest cell, back to back. NaNs count only if there is nothing else.
-    /// Zeros for an empty block, and for cells that are no real numbers. Half floats count by their bits.
+    /// Zeros for an empty block, and for cells that are no real numbers. Half floats count by their
+    /// bits.
     std::array<std::byte, 2 * sizeof(long double)> extremes;
 };
 

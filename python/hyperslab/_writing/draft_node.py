@@ -39,7 +39,12 @@ class _Attributes(Mapping[str, Any]):
         return iter(sorted(name for name, value in values.items() if value is not None))
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        with self._draft.lock:
+            stored, new = (
+                self._draft.tree.stored_attributes(self._entry),
+                self._entry.new_attributes,
+            )
+            return sum(1 for _ in self) if stored else len(new)
 
 
 class DraftNode(Node, Generic[EntryType]):

@@ -89,7 +89,8 @@ class Bp5Parser final : public Parser {
             if (!last_bits_ || *last_bits_ != bits) {
                 last_bits_ = std::make_shared<const Bits>(std::move(bits));
             }
-            stored.writers[writer] = {offset + at, size, writer_map_.subfiles[writer], &layout, last_bits_};
+            stored.writers[writer] = {offset + at, size, writer_map_.subfiles[writer], &layout,
+                                      last_bits_};
             if (writer > 0 && stored.writers[writer - 1].layout == &layout &&
                 stored.writers[writer - 1].bits == last_bits_) {
                 continue;

@@ -39,9 +39,14 @@ bool Contents::is_group(const NameTree::Node& node, StepView view) const {
             if (attributes_[attribute].value_in(view) != nullptr) return true;
         }
     }
-    return std::ranges::any_of(node.children, [&](const auto& child) {
-        return is_variable(*child.second, view) || is_group(*child.second, view);
-    });
+    const auto is_there = [&](const auto& child) {
+        if (!is_variable(*child.second, view) && !is_group(*child.second, view)) return false;
+        node.last_found = child.first;
+        return true;
+    };
+    const auto likely = node.children.lower_bound(node.last_found);
+    return std::any_of(likely, node.children.end(), is_there) ||
+           std::any_of(node.children.begin(), likely, is_there);
 }
 
 std::vector<std::string> Contents::members(const NameTree::Node& node, StepView view) const {
@@ -57,6 +62,29 @@ std::vector<std::string> Contents::members(const NameTree::Node& node, StepView 
         }
     }
     return names;
+}
+
+std::vector<Catalog::Span> Contents::spans() const {
+    std::vector<Catalog::Span> spans;
+    using Place = std::pair<const NameTree::Node*, std::string>;
+    for (std::vector<Place> waiting{{names_.find(""), ""}}; !waiting.empty();) {
+        const auto [node, path] = std::move(waiting.back());
+        waiting.pop_back();
+        if (is_variable(*node, std::nullopt)) {
+            if (!node->children.empty()) return {};
+            const std::vector<Step>& steps = variables_[node->variable.value_or(0)].steps;
+            spans.push_back({path, steps.front(), steps.back()});
+            continue;
+        }
+        for (const auto& [name, id] : node->attributes) {
+            const auto& values = attributes_[id].values;
+            if (!values.empty()) spans.push_back({path, values.front().first, values.back().first});
+        }
+        for (const auto& [name, child] : node->children) {
+            waiting.emplace_back(child, concat(path, path.empty() ? "" : "/", name));
+        }
+    }
+    return spans;
 }
 
 Id Contents::variable_id(std::string_view name) {

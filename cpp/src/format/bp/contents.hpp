@@ -55,6 +55,8 @@ class Contents {
     /// be a group too, is listed beside it, as "variable/name".
     [[nodiscard]] std::vector<std::string> members(const NameTree::Node& node, StepView view) const;
 
+    [[nodiscard]] std::vector<Catalog::Span> spans() const;
+
     /// The variable of this name, which is added if it is new.
     Id variable_id(std::string_view name);
     void add_step(Id variable, Step step);

@@ -25,6 +25,8 @@ class NameTree {
         /// The attributes whose names are this node's path and one more part.
         std::pmr::map<std::pmr::string, Id, std::less<>> attributes;
         std::optional<Id> variable;
+        /// The child that last showed it to be in a step. That of the next step is likely near.
+        mutable std::string_view last_found;
     };
 
     explicit NameTree(std::pmr::memory_resource* memory) : nodes_(memory) { add_node(); }

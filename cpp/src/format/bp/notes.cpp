@@ -37,7 +37,8 @@ BlockVisitor as_noted(const Contents& contents, const Variable& variable, Step s
                                                        : nullptr;
     if (change == nullptr) return {};
     return [change, &visitor](StoredBlock block) {
-        if (!change(block)) throw CorruptFileError("a block does not fit hyperslab's note on its type");
+        if (!change(block))
+            throw CorruptFileError("a block does not fit hyperslab's note on its type");
         block.min = block.max = {};
         return visitor(block);
     };

@@ -30,6 +30,8 @@ class Reader final : public Catalog {
     std::optional<AttributeValue> attribute(std::string_view path, std::string_view name,
                                             StepView view) override;
 
+    std::vector<Span> spans() override { return contents_.spans(); }
+
     std::vector<Step> steps(std::uint64_t id) override {
         return contents_.variables().at(id).steps;
     }

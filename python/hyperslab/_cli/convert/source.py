@@ -12,6 +12,7 @@ import numpy as np
 from hyperslab._base.paths import is_named
 from hyperslab._base.text import decoded
 from hyperslab._cli import steps
+from hyperslab._cli.convert.news import News
 from hyperslab._engine.format import Format
 from hyperslab._engine.nodes import Store
 from hyperslab._objects.copying.entries import Entry, Walk
@@ -122,6 +123,10 @@ class StepSource(Source):
         self.in_groups = len(self._steps) > 1 and not has_steps
         if self.in_groups != bool(self._step_groups):
             self._walk = replace(self._walk, keeps_links=False)
+        # BP keeps the groups and attributes of earlier steps by itself.
+        is_whole = len(file.steps) > 1 and steps.chosen(file, options) is None
+        spans = file._store.spans() if format.has_steps and is_whole and not is_split else None
+        self._news = News(spans) if spans else None
 
     @property
     def numbers(self) -> list[int]:
@@ -157,7 +162,8 @@ class StepSource(Source):
     def entries(self, step: int) -> list[Entry]:
         """Without groups for steps, what lay beside those joins the first."""
         root = self._steps[step]
-        found = self._listed(self.file[root] if isinstance(root, str) else root, self._walk)
+        walk = replace(self._walk, only=self._news.members_in(step)) if self._news else self._walk
+        found = self._listed(self.file[root] if isinstance(root, str) else root, walk)
         if isinstance(root, str) and step == 0 and not self.in_groups:
             for path, entry in self._beside_steps().items():
                 found[path] = self._merged(found[path], entry, root) if path in found else entry

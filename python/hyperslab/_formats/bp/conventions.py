@@ -36,6 +36,10 @@ class Conventions:
         owner, _, name = path.rpartition("/")
         return self.catalog.attribute(owner, name, step)
 
+    def spans(self) -> list[tuple[str, int, int]] | None:
+        """As `Store.spans`."""
+        return self.catalog.spans() or None
+
     def dtype(self, path: str, step: int | None, stored: np.dtype[Any]) -> np.dtype[Any]:
         """The type that a dataset shows, which has the size of the stored one."""
         return stored

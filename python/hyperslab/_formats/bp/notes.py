@@ -6,6 +6,7 @@ docs/format-bp.md describes them. The core reads those below ``cells/``.
 from __future__ import annotations
 
 import json
+import re
 from bisect import bisect_left
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -32,6 +33,8 @@ GROUPS = f"{ROOT}/groups"
 DATASETS = f"{ROOT}/datasets"
 CELLS = f"{ROOT}/cells"
 ATTRIBUTES = f"{ROOT}/attributes"
+#: What stands before an object's path in that of the notes' owner.
+_NOTED = re.compile(f"^({GROUPS}|{ATTRIBUTES})(/|$)")
 #: What a note that makes no sense may raise.
 _NONSENSE = (TypeError, ValueError, LookupError, OverflowError, RecursionError)
 
@@ -110,6 +113,10 @@ class WrittenConventions(Conventions):
             return self.catalog.attribute(path, name, step) is not None
 
         return bisect_left(self._steps[:-1], True, key=is_set)
+
+    def spans(self) -> list[tuple[str, int, int]] | None:
+        spans = self._base.spans()
+        return spans and [(_NOTED.sub("", path), first, last) for path, first, last in spans]
 
     def dtype(self, path: str, step: int | None, stored: np.dtype[Any]) -> np.dtype[Any]:
         fields = _parse(self.attribute(join(DATASETS, path), step))

@@ -61,6 +61,9 @@ class OpenPmdConventions(Conventions):
             or self.has_group(join(path, name), step)
         ]
 
+    def spans(self) -> None:
+        """Groups come and go without a trace under their own names."""
+
     def attributes(self, path: str, step: int | None) -> dict[str, Any]:
         values = super().attributes(path, step)
         if path == "data" and self.attribute("iterationEncoding", None) != b"variableBased":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from hyperslab._engine.catalog import GROUP, CatalogDataset, CatalogStore
@@ -14,7 +15,10 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from hyperslab._core import Catalog, Table
+    from hyperslab._engine.catalog import Names
     from hyperslab._engine.nodes import OpenRequest
+
+_KEPT_LISTINGS = 16
 
 
 def _conventions_of(catalog: Catalog) -> Conventions | None:
@@ -23,6 +27,15 @@ def _conventions_of(catalog: Catalog) -> Conventions | None:
 
         return WrittenConventions(catalog)
     return openpmd_conventions(catalog)
+
+
+class _KeptListings:
+    """Loops ask again and again for a group's length, or for one of many attributes."""
+
+    def __init__(self, names: Names) -> None:
+        self.find, self.kind = names.find, names.kind
+        self.members = lru_cache(_KEPT_LISTINGS)(names.members)
+        self.attributes = lru_cache(_KEPT_LISTINGS)(names.attributes)
 
 
 class BpStore(CatalogStore):
@@ -34,10 +47,13 @@ class BpStore(CatalogStore):
         super()._take_up()
         found = _conventions_of(self.catalog)
         self.conventions = found or Conventions(self.catalog)
-        self.names = ShownNames(found) if found else self.catalog
+        self.names = _KeptListings(ShownNames(found) if found else self.catalog)
 
     def stored_attribute(self, path: str, name: str, step: int | None) -> Any:
         return self.catalog.attribute(path, name, step)
+
+    def spans(self) -> list[tuple[str, int, int]] | None:
+        return self.conventions.spans()
 
     def shown_dtype(self, node: CatalogDataset, stored: Any) -> np.dtype[Any]:
         return self.conventions.dtype(node.path, node.view, stored)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -74,6 +74,8 @@ class Walk:
     is_wanted: Callable[[str], bool] = lambda path: True
     #: Paths that are not listed.
     skipped: Collection[str] = ()
+    #: By a group's path, the names of all the members that are worth listing.
+    only: Mapping[str, Collection[str]] | None = None
 
     def entries(self, top: Group | Dataset, base: str = "") -> Iterator[Entry]:
         """Parents come first, and members in their group's order. `base` is the top's path."""
@@ -91,7 +93,7 @@ class Walk:
         """Outside a clone, an object is copied under each name, unless it would contain itself."""
         group = groups[-1]
         yield self._entry(base, group)
-        for name in map(as_text, group) if len(groups) != self.levels + 1 else ():
+        for name in self._names(group, base) if len(groups) != self.levels + 1 else ():
             path = join(base, name)
             if path in self.skipped or self.is_excluded(path):
                 continue
@@ -111,6 +113,11 @@ class Walk:
                 yield Entry(path, None, {}, fault=fault)
             else:
                 yield self._entry(path, item)
+
+    def _names(self, group: Group, base: str) -> Iterator[str]:
+        if self.only is None:
+            return map(as_text, group)
+        return filter(group.__contains__, sorted(self.only.get(base, ())))
 
     def _keeps_link(self, base: str, member: Member) -> bool:
         target = posixpath.normpath(posixpath.join(f"/{base}", as_text(member.link.path)))[1:]

@@ -174,7 +174,8 @@ bool Folder::is_dataset() const {
     const std::vector<std::string> present = names();
     const auto has = [&](const char* part) { return std::ranges::binary_search(present, part); };
     if (!has("md.idx")) {
-        return present.empty() || (has("md.0") && has("data.0") && parts().size() == present.size());
+        return present.empty() ||
+               (has("md.0") && has("data.0") && parts().size() == present.size());
     }
     const Bytes header = read("md.idx", index_header_bytes);
     if (header.size() == index_header_bytes) {
@@ -193,7 +194,8 @@ int Folder::stored_version() const {
         }
         return 0;
     }
-    const Header header = with_context([&] { return name_; }, [&] { return parse_index_header(bytes); });
+    const Header header =
+        with_context([&] { return name_; }, [&] { return parse_index_header(bytes); });
     if (header.order != std::endian::native) {
         throw UnsupportedError(concat(name_, " has another byte order, so it is only read"));
     }
@@ -258,8 +260,8 @@ void Folder::settle(std::optional<std::uint64_t> steps) const {
 bool Folder::resume(std::uint64_t steps, const std::string& damage,
                     std::optional<std::uint64_t> kept) const {
     if (!damage.empty() && kept.value_or(UINT64_MAX) > steps) {
-        throw CorruptFileError(concat(name_, " cannot be appended to, unless keep_steps is at most ",
-                                      steps, ": ", damage));
+        throw CorruptFileError(concat(
+            name_, " cannot be appended to, unless keep_steps is at most ", steps, ": ", damage));
     }
     if (kept.value_or(0) > steps) {
         throw std::invalid_argument(concat(name_, " has ", steps, " finished steps, so ",

@@ -101,7 +101,8 @@ void MetadataWriter::add_step(std::span<const RankStep> ranks) {
     Bytes descriptors;
     for (const RankStep& rank : ranks) {
         for (const auto& [id, bytes] : rank.descriptors) {
-            if (!descriptor_ids_.contains(id) && new_ids.insert(id).second) append(descriptors, bytes);
+            if (!descriptor_ids_.contains(id) && new_ids.insert(id).second)
+                append(descriptors, bytes);
         }
     }
     const Bytes section = section_of(ranks);

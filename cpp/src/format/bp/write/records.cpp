@@ -27,7 +27,8 @@ StructureSpec array_structure(const StoredArray& stored) {
     spec.add("Offset", "integer[DBCount]", word);
     spec.add("DataBlockLocation", "integer[BlockCount]", word);
     if (stored.has_operator) spec.add("DataBlockSize", "integer[BlockCount]", word);
-    if (stored.has_statistics) spec.add("MinMax", concat("char[", 2 * cell_bytes, "][BlockCount]"), 1);
+    if (stored.has_statistics)
+        spec.add("MinMax", concat("char[", 2 * cell_bytes, "][BlockCount]"), 1);
     return spec;
 }
 
@@ -132,10 +133,10 @@ EncodedRecord variable_record(std::span<const StoredArray> arrays, const NamedVa
     std::vector<std::size_t> places;
     for (const StoredArray& stored : arrays) {
         const DataType type = stored_type(stored.array->type);
-        places.push_back(layout.add_nested(concat(stored.array->local ? "BPL_" : "BPG_",
-                                                  type.size_bytes, "_", bp5_code(type), "_",
-                                                  stored.array->name),
-                                           array_structure(stored)));
+        places.push_back(
+            layout.add_nested(concat(stored.array->local ? "BPL_" : "BPG_", type.size_bytes, "_",
+                                     bp5_code(type), "_", stored.array->name),
+                              array_structure(stored)));
     }
     for (const auto& [name, value] : values) {
         places.push_back(layout.add_value("BPg_" + name, value.type));
@@ -162,9 +163,8 @@ EncodedRecord variable_record(std::span<const StoredArray> arrays, const NamedVa
 
 EncodedRecord attribute_record(const NamedValues& attributes) {
     constexpr std::size_t entry_bytes = 3 * word;
-    const StructureSpec kinds[] = {
-        attribute_structure("StrAttr", "ElementCount", "string", word),
-        attribute_structure("PrimAttr", "TotalElementSize", "char", 1)};
+    const StructureSpec kinds[] = {attribute_structure("StrAttr", "ElementCount", "string", word),
+                                   attribute_structure("PrimAttr", "TotalElementSize", "char", 1)};
     StructureSpec top("GenericAttributes");
     top.add("PrimAttrCount", "integer", word);
     top.add("PrimAttrs", "PrimAttr[PrimAttrCount]", entry_bytes);

@@ -66,7 +66,8 @@ StepToWrite stand_ins(const Communicator& comm, const StepToWrite& own,
         std::string name = take_text(message);
         Cursor body = message.part(message.u64());
         const auto kind = body.read<Listed>();
-        const bool is_needed = has_listed(name) || (comm.rank() == 0 && kind == Listed::global_array);
+        const bool is_needed =
+            has_listed(name) || (comm.rank() == 0 && kind == Listed::global_array);
         if (!is_needed || own_names.contains(name)) continue;
         const auto type = body.read<DataType>();
         if (kind == Listed::value) {

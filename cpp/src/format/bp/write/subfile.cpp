@@ -41,7 +41,8 @@ std::uint64_t Subfile::append(BytesView bytes) {
 
 void Subfile::end_round(int rank, std::span<const std::uint64_t> waiting_bytes) {
     const auto up_to = [&](int last) {
-        return std::accumulate(waiting_bytes.begin() + first_rank_, waiting_bytes.begin() + last, end_);
+        return std::accumulate(waiting_bytes.begin() + first_rank_, waiting_bytes.begin() + last,
+                               end_);
     };
     const std::uint64_t offset = up_to(rank);
     file_.write(offset + written_bytes_, waiting_);

@@ -26,8 +26,8 @@ class StepBlocks {
 
     void add(const ArrayToWrite& array, const VariableForm& form) {
         static const Encoder null_operator = codec::encode_adios_null;
-        StoredArray& stored = arrays.emplace_back(
-            StoredArray{&array, form.has_operator, form.has_statistics, BoxList(array.shape.size())});
+        StoredArray& stored = arrays.emplace_back(StoredArray{
+            &array, form.has_operator, form.has_statistics, BoxList(array.shape.size())});
         const Encoder* encoder = !form.has_operator ? nullptr
                                  : array.encoder    ? &array.encoder
                                                     : &null_operator;
@@ -126,7 +126,8 @@ StepWriter::StepWriter(const Communicator& comm, Folder folder, StepWriterOption
         if (comm.rank() != 0) return;
         const std::vector<std::uint64_t> numbers = folder_.usable_subfiles(subfiles);
         // Neighbours share one, since they are likely to share a node.
-        for (std::size_t rank = 0; rank < ranks; ++rank) put(bytes, numbers[rank * subfiles / ranks]);
+        for (std::size_t rank = 0; rank < ranks; ++rank)
+            put(bytes, numbers[rank * subfiles / ranks]);
         put_stored_forms(bytes, folder_);
     });
     broadcast(comm, bytes, 0);
@@ -200,7 +201,8 @@ RankStep StepWriter::store_cells(const Communicator& comm, const StepToWrite& st
         return std::move(record.bytes);
     };
     fail_together(comm, [&] {
-        stored.variables = take(variable_record(blocks.arrays, added.values, subfile_->step_bytes()));
+        stored.variables =
+            take(variable_record(blocks.arrays, added.values, subfile_->step_bytes()));
         if (!step.attributes.empty()) stored.attributes = take(attribute_record(step.attributes));
         stored.segments = subfile_->segments();
     });

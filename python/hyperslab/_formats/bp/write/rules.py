@@ -101,8 +101,7 @@ class BpRules(Target):
         """In BP5, ADIOS2 takes a variable to have an operator in all steps or in none."""
         if earlier is None:
             return spec
-        before, now = ((one.is_local, len(one.shape), one.dtype) for one in (earlier, spec))
-        if before != now:
+        if _lasting(earlier) != _lasting(spec):
             raise UnsupportedError(
                 f"{label} is {_kind(earlier)} already, and BP cannot change that to {_kind(spec)}"
             )
@@ -214,8 +213,13 @@ def _widens(value: Any, dtype: np.dtype[Any]) -> bool:
         return False
 
 
+def _lasting(spec: DatasetSpec) -> tuple[Any, ...]:
+    """What a name keeps in all steps. Each step notes the width of its own strings."""
+    has_width = spec.dtype.kind == "S" and not spec.is_local
+    return spec.is_local, len(spec.shape), has_width, has_width or spec.dtype
+
+
 def _kind(spec: DatasetSpec) -> str:
     kind = "a local array" if spec.is_local else "an array"
-    return (
-        f"{kind} of {'strings' if spec.dtype == STRING else spec.dtype} with {len(spec.shape)} axes"
-    )
+    cells = "strings" if spec.dtype == STRING else spec.dtype
+    return f"{kind} of {cells} with {len(spec.shape)} axes"
