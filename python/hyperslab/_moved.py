@@ -19,7 +19,7 @@ _MODULES = {
     "_object": "_objects.object",
     "_ranks.dask_arrays": "_interop.dask_arrays",
     "_selection": "_base.selection",
-    "_writing.bp_engine": "_formats.bp.write.engine",
+    "_writing.bp_engine": "_formats.bp.write.adios2_engine",
     "_writing.bp_folder": "_formats.bp.write.folder",
     "_writing.bp_types": "_formats.bp.write.types",
     "_writing.team": "_ranks.meeting",

@@ -154,8 +154,9 @@ def test_hdf5_keeps_sparse_chunks_and_links(cli):
         file["null"] = h5py.Empty("f4")
         file["text"] = ["a", "π"]
         file.attrs["ref"] = file["u"].ref
-    assert "1 attribute left out (/ref)" in cli("convert", "a.h5", "b.h5").err
+    assert cli("convert", "a.h5", "b.h5").err == ""
     with h5py.File("b.h5") as file:
+        assert file[file.attrs["ref"]].name == "/u"
         assert (file["soft"][15, 14:16].tolist(), file["u"][0, 0]) == ([-1, 3], -1)
         assert (file["u"].compression, file["u"].id.get_num_chunks()) == ("gzip", 1)
         assert (file["null"].shape, file["text"].asstr()[1]) == (None, "π")

@@ -294,9 +294,10 @@ NOT_WAYS = {
     "Record_Component": """SCALAR attributes available_chunks constant contains_attribute dataset
         dtype empty get_attribute ndim position series_flush shape unit_SI""",
     "Group": """__bool__ __contains__ __delitem__ __getitem__ __iter__ __len__ __reversed__ attrs
-        build_virtual_dataset clear create_dataset_like create_group create_virtual_dataset
-        declare_group file get id items iteration keys move name parent pop popitem ref regionref
-        require_group setdefault update values visit visit_links visititems visititems_links""",
+        append_block build_virtual_dataset clear create_dataset_like create_group
+        create_virtual_dataset declare_group file get id items iteration keys move name parent pop
+        popitem ref regionref require_group setdefault update values visit visit_links visititems
+        visititems_links""",
 }
 
 

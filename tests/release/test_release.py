@@ -33,6 +33,17 @@ def folder(request):
     return request.param
 
 
+def as_released(new, old, name):
+    """An archive also shows the attributes and empty groups that the first release hid."""
+    if "npz" not in name or type(new) is not type(old):
+        return new
+    if isinstance(old, dict):
+        return {key: as_released(new[key], old[key], name) for key in new if key in old}
+    if isinstance(old, list) and len(new) == len(old):
+        return [as_released(*pair, name) for pair in zip(new, old, strict=True)]
+    return new
+
+
 def accepts(new, old):
     """Whether every call that fits the old parameters means the same with the new ones."""
     by_name = {name: (kind, default) for name, kind, default in new}
@@ -90,12 +101,12 @@ def test_routes_and_entry_points(folder):
 
 @pytest.mark.parametrize(("folder", "name", "content"), each("files"))
 def test_files_open_whole(folder, name, content):
-    assert release.content(folder / name) == content
+    assert as_released(release.content(folder / name), content, name) == content
 
 
 @pytest.mark.parametrize("name", ["notes.bp", "notes.bp4", "ranks.bp", "tree.h5", "ranks.h5"])
 def test_files_can_be_added_to(folder, name, tmp_path):
-    if ".bp" in name:
+    if ".bp4" in name:
         pytest.importorskip("adios2")
     (shutil.copytree if ".bp" in name else shutil.copy)(folder / name, tmp_path / name)
     with hs.File(tmp_path / name, "a") as file:
@@ -109,7 +120,6 @@ def test_files_can_be_added_to(folder, name, tmp_path):
 
 @pytest.mark.parametrize("name", ["steps.h5", "steps.npz"])
 def test_step_groups_and_archives_convert_back(folder, name, tmp_path):
-    pytest.importorskip("adios2")
     assert main(["convert", str(folder / name), str(tmp_path / "back.bp")]) == 0
     assert release.content(tmp_path / "back.bp") == release.content(folder / "notes.bp")
 
@@ -119,7 +129,8 @@ def test_pickles_load(folder, name, meaning):
     if name.startswith(("dask", "xarray")):
         pytest.importorskip(name.partition("-")[0])
     with (folder / "pickles" / f"{name}.pickle").open("rb") as stream:
-        assert release.describe(release.Unpickler(stream, folder).load()) == meaning
+        found = release.describe(release.Unpickler(stream, folder).load())
+    assert as_released(found, meaning, name) == meaning
 
 
 @pytest.mark.parametrize(("folder", "name", "batches"), each("checkpoints"))

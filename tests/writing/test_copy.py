@@ -34,17 +34,24 @@ def test_members_and_attributes_arrive(source, path):
 def test_a_member_without_a_counterpart_is_named(source, bp, member, capsys):
     with h5py.File(source, "r+") as file:
         file["g/odd"] = member
-    with hs.File(bp, "w") as file, pytest.warns(UserWarning, match="/g/odd is left out"):
-        file.copy(hs.File(source)["g"], "copy")
-    assert main(["convert", "-f", str(source), str(bp)]) == 0
-    assert "/g/odd is left out" in capsys.readouterr().err
+    with hs.File(bp, "w") as file:
+        with pytest.raises(hs.UnsupportedError, match="cannot hold /copy/odd"):
+            file.copy(hs.File(source)["g"], "copy")
+        file.copy(hs.File(source)["g"], "copy", exclude=["odd"])
+        assert list(file["copy"]) == ["empty", "same", "soft", "x"]
+    convert = ["convert", "-f", str(source), str(bp)]
+    assert main(convert) != 0
+    assert "cannot hold /g/odd" in capsys.readouterr().err
+    assert (main([*convert, "-x", "g/odd"]), capsys.readouterr().err) == (0, "")
+    assert main([*convert, "--lossy"]) == 0
+    assert "left out: /g/odd" in capsys.readouterr().err
 
 
 def test_a_copy_that_fails_leaves_no_half(source, bp):
     with h5py.File(source, "r+") as file:
-        file["g/x"].attrs["record"] = np.zeros(1, "i4,f4")
+        file["g/x"].attrs["origin"] = file["g"].ref
     with hs.File(source) as original, hs.File(bp, "w") as file:
-        with pytest.raises(hs.UnsupportedError, match="record"):
+        with pytest.raises(hs.UnsupportedError, match="origin"):
             file.copy(original["g"], "copy")
         assert not list(file)
 

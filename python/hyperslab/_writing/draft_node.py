@@ -40,11 +40,9 @@ class _Attributes(Mapping[str, Any]):
 
     def __len__(self) -> int:
         with self._draft.lock:
-            stored, new = (
-                self._draft.tree.stored_attributes(self._entry),
-                self._entry.new_attributes,
-            )
-            return sum(1 for _ in self) if stored else len(new)
+            if self._draft.tree.stored_attributes(self._entry):
+                return sum(1 for _ in self)
+            return len(self._entry.new_attributes)
 
 
 class DraftNode(Node, Generic[EntryType]):

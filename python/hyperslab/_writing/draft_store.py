@@ -14,6 +14,7 @@ from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest, S
 from hyperslab._writing.closing import Closing
 from hyperslab._writing.draft import Draft
 from hyperslab._writing.draft_dataset import DraftDataset, DraftLocalArray
+from hyperslab._writing.draft_dataset import _TooLargeError as _TooLargeError  # For old pickles.
 from hyperslab._writing.draft_node import DraftNode
 from hyperslab._writing.patches import Patches
 from hyperslab._writing.tree import DatasetEntry, Entry, GroupEntry, LinkEntry
