@@ -241,7 +241,7 @@ void bind_names(py::class_<BoundCatalog>& bound) {
         .def("spans",
              [](BoundCatalog& self) {
                  py::list spans;
-                 for (const auto& [path, first, last] : under_lock(&Catalog::spans)(self)) {
+                 for (const auto& [path, first, last] : under_lock (&Catalog::spans)(self)) {
                      spans.append(py::make_tuple(to_str(path), first, last));
                  }
                  return spans;
