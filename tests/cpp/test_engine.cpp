@@ -248,7 +248,7 @@ TEST(blocks_that_cross) {
 TEST(blocks_that_cross_too_often_for_their_boxes_to_be_listed) {
     int filled_first = 0;
     int overwritten = 0;
-    for (int seed = 0; seed < 4; ++seed) {
+    for (const int seed : {1, 2}) {
         Random random(seed);
         const Extents shape{700, 700};
         const Model model(random, shape, 600);

@@ -71,8 +71,8 @@ void put_name(Bytes& message, const Draft::Key& key, const Draft::Form& form) {
 }
 
 std::pair<Draft::Key, Draft::Form> take_name(Cursor& message) {
-    Draft::Key key{message.read<bool>(), take_text(message)};
-    return {std::move(key), {take_text(message), message.read<bp::VariableForm>()}};
+    const Draft::Key key{message.read<bool>(), take_text(message)};
+    return {key, {take_text(message), message.read<bp::VariableForm>()}};
 }
 
 /// `blocks` has a writer, the array's shape and a box for each, and at least one.
