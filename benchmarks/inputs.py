@@ -72,6 +72,10 @@ def cube_bp(path):
 
 @kept_as("cube_blosc.bp")
 def cube_blosc_bp(path):
+    write_blosc(path, field())
+
+
+def write_blosc(path, cube):
     import openpmd_api as io
 
     parameters = {"clevel": "1", "compressor": "zstd", "doshuffle": "BLOSC_SHUFFLE"}
@@ -79,7 +83,7 @@ def cube_blosc_bp(path):
     series = io.Series(path, io.Access.create, str(options).replace("'", '"'))
     component = series.iterations[0].meshes["E"]["x"]
     component.reset_dataset(io.Dataset(np.dtype("f4"), [EDGE] * 3))
-    for start, block in blocks_of(field()):
+    for start, block in blocks_of(cube):
         component.store_chunk(block, start, block.shape)
     series.close()
 

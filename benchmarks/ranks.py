@@ -1,6 +1,6 @@
-"""Reading on several ranks: scaling, a comparison with ADIOS2, memory, and the planner.
+"""Several ranks: scaling, a comparison with ADIOS2, memory, writing, and the planner.
 
-    python benchmarks/ranks.py [scaling] [halo] [memory] [analysis] [planner] [--adios2-env DIR]
+    python benchmarks/ranks.py [NAME ...] [--adios2-env DIR]
 
 `halo` compares with an MPI build of ADIOS2 if DIR holds one, such as conda-forge's:
 
@@ -94,6 +94,29 @@ def analyse(comm, path, name, question, repeats):
     return {"seconds": seconds, "sum": float(result.sum()), "peak_bytes": resident_bytes()}
 
 
+def write_gzip(comm, path, repeats):
+    import hyperslab as hs
+
+    cube = inputs.field()
+    rows = slice(*(len(cube) * rank // comm.size for rank in (comm.rank, comm.rank + 1)))
+    options = {"chunks": (inputs.BLOCK,) * 3, "compression": "gzip", "shuffle": True}
+
+    def write():
+        with hs.File(path, "w", comm=comm) as f:
+            f.create_dataset("E", cube.shape, cube.dtype, **options)[rows] = cube[rows]
+
+    seconds, _ = timed(comm, write, repeats)
+    with hs.File(path) as f:
+        assert np.array_equal(f["E"][...], cube)
+    return seconds
+
+
+def writing(options):
+    with tempfile.TemporaryDirectory(dir=inputs.FOLDER) as folder:
+        alone, shared = (job(n, write_gzip, f"{folder}/{n}.h5", options.repeats)[0] for n in (1, 2))
+    print(f"gzip cube: 1 rank {alone:.2f} s, 2 ranks {shared:.2f} s: {alone / shared:.2f} times")
+
+
 def scaling(options):
     source = inputs.cube_blosc_bp(), "data/0/meshes/E/x"
     one, two = (job(ranks, with_hyperslab, *source, 0, options.repeats) for ranks in (1, 2))
@@ -160,7 +183,7 @@ def planner(options):
 
 
 def main():
-    benchmarks = {run.__name__: run for run in (scaling, halo, memory, analysis, planner)}
+    benchmarks = {run.__name__: run for run in (scaling, halo, memory, analysis, writing, planner)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -1,4 +1,4 @@
-"""Time writing through hyperslab beside adios2 and h5py themselves.
+"""Time writing through hyperslab beside adios2, openPMD-api and h5py.
 
 Each run makes a new file, into the page cache. Contestants take turns, the best round counts, and
 the two files must hold the same values. Files go to HYPERSLAB_BENCH_DIR (default: the temporary
@@ -19,7 +19,7 @@ import h5py
 import numpy as np
 
 import hyperslab as hs
-from inputs import BLOCK, EDGE, FOLDER, field
+from inputs import BLOCK, EDGE, FOLDER, field, write_blosc
 
 cube = functools.cache(field)
 STEPS, VARIABLES, PARTS = 50, 20, 16
@@ -59,6 +59,20 @@ def whole_adios2(path):
         stream.write("E", cube(), [EDGE] * 3, [0] * 3, [EDGE] * 3)
 
 
+def gzipped(io, path):
+    with io.File(path, "w") as f:
+        options = {"chunks": (BLOCK,) * 3, "compression": "gzip", "compression_opts": 1}
+        f.create_dataset("E", data=cube(), shuffle=True, **options)
+
+
+def zstd(io, path):
+    tiled(io, path, compression="zstd", compression_opts=1)
+
+
+def zstd_openpmd(path):
+    write_blosc(path, cube())
+
+
 def rows(io, path):
     with io.File(path, "w") as f:
         dataset = f.create_dataset("E", (10_000, len(ROW)), ROW.dtype)
@@ -91,17 +105,23 @@ def steps_adios2(path):
                 stream.write(name, ROW, [64 * PARTS], [64 * part], [64])
 
 
-#: By name: the writer for any module with h5py's interface, and adios2's if it is the peer.
+#: By name: the writer for any module with h5py's interface, and the peer's if that is not h5py.
 WORKLOADS = {
-    "cube-bp": (tiled, tiled_adios2),
-    "cube-whole-bp": (whole, whole_adios2),
-    "cube-h5": (chunked, None),
-    "cube-contiguous-h5": (tiled, None),
-    "cube-whole-h5": (whole, None),
-    "steps-bp": (steps, steps_adios2),
-    "rows-h5": (rows, None),
-    "members-h5": (members, None),
+    "cube-bp": (tiled, "adios2", tiled_adios2),
+    "cube-whole-bp": (whole, "adios2", whole_adios2),
+    "cube-zstd-bp": (zstd, "openPMD-api", zstd_openpmd),
+    "steps-bp": (steps, "adios2", steps_adios2),
+    "cube-gzip-h5": (gzipped, "h5py", None),
+    "cube-h5": (chunked, "h5py", None),
+    "cube-contiguous-h5": (tiled, "h5py", None),
+    "cube-whole-h5": (whole, "h5py", None),
+    "rows-h5": (rows, "h5py", None),
+    "members-h5": (members, "h5py", None),
 }
+
+
+def size_of(path):
+    return sum(part.stat().st_size for part in (path.iterdir() if path.is_dir() else [path]))
 
 
 def remove(path):
@@ -109,11 +129,11 @@ def remove(path):
 
 
 def race(name, folder, rounds):
-    """The best times of hyperslab and of its peer, in milliseconds."""
-    write, with_adios2 = WORKLOADS[name]
-    contestants = [functools.partial(write, hs), with_adios2 or functools.partial(write, h5py)]
-    path = Path(folder, "file.bp" if with_adios2 else "file.h5")
-    best, written = [np.inf, np.inf], []
+    """The best times of hyperslab and of its peer in milliseconds, and the ratio of their sizes."""
+    write, _, peer = WORKLOADS[name]
+    contestants = [functools.partial(write, hs), peer or functools.partial(write, h5py)]
+    path = Path(folder, "file.bp" if peer else "file.h5")
+    best, written, sizes = [np.inf, np.inf], [], []
     cube()
     for turn in range(2 * rounds):
         start = time.perf_counter()
@@ -121,11 +141,12 @@ def race(name, folder, rounds):
         best[turn % 2] = min(best[turn % 2], 1e3 * (time.perf_counter() - start))
         if turn < 2:
             with hs.File(path) as f:
-                written.append(f["E"].history[-1])
+                written.append(f["E" if "E" in f else "data/0/meshes/E/x"].history[-1])
+            sizes.append(size_of(path))
         remove(path)
     if not np.array_equal(*written):
         sys.exit(f"{name}: the two files differ")
-    return best
+    return *best, sizes[0] / sizes[1]
 
 
 def main():
@@ -136,15 +157,13 @@ def main():
     if unknown := set(options.names) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(unknown)}")
 
-    print("| Workload | hyperslab, ms | Peer, ms | Time ratio |")
-    print("|---|--:|--:|--:|")
+    print("| Workload | hyperslab, ms | Peer, ms | Speed-up | Size ratio |")
+    print("|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
         for name in options.names or WORKLOADS:
-            ours, theirs = race(name, folder, options.rounds)
-            peer = "adios2" if WORKLOADS[name][1] else "h5py"
-            print(
-                f"| {name} | {ours:.0f} | {peer} {theirs:.0f} | {ours / theirs:.2f} |", flush=True
-            )
+            ours, theirs, size = race(name, folder, options.rounds)
+            times = f"{ours:.0f} | {WORKLOADS[name][1]} {theirs:.0f} | {theirs / ours:.2f}"
+            print(f"| {name} | {times} | {size:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
