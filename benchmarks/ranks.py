@@ -94,18 +94,21 @@ def analyse(comm, path, name, question, repeats):
     return {"seconds": seconds, "sum": float(result.sum()), "peak_bytes": resident_bytes()}
 
 
-def write_gzip(comm, path, repeats):
+def write_gzip(comm, folder, repeats):
     import hyperslab as hs
 
     cube = inputs.field()
     rows = slice(*(len(cube) * rank // comm.size for rank in (comm.rank, comm.rank + 1)))
     options = {"chunks": (inputs.BLOCK,) * 3, "compression": "gzip", "shuffle": True}
 
-    def write():
-        with hs.File(path, "w", comm=comm) as f:
-            f.create_dataset("E", cube.shape, cube.dtype, **options)[rows] = cube[rows]
+    paths = (f"{folder}/{comm.size}-{run}.h5" for run in range(repeats + 1))
 
-    seconds, _ = timed(comm, write, repeats)
+    def write():
+        with hs.File(path := next(paths), "x", comm=comm) as f:
+            f.create_dataset("E", cube.shape, cube.dtype, **options)[rows] = cube[rows]
+        return path
+
+    seconds, path = timed(comm, write, repeats)
     with hs.File(path) as f:
         assert np.array_equal(f["E"][...], cube)
     return seconds
@@ -113,7 +116,7 @@ def write_gzip(comm, path, repeats):
 
 def writing(options):
     with tempfile.TemporaryDirectory(dir=inputs.FOLDER) as folder:
-        alone, shared = (job(n, write_gzip, f"{folder}/{n}.h5", options.repeats)[0] for n in (1, 2))
+        alone, shared = (job(n, write_gzip, folder, options.repeats)[0] for n in (1, 2))
     print(f"gzip cube: 1 rank {alone:.2f} s, 2 ranks {shared:.2f} s: {alone / shared:.2f} times")
 
 

@@ -1,6 +1,8 @@
 """Chunks that the core filters, read back by HDF5's own filters."""
 
 import ctypes
+import resource
+import signal
 
 import h5py
 import numpy as np
@@ -133,6 +135,36 @@ def test_shared_chunks_are_filtered_once_and_evenly(tmp_path):
     assert run_function(2, write_across_chunks, tmp_path / "a.h5") == [20, 20]
     with h5py.File(tmp_path / "a.h5") as f:
         assert f["a"][:, :: 1 << 19].tolist() == [[row, row + 1] for row in range(40)]
+
+
+def test_a_write_of_several_batches(tmp_path, encoded):
+    rows = np.broadcast_to(np.arange(40, dtype="u1")[:, None], (40, 1 << 20))
+    with hs.File(tmp_path / "a.h5", "w", threads=2) as f:
+        f.create_dataset("a", data=rows, chunks=(1, 1 << 20), compression="lzf")
+    assert encoded == [16, 16, 8]
+    assert_same(h5py.File(tmp_path / "a.h5")["a"][...], rows)
+
+
+NOISE = np.random.default_rng(0).random((4, 50_000))
+
+
+def write_until_there_is_room(comm, path):
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    with hs.File(path, "w", comm=comm, userblock_size=512, libver="latest") as f:
+        rows = f.create_dataset("a", NOISE.shape, "f8", chunks=(1, 7000), shuffle=True, fillvalue=0)
+        rows[comm.rank] = NOISE[comm.rank]
+        f.flush()
+        rows[comm.rank + 2] = NOISE[comm.rank + 2]
+        resource.setrlimit(resource.RLIMIT_FSIZE, (NOISE.nbytes, -1))
+        with pytest.raises(OSError, match="too large"):
+            f.flush()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
+
+
+@pytest.mark.mpi
+def test_ranks_store_their_chunks_once_the_disk_has_room(tmp_path):
+    run_function(2, write_until_there_is_room, tmp_path / "a.h5")
+    assert_same(h5py.File(tmp_path / "a.h5")["a"][...], NOISE)
 
 
 def test_edge_chunks_that_hdf5_is_told_not_to_filter(tmp_path, encoded):

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import pickle
 import time
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
-
-import numpy as np
 
 from hyperslab._base.errors import Error
 from hyperslab._base.leaking import abandon
@@ -18,7 +14,7 @@ from hyperslab._ranks.agreement import connect, on_root, together
 from hyperslab._ranks.transport import Transport
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    pass
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -117,41 +113,6 @@ class Ranks:
         self.decide(contribute, lambda parts: dealt.extend(map(pickle.dumps, combine(parts))))
         own: Result = pickle.loads(self._comm.scatter(dealt or None))
         return own
-
-    def hand_in(
-        self,
-        rounds: Iterable[Callable[[], tuple[Part, NDArray[np.uint8]]]],
-        consume: Callable[[Part, NDArray[np.uint8]], object],
-    ) -> None:
-        """Rank 0 consumes what each rank produces in each round, while the others go on.
-
-        The bytes fit one message. Going to the next of `rounds` may be collective.
-        """
-        failure: BaseException | None = None
-        for produce in itertools.chain(rounds, [None]):
-            with together(self._comm):
-                if failure is not None:
-                    raise failure
-                own = produce and produce()
-            if own is not None and self.rank:
-                assert self._comm is not None
-                self._comm.send((own[0], len(own[1])), 0)
-                self._comm.Send(own[1], 0)
-            elif own is not None:
-                arriving = map(self._take, range(1, self.size))
-                try:
-                    for handed in itertools.chain(arriving, [own]):
-                        consume(*handed)
-                except BaseException as error:
-                    failure = error
-                    deque(arriving, maxlen=0)  # Their senders wait.
-
-    def _take(self, rank: int) -> tuple[Any, NDArray[np.uint8]]:
-        assert self._comm is not None
-        part, size = self._comm.recv(source=rank)
-        content = np.empty(size, np.uint8)
-        self._comm.Recv(content, rank)
-        return part, content
 
     def on_all(self, work: Callable[[], object]) -> None:
         with together(self._comm):

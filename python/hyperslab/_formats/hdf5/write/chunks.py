@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import itertools
 import math
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -21,8 +23,8 @@ if TYPE_CHECKING:
     from hyperslab._writing.values import Shape
 
 _BATCH_BYTES_PER_THREAD = 8 << 20
-#: So that a batch fits one message of MPI.
-_MAX_BATCH_BYTES = 1 << 30
+#: So that the cells that ranks trade for a batch fit one message of MPI.
+_MAX_BATCH_BYTES = 512 << 20
 
 
 def is_as_in_memory(dataset: Any, dtype: np.dtype[Any]) -> bool:
@@ -52,18 +54,18 @@ class Chunking:
         if not filters or not _core.codec.can_encode_hdf5(filters):
             return None
         chunks, dtype = dataset.chunks, dataset.dtype
-        if not is_as_in_memory(dataset, dtype) or _bytes(chunks, dtype) > _MAX_BATCH_BYTES // 2:
+        if not is_as_in_memory(dataset, dtype) or _bytes(chunks, dtype) > _MAX_BATCH_BYTES:
             return None
         fill = np.zeros((), dtype)
         if creation.fill_value_defined() == h5py().h5d.FILL_VALUE_USER_DEFINED:
             fill[...] = dataset.fillvalue
         return cls(chunks, filters, fill, is_new or _filters_edges(dataset, creation))
 
-    def batch_length(self, threads: int) -> int:
+    def batch_length(self, threads: int, bytes_per_thread: int = _BATCH_BYTES_PER_THREAD) -> int:
         """So many chunks keep all threads busy."""
         size, threads = _bytes(self.chunks, self.fill.dtype), threads or _core.default_threads(0)
-        wanted = threads * max(_BATCH_BYTES_PER_THREAD // size, 2)
-        return max(min(wanted, _MAX_BATCH_BYTES // 2 // size), 1)
+        wanted = threads * max(bytes_per_thread // size, 2)
+        return max(min(wanted, _MAX_BATCH_BYTES // size), 1)
 
     def blank(self) -> NDArray[Any]:
         chunk = np.zeros(self.chunks, self.fill.dtype)
@@ -96,9 +98,22 @@ class Chunking:
     def write(self, dataset: Any, start: Shape, cells: NDArray[Any], threads: int) -> None:
         """A box that `whole_part` has given."""
         corners = itertools.product(*map(range, [0] * cells.ndim, cells.shape, self.chunks))
-        while batch := list(itertools.islice(corners, self.batch_length(threads))):
-            stored = self.encode([cells[slices(at, self.chunks)] for at in batch], threads)
-            record(dataset, (tuple(map(int.__add__, start, at)) for at in batch), *stored)
+        length = self.batch_length(threads)
+        batches = iter(lambda: list(itertools.islice(corners, length)), [])
+
+        def encoded(batch: list[Shape]) -> tuple[list[Shape], NDArray[Any], list[int]]:
+            starts = [tuple(map(int.__add__, start, at)) for at in batch]
+            return starts, *self.encode([cells[slices(at, self.chunks)] for at in batch], threads)
+
+        ready = encoded(next(batches))
+        with ThreadPoolExecutor(1) as helper:  # It filters the next batch while h5py records one.
+            for batch in batches:
+                # No thread may start once the main one has ended, as it has for exit handlers.
+                is_helped = threads != 1 and threading.main_thread().is_alive()
+                coming = helper.submit(encoded, batch) if is_helped else None
+                record(dataset, *ready)
+                ready = coming.result() if coming else encoded(batch)
+        record(dataset, *ready)
 
 
 def record(dataset: Any, starts: Iterable[Shape], stored: NDArray[Any], ends: list[int]) -> None:

@@ -27,7 +27,8 @@ from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._formats.hdf5.properties import declared_encoding
 from hyperslab._formats.hdf5.write.chunks import Chunking, is_as_in_memory
 from hyperslab._formats.hdf5.write.output import Output, create_attribute, open_output, sync_file
-from hyperslab._formats.hdf5.write.shared_chunks import Filtered, SharedChunks
+from hyperslab._formats.hdf5.write.placing import PlacingFile
+from hyperslab._formats.hdf5.write.shared_chunks import Filtered, Recorder, SharedChunks
 from hyperslab._writing.boxes import slices
 from hyperslab._writing.scratch import write_box
 from hyperslab._writing.target import FILTER_PROPERTIES, Commit, DatasetSpec, Target
@@ -58,6 +59,7 @@ class ParallelHdf5Target(Target):
         self._claim: Claim | None = None
         #: Open between commits only if closing it has failed.
         self._output: Output | None = None
+        self._placing: PlacingFile | None = None
         #: On rank 0, the objects that a commit has made but not finished.
         self._half_made: list[str] = []
         ranks.on_root(self._create)
@@ -75,11 +77,13 @@ class ParallelHdf5Target(Target):
             raise
 
     @contextmanager
-    def _opened(self) -> Iterator[Output]:
+    def _opened(self, *, to_place: bool = False) -> Iterator[Output]:
         self._close_output()
         request, given = self.request, self.request.h5py_options
         options = {name: given[name] for name in _ACCESS_OPTIONS if name in given}
-        self._output = Output(request.name, request.path, "r+", options, _LOCK_PATIENCE_SECONDS)
+        self._placing = PlacingFile(request.path) if to_place else None
+        source = self._placing or request.path
+        self._output = Output(request.name, source, "r+", options, _LOCK_PATIENCE_SECONDS)
         try:
             yield self._output
         finally:
@@ -89,6 +93,9 @@ class ParallelHdf5Target(Target):
         if self._output is not None:
             self._output.close()
             self._output = None
+        if self._placing is not None:
+            self._placing.close()
+            self._placing = None
 
     def check_name(self, label: str, path: str) -> None:
         if "\0" in path:
@@ -183,16 +190,24 @@ class ParallelHdf5Target(Target):
 
     def _write_chunks(self, commit: Commit, filtered: dict[str, Filtered]) -> None:
         with ExitStack() as stack:
-            output = cache(lambda: stack.enter_context(self._opened()))
+            output = cache(lambda: stack.enter_context(self._opened(to_place=True)))
             # An open dataset keeps its index of chunks in memory.
             opened = lru_cache(1)(lambda path: output().file[encode(path)])
 
-            def dataset_at(path: str, size_bytes: int) -> Any:
-                self._check_room(size_bytes + size_bytes // 8 + _OBJECT_BYTES)
+            def dataset(path: str) -> Any:
                 output().keep(opened(path))
                 return opened(path)
 
-            SharedChunks(self.ranks, commit, filtered, self.request.threads, dataset_at).write()
+            def place(path: str, starts: list[Shape], ends: list[int]) -> list[int]:
+                own = dataset(path)
+                assert self._placing is not None
+                return self._placing.place(own, starts, ends)
+
+            def check_room(size_bytes: int) -> None:
+                self._check_room(size_bytes + size_bytes // 8 + _OBJECT_BYTES)
+
+            chunks = SharedChunks(self.ranks, commit, filtered, self.request.threads)
+            chunks.write(self.request.path, Recorder(check_room, dataset, place))
             self.ranks.on_all(stack.close)
 
     def _remove_half_made(self, file: Any) -> None:

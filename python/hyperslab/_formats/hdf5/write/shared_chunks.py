@@ -1,7 +1,7 @@
 """Filtered chunks from several ranks.
 
-Each chunk has an owner among the ranks that wrote to it. Batch by batch, the others send it their
-cells, it filters the chunk, and rank 0 records it.
+Each chunk has an owner among the ranks that wrote to it. Round by round, the others send it their
+cells, it filters the chunk, rank 0 records where that is to lie, and the owner writes it there.
 """
 
 from __future__ import annotations
@@ -9,15 +9,16 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hyperslab._formats.hdf5.write.chunks import Chunking, record
+from hyperslab._formats.hdf5.write.chunks import Chunking
 from hyperslab._writing.boxes import slices
+from hyperslab._writing.scratch import write_at
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
     #: A dataset's path, and the start of one of its chunks.
     Key = tuple[str, Shape]
 
+#: Ranks wait for each other after each round, so it is longer than one rank's batch.
+_ROUND_BYTES_PER_THREAD = 32 << 20
+
 
 @dataclass(frozen=True)
 class Filtered:
@@ -40,7 +44,7 @@ class Filtered:
 
 @dataclass
 class _Batch:
-    """What a rank hands to rank 0, beside the stored bytes."""
+    """What a rank tells rank 0."""
 
     #: For each dataset: its path, and the chunks' starts and the ends of their bytes.
     encoded: list[tuple[str, list[Shape], list[int]]] = field(default_factory=list)
@@ -57,31 +61,35 @@ class _Work:
     sent: list[tuple[Key, int]] = field(default_factory=list)
 
 
-class SharedChunks:
-    """`dataset_at` gives h5py's dataset on rank 0, once there is room for so many bytes."""
+class Recorder(NamedTuple):
+    """The file on rank 0."""
 
+    #: For so many more bytes.
+    check_room: Callable[[int], None]
+    #: h5py's, by its path.
+    dataset: Callable[[str], Any]
+    #: `PlacingFile.place`, by a dataset's path.
+    place: Callable[[str, list[Shape], list[int]], list[int]]
+
+
+class SharedChunks:
     def __init__(
-        self,
-        ranks: Ranks,
-        commit: Commit,
-        datasets: dict[str, Filtered],
-        threads: int,
-        dataset_at: Callable[[str, int], Any],
+        self, ranks: Ranks, commit: Commit, datasets: dict[str, Filtered], threads: int
     ) -> None:
         self._ranks = ranks
         self._commit = commit
         self._datasets = datasets
         self._threads = threads
-        self._dataset_at = dataset_at
+        #: The bytes of this rank's chunks in the present round.
+        self._stored: list[NDArray[np.uint8]] = []
 
-    def write(self) -> None:
+    def write(self, path: str, recorder: Recorder) -> None:
         """Collective."""
-        self._ranks.hand_in(self._rounds(self._ranks.deal(self._touched, self._plan)), self._record)
-
-    def _rounds(self, plan: list[tuple[bool, _Work]]) -> Iterator[Callable[[], Any]]:
-        for trades, work in plan:
-            received = self._ranks.trade(partial(self._parts_to_send, work)) if trades else []
-            yield partial(self._encode, work, received)
+        ranks = self._ranks
+        for trades, work in ranks.deal(self._touched, self._plan):
+            received = ranks.trade(partial(self._parts_to_send, work)) if trades else []
+            offsets = ranks.deal(partial(self._encode, work, received), partial(_record, recorder))
+            ranks.on_all(partial(self._write_stored, path, offsets))
 
     def _touched(self) -> list[Key]:
         return [
@@ -97,9 +105,10 @@ class SharedChunks:
             for key in keys:
                 writers[key].append(rank)
         shares = {
-            path: 1 / d.chunking.batch_length(self._threads) for path, d in self._datasets.items()
+            path: 1 / d.chunking.batch_length(self._threads, _ROUND_BYTES_PER_THREAD)
+            for path, d in self._datasets.items()
         }
-        # In batches. Chunks that only one rank can own come first, so that the rest evens it out.
+        # In rounds. Chunks that only one rank can own come first, so that the rest evens it out.
         loads = [0.0] * len(touched)
         works: dict[tuple[int, int], _Work] = defaultdict(_Work)
         trading = set()
@@ -124,16 +133,14 @@ class SharedChunks:
             parts[owner][key] = self._own_parts(key)
         return parts
 
-    def _encode(
-        self, work: _Work, received: list[dict[Key, list[Part]]]
-    ) -> tuple[_Batch, NDArray[np.uint8]]:
+    def _encode(self, work: _Work, received: list[dict[Key, list[Part]]]) -> _Batch:
         by_rank: dict[Key, dict[int, list[Part]]] = {
             key: {self._ranks.rank: self._own_parts(key)} for key in work.owned
         }
         for rank, of_rank in enumerate(received):
             for key, parts in of_rank.items():
                 by_rank[key][rank] = parts
-        batch, stored = _Batch(), [np.empty(0, np.uint8)]
+        batch = _Batch()
         for path, keys in itertools.groupby(work.owned, lambda key: key[0]):
             chunks = {}
             for key in keys:
@@ -143,11 +150,14 @@ class SharedChunks:
                     chunks[key[1]] = cells
                 else:
                     batch.plain.append((path, (key[1], cells, written)))
-            encoded, ends = self._datasets[path].chunking.encode([*chunks.values()], self._threads)
-            batch.encoded.append((path, [*chunks], ends))
-            stored.append(encoded)
+            if chunks:
+                stored, ends = self._datasets[path].chunking.encode(
+                    [*chunks.values()], self._threads
+                )
+                batch.encoded.append((path, [*chunks], ends))
+                self._stored += np.split(stored, ends[:-1])
         self._commit.scratch.drop_pages()
-        return batch, stored[-1] if len(stored) <= 2 else np.concatenate(stored)
+        return batch
 
     def _assemble(self, key: Key, parts: list[Part]) -> tuple[NDArray[Any], NDArray[Any] | None]:
         """The later part wins. With a mask of the written cells if the chunk is left to HDF5."""
@@ -165,16 +175,25 @@ class SharedChunks:
             written[where] |= True if mask is None else mask
         return cells, None if is_ours and (not dataset.has_storage or written.all()) else written
 
-    def _record(self, batch: _Batch, stored: NDArray[np.uint8]) -> None:
-        for path, starts, ends in batch.encoded:
-            if starts:
-                record(self._dataset_at(path, ends[-1]), starts, stored, ends)
-                stored = stored[ends[-1] :]
-        for path, (start, cells, written) in batch.plain:
-            dataset, where = self._dataset_at(path, cells.nbytes), slices(start, cells.shape)
-            merged = dataset[where]
-            np.copyto(merged, cells, where=True if written is None else written)
-            dataset[where] = merged
+    def _write_stored(self, path: str, offsets: list[int]) -> None:
+        stored, self._stored = self._stored, []
+        if stored:
+            with open(path, "r+b", buffering=0) as file:
+                for chunk, offset in zip(stored, offsets, strict=True):
+                    write_at(file.fileno(), chunk, offset)
+
+
+def _record(recorder: Recorder, batches: list[_Batch]) -> list[list[int]]:
+    """For each rank, the offsets of its chunks."""
+    plain = [part for batch in batches for part in batch.plain]
+    sizes = [ends[-1] for batch in batches for _, _, ends in batch.encoded]
+    recorder.check_room(sum(sizes) + sum(cells.nbytes for _, (_, cells, _) in plain))
+    for path, (start, cells, written) in plain:
+        dataset, where = recorder.dataset(path), slices(start, cells.shape)
+        merged = dataset[where]
+        np.copyto(merged, cells, where=True if written is None else written)
+        dataset[where] = merged
+    return [[at for own in batch.encoded for at in recorder.place(*own)] for batch in batches]
 
 
 def _chunk_starts(patches: Patches, chunking: Chunking) -> list[Shape]:
