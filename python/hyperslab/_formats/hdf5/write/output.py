@@ -124,7 +124,12 @@ def open_output(request: OpenRequest, *, shareable: bool) -> tuple[Output, Claim
         with claim.lent_to_hdf5():
             # A rival may have written to the new file before this claim was taken.
             is_new = is_new and not claim.status.st_size
-            return Output(name, path, "w" if is_new else mode, options), claim
+            output = Output(name, path, "w" if is_new else mode, options)
+        if is_new:
+            # HDF5 has truncated it, so ext4 writes all back at the next close. Now that is nothing.
+            with suppress(OSError):
+                os.close(os.open(path, os.O_RDONLY))
+        return output, claim
     except BaseException:
         if is_new:
             with suppress(OSError):
