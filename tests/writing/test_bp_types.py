@@ -170,3 +170,19 @@ def test_strings_of_fixed_length_may_have_another_in_each_step(tmp_path):
     with hs.File(tmp_path / "a.bp") as f:
         for step, names in zip(f.steps, steps, strict=True):
             assert (step["names"].dtype, step["names"][...].tolist()) == (names.dtype, [*names])
+
+
+def test_fields_are_written_by_name_as_in_h5py(library):
+    dtype = np.dtype([("x", "f4"), ("n", "i2"), ("v", "f8", (2,))])
+    with library.open("w") as f:
+        rows = f.create_dataset("rows", (4,), dtype)
+        rows["x"] = np.arange(4.0)
+        rows[1:3, "n"] = 7
+        rows[2:] = np.array([(8,), (9,)], [("n", "i2")])
+        rows[0, "n", "x"] = np.array((5, 0.5), [("n", "i2"), ("x", "f4")])
+        rows["v"] = np.array([([1, 2],)] * 4, [("v", "f8", (2,))])
+        with pytest.raises(ValueError, match="other"):
+            rows["other"] = 1
+    with library.open() as f:
+        assert f["rows"]["x", "n"].tolist() == [(0.5, 5), (1, 7), (2, 8), (3, 9)]
+        assert f["rows"]["v"].tolist() == [[1, 2]] * 4

@@ -16,7 +16,7 @@ import numpy as np
 
 from hyperslab._base.index_text import Axes, axes_text, basic_axes
 from hyperslab._base.masks import masked_cells
-from hyperslab._base.selection import Selection, select
+from hyperslab._base.selection import Selection, select, split_fields
 from hyperslab._base.slabs import slab_cells, slabs_of
 from hyperslab._base.text import cell_text, counted, value_text
 from hyperslab._cli import choice, steps
@@ -24,7 +24,6 @@ from hyperslab._cli.output import remark
 from hyperslab._cli.staging import staged
 from hyperslab._formats.npy.write.header import fixed_dtype, npy_header, raw_bytes
 from hyperslab._objects.dataset import Dataset
-from hyperslab._objects.dataset_views import split_fields
 from hyperslab._objects.history import History
 from hyperslab._objects.records import Clock
 

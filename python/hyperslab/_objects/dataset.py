@@ -16,14 +16,14 @@ from hyperslab._base.casts import cast_clipped, fill_cell
 from hyperslab._base.errors import CoverageError
 from hyperslab._base.masks import keeping_mask, plain_array, warn_if_masked, without_mask
 from hyperslab._base.policy import OnGap, OnOverlap, Policy, check_choices, core_options
-from hyperslab._base.selection import box_slices, select
+from hyperslab._base.selection import box_slices, select, split_fields
 from hyperslab._engine.composed import JoinedNode
 from hyperslab._engine.coverage import Coverage, find_coverage
 from hyperslab._engine.nodes import DatasetNode
 from hyperslab._engine.reading import explain, read_node
 from hyperslab._objects.array import Array
 from hyperslab._objects.blocks import Blocks
-from hyperslab._objects.dataset_views import FieldsView, StringView, TypeView, split_fields
+from hyperslab._objects.dataset_views import FieldsView, StringView, TypeView
 from hyperslab._objects.history import History
 from hyperslab._objects.iteration import chunk_slices, rows_read_ahead
 from hyperslab._objects.object import Object, from_h5py

@@ -112,14 +112,3 @@ class FieldsView(_View):
 
     def _convert(self, cells: NDArray[Any]) -> NDArray[Any]:
         return cells[self._names].astype(self.dtype.base, order="C")
-
-
-def split_fields(sel: Any, dtype: np.dtype[Any]) -> tuple[Any, list[str]]:
-    """An index without the field names that h5py allows in it, and those names."""
-    items = sel if isinstance(sel, tuple) else (sel,)
-    names = [item for item in items if isinstance(item, str)]
-    if not names:
-        return sel, names
-    if not dtype.names:
-        raise ValueError(f"{names[0]!r} is no index: only record types have fields, not {dtype}")
-    return tuple(item for item in items if not isinstance(item, str)), names

@@ -22,7 +22,8 @@ from hyperslab._writing.boxes import outline_rows
 from hyperslab._writing.closing import out_of_step
 from hyperslab._writing.lifetime import Owner
 from hyperslab._writing.merge import Merged, digest, merge
-from hyperslab._writing.scratch import Scratch
+from hyperslab._writing.patches import Patches
+from hyperslab._writing.scratch import Held, Scratch
 from hyperslab._writing.target import Changes, Commit, DatasetSpec, Target
 from hyperslab._writing.tree import DatasetEntry, Tree
 
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from hyperslab._base.box import Box
     from hyperslab._engine.coverage import Coverage
     from hyperslab._engine.nodes import OpenRequest
-    from hyperslab._writing.patches import Patches
 
     Overlaps = dict[str, list[tuple[Box, list[int]]]]
 
@@ -106,6 +106,10 @@ class Draft:
         self._owner.check()
         if self.failure is not None:
             raise OSError(f"{self.name} takes no more writes, after: {self.failure}")
+
+    def new_patches(self, spec: DatasetSpec) -> Patches:
+        is_slow = self.target.has_slow_filters(spec)
+        return Patches(len(spec.shape), Held(self.scratch, spec.dtype, huge_pages=not is_slow))
 
     def release_memory(self) -> None:
         with self.lock:

@@ -10,7 +10,7 @@ import numpy as np
 
 from hyperslab import _core
 from hyperslab._base.policy import Policy
-from hyperslab._base.selection import Selection, select
+from hyperslab._base.selection import Selection, select, split_fields
 from hyperslab._engine.nodes import DatasetNode
 from hyperslab._engine.reading import read_node
 from hyperslab._writing.boxes import bounds, outline_rows, slices
@@ -125,7 +125,7 @@ class DraftDataset(DraftNode[DatasetEntry], DatasetNode):
     def _patches(self) -> Patches:
         """Makes the dataset part of the next commit."""
         if self.entry.patches is None:
-            self.entry.patches = Patches(len(self.shape), self.dtype, self._draft.scratch)
+            self.entry.patches = self._draft.new_patches(self.entry.spec)
             self.entry.earlier_shape = self.shape
             self._tree.changed[self.entry] = None
         return self.entry.patches
@@ -137,6 +137,8 @@ class DraftDataset(DraftNode[DatasetEntry], DatasetNode):
             spec = entry.spec
             if entry.patches is not None and entry.patches.write_plain(key, values, spec.shape):
                 return
+            if spec.dtype.names:
+                key, values = self._whole_records(key, values)
             cells = as_cells(values, spec.dtype)
             draft.target.check_cells(self._label, spec, cells)
             if box := _core.plain_box(key, cells, spec.shape, spec.dtype):
@@ -145,6 +147,22 @@ class DraftDataset(DraftNode[DatasetEntry], DatasetNode):
             selection = select(key, self.shape)
             cells = spread(cells, selection)
             self._patches().write(selection, cells)
+
+    def _whole_records(self, key: Any, values: Any) -> tuple[Any, Any]:
+        """As in h5py, an index or the values may name some fields. The others stay as they are."""
+        key, names = split_fields(key, self.dtype)
+        own, given = self.dtype.names or (), getattr(values, "dtype", np.dtype(int)).names or ()
+        if not names and not (given and {*given} < {*own}):
+            return key, values
+        records = np.array(self.read_fallback(key), self.dtype)
+        for name in names or given:
+            if name not in own:
+                raise ValueError(f"{self._label} has no field {name!r}")
+            part = values[name] if name in given else values
+            if len(names) > 1 and not given:
+                part = as_cells(values, self.dtype[names])[name]
+            records[name] = as_cells(part, self.dtype[name].base)
+        return key, records
 
     def resize(self, shape: tuple[int, ...]) -> None:
         shape = as_shape(shape)

@@ -134,7 +134,7 @@ class DraftGroup(DraftNode[GroupEntry], GroupNode):
             spec, cells = self._draft.target.new_dataset(
                 label, shape, dtype, data, options, earlier
             )
-            patches = Patches(len(spec.shape), spec.dtype, self._draft.scratch)
+            patches = self._draft.new_patches(spec)
             if cells is not None and cells.size:
                 self._draft.target.check_cells(label, spec, cells)
                 patches.write_box((0,) * cells.ndim, cells)
@@ -167,7 +167,7 @@ class DraftGroup(DraftNode[GroupEntry], GroupNode):
                 label, data, options, earlier.spec if earlier else None
             )
             patches = earlier and earlier.patches
-            patches = patches or Patches(cells.ndim, spec.dtype, self._draft.scratch)
+            patches = patches or self._draft.new_patches(spec)
             patches.add(spec.shape, cells)
             return DraftLocalArray(self.store, self._declare(path, entry, spec, patches))
 

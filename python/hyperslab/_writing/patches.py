@@ -11,13 +11,12 @@ import numpy as np
 
 from hyperslab import _core
 from hyperslab._writing.boxes import as_box, clusters, mask_boxes, outline_rows, slices
-from hyperslab._writing.scratch import Held
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from hyperslab._base.selection import Selection
-    from hyperslab._writing.scratch import Scratch
+    from hyperslab._writing.scratch import Held
     from hyperslab._writing.values import Shape
 
     #: Gives a new array for a box, with the values that unwritten cells have.
@@ -43,13 +42,14 @@ class _Patch:
 class Patches:
     """Boxes of cells that never overlap: a later write replaces cells in place."""
 
-    def __init__(self, ndim: int, dtype: np.dtype[Any], scratch: Scratch) -> None:
+    def __init__(self, ndim: int, cells: Held) -> None:
+        """`cells` is empty."""
         self._ndim = ndim
-        self._dtype = dtype
-        self._scratch = scratch
+        self._dtype = cells.dtype
+        self._scratch = cells.scratch
         # Writes can be many, so no object is kept for each.
         self._index = _core.BoxIndex(ndim)
-        self._cells = Held(scratch, dtype)
+        self._cells = cells
         self._masks: dict[int, NDArray[np.bool_]] = {}
 
     def _patch(self, number: int) -> _Patch:

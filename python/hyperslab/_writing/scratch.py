@@ -67,11 +67,12 @@ class _Place(NamedTuple):
 class Held:
     """A list of contiguous copies of arrays, which `Scratch` may move to its file."""
 
-    __slots__ = ("__weakref__", "_dtype", "_items", "_scratch", "_spilled")
+    __slots__ = ("__weakref__", "_huge_pages", "_items", "_spilled", "dtype", "scratch")
 
-    def __init__(self, scratch: Scratch, dtype: np.dtype[Any]) -> None:
-        self._scratch = scratch
-        self._dtype = dtype
+    def __init__(self, scratch: Scratch, dtype: np.dtype[Any], *, huge_pages: bool) -> None:
+        self._huge_pages = huge_pages
+        self.scratch = scratch
+        self.dtype = dtype
         self._items: list[NDArray[Any] | _Place] = []
         #: So many first items are known to be in the file.
         self._spilled = 0
@@ -83,26 +84,26 @@ class Held:
         """Writable, wherever it is."""
         item = self._items[number]
         if isinstance(item, _Place):
-            return np.ndarray(item.shape, self._dtype, self._scratch.mapping(), item.offset)
+            return np.ndarray(item.shape, self.dtype, self.scratch.mapping(), item.offset)
         return item
 
     def arrays(self) -> list[Any]:
-        return [self[i] for i in range(len(self))] if self._scratch.has_spilled else self._items
+        return [self[i] for i in range(len(self))] if self.scratch.has_spilled else self._items
 
     def append(self, cells: NDArray[Any]) -> None:
-        self._items.append(self._scratch.copy(cells))
+        self._items.append(self.scratch.copy(cells, self._huge_pages))
         if len(self._items) == self._spilled + 1:
-            self._scratch.in_memory.append(weakref.ref(self))
+            self.scratch.in_memory.append(weakref.ref(self))
 
     def keep(self, numbers: list[int]) -> None:
         self._items, self._spilled = [self._items[number] for number in numbers], 0
-        self._scratch.in_memory.append(weakref.ref(self))
+        self.scratch.in_memory.append(weakref.ref(self))
 
     def spill(self) -> None:
         while self._spilled < len(self._items):
             item = self._items[self._spilled]
-            if not isinstance(item, _Place) and not self._dtype.hasobject:
-                self._items[self._spilled] = self._scratch.write(item)
+            if not isinstance(item, _Place) and not self.dtype.hasobject:
+                self._items[self._spilled] = self.scratch.write(item)
             self._spilled += 1
 
 
@@ -126,7 +127,7 @@ class Scratch:
     def has_spilled(self) -> bool:
         return self._file is not None
 
-    def copy(self, cells: NDArray[Any]) -> NDArray[Any] | _Place:
+    def copy(self, cells: NDArray[Any], huge_pages: bool) -> NDArray[Any] | _Place:
         size, dtype = cells.nbytes, cells.dtype
         if self._memory_bytes + size > self._budget_bytes and not dtype.hasobject:
             self.spill()
@@ -139,7 +140,7 @@ class Scratch:
         elif size < _MIN_POOLED_BYTES or dtype.hasobject:
             return cells.copy()
         else:
-            copy = self._room(cells)
+            copy = self._room(cells) if huge_pages else _in_small_pages(cells)
         if dtype.names or size < _MIN_THREADED_BYTES:
             copy[...] = cells
         else:
@@ -191,3 +192,13 @@ class Scratch:
         self._mapping = None
         if self._file is not None:
             self._file.close()
+
+
+def _in_small_pages(like: NDArray[Any]) -> NDArray[Any]:
+    """Huge pages are mostly quicker to fill, but now and then they take several times as long."""
+    if like.nbytes < _POOL_BYTES // 8:  # NumPy asks for them from there on.
+        return np.empty(like.shape, like.dtype)
+    try:
+        return np.ndarray(like.shape, like.dtype, mmap.mmap(-1, like.nbytes, mmap.MAP_PRIVATE))
+    except OSError as error:
+        raise MemoryError(f"no room for {like.nbytes} bytes") from error

@@ -185,6 +185,10 @@ class Target(ABC):
     def text_encoding(self, node: DatasetNode) -> str | None:
         return DatasetNode.text_encoding(node)
 
+    def has_slow_filters(self, spec: DatasetSpec) -> bool:
+        """Whether storing its cells takes many times as long as copying them."""
+        return False
+
     def shown_attribute(self, value: Any) -> Any:
         """What a result of `new_attribute` reads as."""
         return value

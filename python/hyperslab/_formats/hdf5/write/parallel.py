@@ -159,6 +159,9 @@ class ParallelHdf5Target(Target):
     def text_encoding(self, node: DatasetNode) -> str | None:
         return declared_encoding(node.dtype)
 
+    def has_slow_filters(self, spec: DatasetSpec) -> bool:
+        return spec.properties.get("compression") == "gzip"
+
     def shown_attribute(self, value: Any) -> Any:
         return value[()] if isinstance(value, np.ndarray) else value
 
