@@ -132,11 +132,11 @@ class Store(ABC):
         """Even if conventions hide it. None if it is absent, or if the format hides none."""
         return None
 
-    def spans(self) -> list[tuple[str, int, int]] | None:
+    def spans(self) -> list[tuple[str, int, int]]:
         """Paths, each with a first and a last step, outside which the object has no cells and no
-        new attributes. A path may come more than once. None if that is not known.
+        new attributes. A path may come more than once. Empty if that is not known.
         """
-        return None
+        return []
 
     def decode_block(self, table: _core.Table, block: int) -> NDArray[Any] | None:
         """A block whose codec the core lacks, from the format's own library. Any thread may ask."""

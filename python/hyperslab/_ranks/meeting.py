@@ -6,15 +6,12 @@ import math
 import pickle
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from hyperslab._base.errors import Error
 from hyperslab._base.leaking import abandon
 from hyperslab._ranks.agreement import connect, on_root, together
 from hyperslab._ranks.transport import Transport
-
-if TYPE_CHECKING:
-    pass
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")

@@ -154,13 +154,14 @@ class DraftDataset(DraftNode[DatasetEntry], DatasetNode):
         own, given = self.dtype.names or (), getattr(values, "dtype", np.dtype(int)).names or ()
         if not names and not (given and {*given} < {*own}):
             return key, values
-        records = np.array(self.read_fallback(key), self.dtype)
-        for name in names or given:
+        for name in names:
             if name not in own:
                 raise ValueError(f"{self._label} has no field {name!r}")
+        if len(names) > 1 and not given:
+            values, given = as_cells(values, self.dtype[names]), tuple(names)
+        records = np.array(self.read_fallback(key), self.dtype)
+        for name in names or given:
             part = values[name] if name in given else values
-            if len(names) > 1 and not given:
-                part = as_cells(values, self.dtype[names])[name]
             records[name] = as_cells(part, self.dtype[name].base)
         return key, records
 

@@ -25,6 +25,8 @@ _ALIGNMENT = 16
 #: faults of separate allocations would cost more than the copy.
 _POOL_BYTES = 32 << 20
 _MIN_POOLED_BYTES = 4096
+#: NumPy asks for huge pages from here on.
+_MIN_HUGE_PAGED_BYTES = 4 << 20
 _MIN_THREADED_BYTES = 128 << 10
 
 
@@ -196,7 +198,7 @@ class Scratch:
 
 def _in_small_pages(like: NDArray[Any]) -> NDArray[Any]:
     """Huge pages are mostly quicker to fill, but now and then they take several times as long."""
-    if like.nbytes < _POOL_BYTES // 8:  # NumPy asks for them from there on.
+    if like.nbytes < _MIN_HUGE_PAGED_BYTES:
         return np.empty(like.shape, like.dtype)
     try:
         return np.ndarray(like.shape, like.dtype, mmap.mmap(-1, like.nbytes, mmap.MAP_PRIVATE))

@@ -125,7 +125,7 @@ class StepSource(Source):
             self._walk = replace(self._walk, keeps_links=False)
         # BP keeps the groups and attributes of earlier steps by itself.
         is_whole = len(file.steps) > 1 and steps.chosen(file, options) is None
-        spans = file._store.spans() if format.has_steps and is_whole and not is_split else None
+        spans = file._store.spans() if format.has_steps and is_whole and not is_split else []
         self._news = News(spans) if spans else None
 
     @property

@@ -36,9 +36,9 @@ class Conventions:
         owner, _, name = path.rpartition("/")
         return self.catalog.attribute(owner, name, step)
 
-    def spans(self) -> list[tuple[str, int, int]] | None:
+    def spans(self) -> list[tuple[str, int, int]]:
         """As `Store.spans`."""
-        return self.catalog.spans() or None
+        return self.catalog.spans()
 
     def dtype(self, path: str, step: int | None, stored: np.dtype[Any]) -> np.dtype[Any]:
         """The type that a dataset shows, which has the size of the stored one."""

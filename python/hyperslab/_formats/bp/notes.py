@@ -114,9 +114,8 @@ class WrittenConventions(Conventions):
 
         return bisect_left(self._steps[:-1], True, key=is_set)
 
-    def spans(self) -> list[tuple[str, int, int]] | None:
-        spans = self._base.spans()
-        return spans and [(_NOTED.sub("", path), first, last) for path, first, last in spans]
+    def spans(self) -> list[tuple[str, int, int]]:
+        return [(_NOTED.sub("", path), first, last) for path, first, last in self._base.spans()]
 
     def dtype(self, path: str, step: int | None, stored: np.dtype[Any]) -> np.dtype[Any]:
         fields = _parse(self.attribute(join(DATASETS, path), step))

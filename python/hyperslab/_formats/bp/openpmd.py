@@ -61,8 +61,8 @@ class OpenPmdConventions(Conventions):
             or self.has_group(join(path, name), step)
         ]
 
-    def spans(self) -> None:
-        """Groups come and go without a trace under their own names."""
+    def spans(self) -> list[tuple[str, int, int]]:
+        return []  # Groups come and go without a trace under their own names.
 
     def attributes(self, path: str, step: int | None) -> dict[str, Any]:
         values = super().attributes(path, step)

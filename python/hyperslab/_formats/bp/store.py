@@ -52,7 +52,7 @@ class BpStore(CatalogStore):
     def stored_attribute(self, path: str, name: str, step: int | None) -> Any:
         return self.catalog.attribute(path, name, step)
 
-    def spans(self) -> list[tuple[str, int, int]] | None:
+    def spans(self) -> list[tuple[str, int, int]]:
         return self.conventions.spans()
 
     def shown_dtype(self, node: CatalogDataset, stored: Any) -> np.dtype[Any]:
