@@ -114,11 +114,14 @@ void bind_storage(py::module_ core) {
     });
     core.def("lend_descriptors", LocalFile::lend_descriptors);
     py::class_<Storage, std::shared_ptr<Storage>>(core, "Storage")
-        .def(py::init([](const py::str& name, const py::object& files) {
-            return std::make_shared<Storage>(
-                from_str(name),
-                files.is_none() ? local_file_system() : std::make_shared<PythonFileSystem>(files));
-        }))
+        .def(py::init([](const py::str& name, const py::object& files, const py::bytes& prefix) {
+                 auto storage = std::make_shared<Storage>(
+                     from_str(name), files.is_none() ? local_file_system()
+                                                     : std::make_shared<PythonFileSystem>(files));
+                 storage->set_prefix(prefix);
+                 return storage;
+             }),
+             py::arg("name"), py::arg("files"), py::arg("prefix") = py::bytes())
         .def("member", [](const std::shared_ptr<Storage>& series,
                           const py::str& name) { return Storage::within(series, from_str(name)); })
         .def_property_readonly("series", &Storage::series)

@@ -14,6 +14,7 @@ from typing import Any as _Any
 from hyperslab import _moved  # noqa: F401
 from hyperslab._base.box import Box
 from hyperslab._base.errors import (
+    AxisOrderWarning,
     CorruptFileError,
     CoverageError,
     CoverageWarning,
@@ -48,6 +49,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AttributeManager",
+    "AxisOrderWarning",
     "Batch",
     "BatchIterator",
     "Block",
@@ -79,10 +81,12 @@ __all__ = [
 
 def __getattr__(name: str) -> _Any:
     # What most programs never use is loaded on demand, since every rank pays for the import.
-    if name in ("fn", "openpmd"):
+    if name in ("fn", "h5py", "openpmd"):
         return _import_module(f"hyperslab.{name}")
     if name == "Columns":
         return _import_module("hyperslab._analysis.columns").Columns
+    if name == "VirtualSource":
+        return _import_module("hyperslab._objects.virtual").VirtualSource
     if name in __all__:
         return getattr(_import_module("hyperslab._pipeline"), name)
     if name in _BORROWED_NAMES:

@@ -49,6 +49,9 @@ class Storage {
     [[nodiscard]] std::shared_ptr<const FileSystem> file_system_of_others() const {
         return file_system_->is_one_file() ? local_file_system() : file_system_;
     }
+    /// Another folder in which the files that this one names may be. Set it before any use.
+    void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
+    [[nodiscard]] const std::string& prefix() const { return prefix_; }
     Counters& counters() { return owner_ ? owner_->counters() : counters_; }
     BlockCache& cache() { return owner_ ? owner_->cache() : cache_; }
 
@@ -94,6 +97,7 @@ class Storage {
     std::shared_ptr<const FileSource> file_in(const FileSystem& files, const std::string& path);
 
     std::string name_;
+    std::string prefix_;
     std::shared_ptr<const FileSystem> file_system_;
     std::uint64_t id_;
     std::shared_ptr<Storage> owner_;

@@ -62,6 +62,12 @@ class CoverageWarning(UserWarning):
     __module__ = "hyperslab"
 
 
+class AxisOrderWarning(UserWarning):
+    """An index gave NumPy's order of axes, and h5py would give another."""
+
+    __module__ = "hyperslab"
+
+
 @contextmanager
 def holding_warnings() -> Iterator[list[str]]:
     """Within it, this thread's coverage warnings go into a list, for one rank to issue later."""

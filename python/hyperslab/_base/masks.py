@@ -31,7 +31,9 @@ def plain_array(
 ) -> NDArray[Any]:
     """The `__array__` of anything whose cells ``read(on_gap=)`` gives."""
     if copy is False:
-        raise ValueError("the cells are in a file, so an array of them is always a copy")
+        raise ValueError(
+            "the cells are in a file, so memory allocation cannot be avoided by copy=False"
+        )
     with without_mask(on_gap) as choice:
         array = np.asarray(read(on_gap=choice))
     return array if dtype is None else cast_clipped(array, np.dtype(dtype))

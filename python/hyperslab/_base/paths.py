@@ -6,6 +6,11 @@ import fnmatch
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+#: HDF5's own limit on the links that one path may pass.
+MAX_LINKS = 16
+#: Stands for the path of an object that no group holds, and begins those of its members.
+ANONYMOUS = "(anonymous)"
+
 
 def as_text(name: object) -> str:
     if isinstance(name, str):

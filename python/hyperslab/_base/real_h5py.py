@@ -18,7 +18,6 @@ BORROWED_NAMES = frozenset(
         "RegionReference",
         "SoftLink",
         "VirtualLayout",
-        "VirtualSource",
         "check_dtype",
         "check_enum_dtype",
         "check_ref_dtype",
@@ -37,5 +36,5 @@ BORROWED_NAMES = frozenset(
 
 @cache
 def h5py() -> Any:
-    """The module. `hyperslab run` calls this before it replaces ``sys.modules["h5py"]``."""
-    return import_module("h5py")
+    module = import_module("h5py")
+    return getattr(module, "_original", module)

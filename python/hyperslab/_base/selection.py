@@ -26,6 +26,10 @@ class IndexTypeError(IndexError, TypeError):
     """NumPy raises the one and h5py the other."""
 
 
+class Apart(int):
+    """An integer that, as in h5py, is no index array even beside one. So it moves no axis."""
+
+
 def pick_count(axis: Axis) -> int:
     return axis[1] if isinstance(axis, tuple) else len(axis)
 
@@ -173,13 +177,15 @@ def box_slices(box: Box, shape: tuple[int, ...]) -> tuple[Any, ...]:
     return (*box.slices, ...)
 
 
-def _is_multi_block(item: Any) -> bool:
+def is_multi_block(item: Any) -> bool:
     return type(item).__name__ == "MultiBlockSlice"
 
 
 def _classify(item: Any) -> Any:
     """An int, or an array of integers or booleans; anything slice-like as it is."""
-    if item is None or item is Ellipsis or isinstance(item, slice) or _is_multi_block(item):
+    if item is None or item is Ellipsis or isinstance(item, slice) or is_multi_block(item):
+        return item
+    if type(item) is Apart:
         return item
     if not isinstance(item, bool | np.bool_):
         try:
@@ -218,7 +224,7 @@ class _Builder:
         self.after_array = False
 
     def add(self, item: Any, spare_axes: int) -> None:
-        is_array = isinstance(item, np.ndarray) or (self.has_arrays and isinstance(item, int))
+        is_array = isinstance(item, np.ndarray) or (self.has_arrays and type(item) is int)
         if is_array and not self.after_array:
             self.arrays_at = len(self.plain) if self.arrays_at is None else 0
         self.after_array = is_array

@@ -10,6 +10,9 @@ import numpy as np
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+#: h5py's type for strings of varying length.
+STRING = np.dtype(object, metadata={"vlen": str})
+
 
 def text_fields(cells: NDArray[Any]) -> Iterator[NDArray[Any]]:
     """The array itself if it holds objects, or else a view of each field that does."""

@@ -98,6 +98,10 @@ class CatalogStore(Store):
         """The type of a dataset that is described at its first use, given the catalogue's."""
         return stored
 
+    def attribute_dtype(self, node: CatalogNode, name: str) -> np.dtype[Any]:
+        """As `Node.attribute_dtype`."""
+        return Node.attribute_dtype(node, name)
+
     def storage_property(self, node: CatalogDataset, name: str) -> Any:
         """As `DatasetNode.storage_property`."""
         if name in ("chunks", "compression"):
@@ -123,6 +127,12 @@ class CatalogNode(Node):
 
     def attributes(self) -> Mapping[str, Any]:
         return self.store.names.attributes(self.path, self.view)
+
+    def attribute_dtype(self, name: str) -> np.dtype[Any]:
+        return self.store.attribute_dtype(self, name)
+
+    def identity(self) -> object:
+        return self.view, self.path
 
     def own_path(self) -> str:
         return f"/{self.path}"

@@ -23,6 +23,10 @@ class Format:
 
     #: An object can have several paths, and a link can lead nowhere or to another file.
     has_links: bool = False
+    #: A link can name a path in the same file.
+    has_soft_links: bool = False
+    #: All string attributes read as bytes. `Node.attribute_dtype` tells which were `str`.
+    blurs_strings: bool = False
     has_dimension_scales: bool = False
     #: A dataset records h5py's `chunks`, filters, `maxshape` and `fillvalue`.
     has_storage_options: bool = False

@@ -18,6 +18,7 @@ import numpy as np
 
 from hyperslab import _core
 from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.text_cells import STRING
 from hyperslab._engine import fallback
 from hyperslab._engine.table_cache import TableCache
 
@@ -56,14 +57,19 @@ class OpenRequest:
     write_options: WriteOptions = field(default_factory=WriteOptions)
     threads: int = 0  # 0 leaves it to the core
     catalog: _core.Catalog | None = None  # if it has been loaded already
+    handle: Any = None  # h5py's identifier of the file, if someone else has opened it
 
     @property
     def file_object(self) -> Any:
         return self.files and self.files.file_object
 
 
-def read_only(store: Store) -> NoReturn:
-    raise io.UnsupportedOperation(f"{store.name} is open read-only (no write intent on file)")
+class _UndeletableError(io.UnsupportedOperation, KeyError):
+    """h5py raises KeyError for any `del` that fails."""
+
+
+def read_only(store: Store, error: type[Exception] = io.UnsupportedOperation) -> NoReturn:
+    raise error(f"{store.name} is open read-only (no write intent on file)")
 
 
 class Store(ABC):
@@ -132,6 +138,10 @@ class Store(ABC):
         """Even if conventions hide it. None if it is absent, or if the format hides none."""
         return None
 
+    def node_of(self, identifier: Any) -> tuple[str, Node]:
+        """The absolute path and the node of an identifier, in a file that h5py has open."""
+        raise NotImplementedError
+
     def spans(self) -> list[tuple[str, int, int]]:
         """Paths, each with a first and a last step, outside which the object has no cells and no
         new attributes. A path may come more than once. Empty if that is not known.
@@ -173,10 +183,20 @@ class Node:
 
     __slots__ = ()
     store: Store
+    #: Its absolute path, if it was moved or given a name since it was found.
+    new_path: str | None = None
+    #: Its name was deleted since it was found.
+    is_unlinked = False
+    #: Its identifier was closed through h5py's low-level interface.
+    is_closed = False
 
     def attributes(self) -> Mapping[str, Any]:
         """Values as h5py returns them. Arrays may be shared: callers copy them."""
         return {}
+
+    def attribute_dtype(self, name: str) -> np.dtype[Any]:
+        """The type that an attribute was made with. ``"S"`` is bytes of no particular length."""
+        return dtype_of(self.attributes()[name])
 
     def identity(self) -> object:
         """Equal for two paths to one object. None: the path is the identity."""
@@ -195,8 +215,20 @@ class Node:
     ) -> None:
         read_only(self.store)
 
+    def modify_attribute(self, name: str, value: NDArray[Any]) -> None:
+        """Give it a value of its shape, and keep its type."""
+        self.set_attribute(name, value, None, self.attribute_dtype(name).base)
+
     def delete_attribute(self, name: str) -> None:
-        read_only(self.store)
+        read_only(self.store, _UndeletableError)
+
+
+def dtype_of(value: Any) -> np.dtype[Any]:
+    """That of an attribute's value."""
+    if type(value) is str:
+        return STRING
+    dtype: np.dtype[Any] = value.dtype if hasattr(value, "dtype") else np.asarray(value).dtype
+    return dtype
 
 
 class GroupNode(Node):
@@ -228,11 +260,12 @@ class GroupNode(Node):
         """The absolute path and the node that an HDF5 reference points to."""
         raise TypeError(f"a name must be str or bytes, not {type(reference).__name__}")
 
-    def create_group(self, path: str, **options: Any) -> GroupNode:
+    def create_group(self, path: str | None, **options: Any) -> GroupNode:
+        """Without a path, it has no name until it is assigned to one. So has a dataset."""
         read_only(self.store)
 
     def create_dataset(
-        self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
+        self, path: str | None, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
     ) -> DatasetNode:
         read_only(self.store)
 
@@ -246,7 +279,7 @@ class GroupNode(Node):
         read_only(self.store)
 
     def delete(self, path: str) -> None:
-        read_only(self.store)
+        read_only(self.store, _UndeletableError)
 
 
 class DatasetNode(Node):
@@ -323,7 +356,7 @@ class DatasetNode(Node):
         if name == "maxshape":
             return self.shape
         if name == "fillvalue":
-            return np.zeros((), self.dtype)[()]
+            return b"" if self.dtype.kind == "O" else np.zeros((), self.dtype)[()]
         return False if name in ("shuffle", "fletcher32", "is_virtual") else None
 
     def steps(self) -> Sequence[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hyperslab import _core
@@ -15,29 +15,65 @@ from hyperslab._formats.registry import (
     NAMES,
     format_named,
     format_of_folder,
+    is_dataset_folder,
     name_by_suffix,
 )
 from hyperslab._ranks import on_root
 from hyperslab._sources.files import Files
 
-_H5PY_OPTIONS = {
-    *("driver", "libver", "userblock_size", "swmr", "locking", "track_order", "track_times"),
-    *("rdcc_nslots", "rdcc_nbytes", "rdcc_w0", "page_buf_size", "min_meta_keep", "min_raw_keep"),
-    *("fs_strategy", "fs_persist", "fs_threshold", "fs_page_size", "meta_block_size"),
-    *("alignment_threshold", "alignment_interval"),
-}
+#: In the order in which h5py's `File` takes them.
+_H5PY_OPTIONS = (
+    *("driver", "libver", "userblock_size", "swmr", "rdcc_nslots", "rdcc_nbytes", "rdcc_w0"),
+    *("track_order", "fs_strategy", "fs_persist", "fs_threshold", "fs_page_size", "page_buf_size"),
+    *("min_meta_keep", "min_raw_keep", "locking", "alignment_threshold", "alignment_interval"),
+    *("meta_block_size", "track_times"),
+)
 
 
 def _has_own_driver(h5py_options: Mapping[str, Any]) -> bool:
     return h5py_options.get("driver") not in (None, "sec2", "stdio", "fileobj")
 
 
-def check_options(format: str | None, h5py_options: Mapping[str, Any]) -> None:
+def h5py_options(positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that were given, all by name."""
+    if len(positional) >= len(_H5PY_OPTIONS):
+        raise TypeError(f"File() takes at most {len(_H5PY_OPTIONS) + 1} positional arguments")
+    options = dict(zip(_H5PY_OPTIONS, positional, strict=False))
+    if twice := options.keys() & named.keys():
+        raise TypeError(f"File() got multiple values for argument {min(twice)!r}")
+    options.update(named)
+    return {k: v for k, v in options.items() if v is not None or k not in _H5PY_OPTIONS}
+
+
+def checked_options(
+    format: str | None, options: dict[str, Any], mode: str, path: str, files: Files | None
+) -> dict[str, Any]:
+    """h5py's options, without those that have no effect on this file."""
     if format is not None and format not in NAMES:
         raise ValueError(f"format must be one of {', '.join(NAMES)}, not {format!r}")
-    takes_any = _has_own_driver(h5py_options) or h5py_options.get("driver") == "fileobj"
-    if not takes_any and (unknown := h5py_options.keys() - _H5PY_OPTIONS):
+    if options.get("locking", True) not in (True, False, "true", "false", "best-effort"):
+        raise ValueError(f"locking must be True, False or 'best-effort': {options['locking']!r}")
+    for name in ("userblock_size", "fs_strategy") if mode in ("r", "r+") else ():
+        if options.get(name):
+            raise ValueError(f"{name}= is only for making a file")
+    own = {name: value for name, value in options.items() if name in _H5PY_OPTIONS}
+    driver = options.get("driver")
+    if files is not None and files.file_object is not None:
+        return own
+    if driver == "core" and mode == "r" and files is None and is_dataset_folder(path):
+        return {name: value for name, value in own.items() if name != "driver"}
+    if driver in (None, "sec2", "stdio") and (unknown := options.keys() - own.keys()):
         raise TypeError(f"File() got an unexpected keyword argument {min(unknown)!r}")
+    return options
+
+
+def open_handle(name: str, mode: str, handle: Any, **choices: Any) -> Store:
+    """A file that h5py has open, by its identifier."""
+    format, storage = format_named(DEFAULT), _core.Storage(name, None)
+    assert format.open_writer is not None
+    return format.open_writer(
+        OpenRequest(name, name, mode, format, DEFAULT, storage, handle=handle, **choices)
+    )
 
 
 def open_store(

@@ -5,41 +5,11 @@ from __future__ import annotations
 import os
 import runpy
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
-from pathlib import Path
-from types import ModuleType, TracebackType
-from typing import Any
+from types import TracebackType
 
-import hyperslab
-from hyperslab._base.real_h5py import h5py
-from hyperslab._formats.registry import is_dataset_folder
-
-_REPLACED = ("File", "Group", "Dataset", "AttributeManager", "is_hdf5")
-
-
-def _stand_in() -> ModuleType:
-    """A module with hyperslab's files, groups and datasets, and h5py's own for everything else."""
-    real = h5py()
-    module = ModuleType("h5py")
-    vars(module).update(vars(real))
-    vars(module).update({name: getattr(hyperslab, name) for name in _REPLACED})
-    return module
-
-
-def _count_dataset_folders_as_files() -> None:
-    """Scripts check that their input is a file before they hand it to h5py."""
-
-    def extended(test: Callable[..., bool]) -> Any:
-        def is_file(path: Any, **options: Any) -> bool:
-            return test(path, **options) or (
-                not isinstance(path, int) and is_dataset_folder(os.fsdecode(path))
-            )
-
-        return is_file
-
-    os.path.isfile = extended(os.path.isfile)
-    Path.is_file = extended(Path.is_file)  # type: ignore[method-assign]
+from hyperslab._interop.stand_in.install import install
 
 
 def _script_frames(frames: TracebackType | None) -> TracebackType | None:
@@ -67,8 +37,7 @@ def run(target: str, args: Sequence[str], *, module: bool) -> int:
 
     The process is the script's from here on: h5py stays replaced for its threads and exit handlers.
     """
-    sys.modules["h5py"] = _stand_in()
-    _count_dataset_folders_as_files()
+    install()
     sys.argv = [target, *args]
     sys.path.insert(0, os.getcwd() if module else os.path.dirname(os.path.realpath(target)))
     if not (_module_exists(target) if module else os.path.exists(target)):

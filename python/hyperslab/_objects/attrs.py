@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from hyperslab._base import paths
 from hyperslab._base.casts import cast_clipped
-from hyperslab._engine.nodes import GroupNode, Node
+from hyperslab._engine.nodes import GroupNode, Node, dtype_of
+from hyperslab._objects.identifiers import AttrID
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -90,15 +92,42 @@ class AttributeManager(MutableMapping[str, Any]):
 
     def modify(self, name: str | bytes, value: Any) -> None:
         """Set an attribute, keeping its shape and type if it exists."""
-        old = np.asarray(self.get(name, value))
-        if name not in self or old.dtype.kind in "OSU":
+        node, last = self._locate(name)
+        if last not in (attributes := node.attributes()):
             self.create(name, value)
-        elif np.shape(value) != old.shape and (np.size(value), old.size) != (1, 1):
-            raise TypeError(f"the shape {np.shape(value)} is not the attribute's, {old.shape}")
-        else:
+            return
+        label = f"{self._owner._label}: the attribute {last!r}"
+        shape, dtype = getattr(attributes[last], "shape", ()), node.attribute_dtype(last).base
+        if shape is None:
+            raise OSError(f"{label} is empty, so it cannot be modified; assign to it instead")
+        if dtype.kind in "biufc":
             is_numpy = isinstance(value, np.ndarray | np.generic)
-            cells = np.asarray(value, None if is_numpy else old.dtype)
-            self.create(name, cast_clipped(cells, old.dtype).reshape(old.shape))
+            value = cast_clipped(np.asarray(value, None if is_numpy else dtype), dtype)
+        elif not isinstance(value, np.ndarray):
+            value = np.asarray(value, dtype)
+        if value.shape != shape and (value.size, math.prod(shape)) != (1, 1):
+            raise TypeError(f"{label} has the shape {shape}, not {value.shape}")
+        node.modify_attribute(last, value.reshape(shape))
+
+    def get_id(self, name: str | bytes) -> Any:
+        """h5py's low-level identifier in HDF5. In other formats, one with `shape` and `dtype`."""
+        value, (node, last) = AttributeManager.__getitem__(self, name), self._locate(name)
+        if (original := node.h5py_object()) is not None:
+            return original.attrs.get_id(last.encode("utf-8", "surrogateescape"))
+        dtype = node.attribute_dtype(last)
+        return AttrID(self._owner, last, value, dtype if dtype.itemsize else dtype_of(value))
+
+    def _as_written(self, name: str | bytes, value: Any) -> Any:
+        """An attribute's value as h5py gives it, where the format shows strings in one way."""
+        if not self._owner._format.blurs_strings or dtype_of(value).kind != "S":
+            return value
+        node, last = self._locate(name)
+        dtype = node.attribute_dtype(last)
+        if value.shape is None or not dtype.itemsize:
+            return value
+        if dtype.kind == "S":
+            return np.asarray(value).astype(dtype)[()]
+        return np.array([*map(paths.as_text, np.ravel(value))], dtype).reshape(value.shape)[()]
 
     def __delitem__(self, name: str | bytes) -> None:
         node, last = self._locate(name)
@@ -112,7 +141,7 @@ class AttributeManager(MutableMapping[str, Any]):
     def __repr__(self) -> str:
         if not self._owner:
             return "<attributes in a closed file>"
-        return f"<attributes of {self._owner.name!r}: {', '.join(self) or 'none'}>"
+        return f"<attributes of {self._owner._name!r}: {', '.join(self) or 'none'}>"
 
 
 def _fresh(value: Any) -> Any:

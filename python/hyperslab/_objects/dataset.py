@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hyperslab import _core
+from hyperslab._base.axis_order import differs_in_h5py, for_numpy
 from hyperslab._base.box import Box
 from hyperslab._base.casts import cast_clipped, fill_cell
-from hyperslab._base.errors import CoverageError
+from hyperslab._base.errors import AxisOrderWarning, CoverageError, warn
 from hyperslab._base.masks import keeping_mask, plain_array, warn_if_masked, without_mask
 from hyperslab._base.policy import OnGap, OnOverlap, Policy, check_choices, core_options
 from hyperslab._base.selection import box_slices, select, split_fields
@@ -53,6 +54,8 @@ class Dataset(Object[DatasetNode], Array):
 
     In a collective call all ranks of the file's `comm` take part, and an exception on one is raised
     on all. Without `comm` there is one rank.
+
+    ``Dataset(dataset.id)`` is that dataset again. h5py's `readonly` has no effect.
     """
 
     __module__ = "hyperslab"
@@ -60,10 +63,17 @@ class Dataset(Object[DatasetNode], Array):
     #: `_read` masks cells by their value, so nothing may go round it.
     _masks_values = False
 
+    def __init__(self, bind: Any, *, readonly: bool = False) -> None:
+        self._bind(bind, DatasetNode, "dataset")
+
     @property
     def shape(self) -> Any:
         """A tuple. None for a BP local array, which has only `blocks`, and for an empty dataset."""
         return self._node.shape
+
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        self.resize(shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -104,6 +114,11 @@ class Dataset(Object[DatasetNode], Array):
     virtual_sources = from_h5py("virtual_sources")
 
     @property
+    def collective(self) -> AbstractContextManager[None]:
+        """For h5py's ``with dataset.collective:``. Ranks' writes are merged with or without it."""
+        return nullcontext()
+
+    @property
     def steps(self) -> tuple[int, ...]:
         """The steps of the file that hold this dataset."""
         self._file._check_open()
@@ -140,10 +155,10 @@ class Dataset(Object[DatasetNode], Array):
         return self._node.step or 0
 
     def _at_step(self, step: int) -> Dataset:
-        return Dataset(self._file, step, self._name, self._node.at_step(step))
+        return Dataset._of(self._file, step, self._name, self._node.at_step(step))
 
     def _with_node(self, node: DatasetNode) -> Dataset:
-        return Dataset(self._file, self._step, self._name, node)
+        return Dataset._of(self._file, self._step, self._name, node)
 
     def _as_dataset(self, sel: Any) -> Dataset:
         return self
@@ -206,7 +221,18 @@ class Dataset(Object[DatasetNode], Array):
                 raise
             if result is not None:
                 return result
-        return self.read(sel)
+        return self.read(self._ordered(sel))
+
+    def _ordered(self, sel: Any, shape: tuple[int, ...] | None = None) -> Any:
+        """The index to use in a call that h5py has too. `shape` is that of an array in memory."""
+        if type(sel) is tuple and differs_in_h5py(sel, shape or self.shape or ()):
+            warn(
+                f"{self._label}: as in NumPy, the axis of the list comes first here, where h5py "
+                "leaves it in its place. `import hyperslab.h5py as h5py` gives h5py's order; "
+                "Dataset.read gives NumPy's without this warning",
+                AxisOrderWarning,
+            )
+        return sel
 
     def read(
         self,
@@ -260,11 +286,11 @@ class Dataset(Object[DatasetNode], Array):
 
         Values are clipped to the type of `dest`, and gaps are treated as for `out` in `read`.
         """
-        source_sel = ... if source_sel is None else source_sel
-        dest_sel = ... if dest_sel is None else dest_sel
+        source_sel = ... if source_sel is None else self._ordered(source_sel)
+        dest, dest_sel = self._in_memory(dest, dest_sel)
         source, target = select(source_sel, self._require_shape()), select(dest_sel, dest.shape)
         if isinstance(dest, np.ma.MaskedArray):
-            values = self[source_sel]
+            values = self.read(source_sel)
         elif source.shape == target.shape and not target.has_lists and not target.scalar:
             self.read(source_sel, out=dest[dest_sel])
             return
@@ -276,6 +302,9 @@ class Dataset(Object[DatasetNode], Array):
             dest[dest_sel] = converted
         except ValueError as error:
             raise TypeError(f"cannot broadcast {source.shape} to {target.shape}") from error
+
+    def _in_memory(self, array: NDArray[Any], sel: Any) -> tuple[NDArray[Any], Any]:
+        return (array, ...) if sel is None else for_numpy(array, self._ordered(sel, array.shape))
 
     def coverage(self, sel: Any = ...) -> Coverage:
         """Which cells of an index or a `Box` were written how often, from metadata alone.
@@ -329,14 +358,17 @@ class Dataset(Object[DatasetNode], Array):
             sel = box_slices(sel, self._require_shape())[:-1]
         if type(values) is not np.ndarray:
             warn_if_masked(values, lambda: self._label)
-        self._node.write(sel, values)
+        self._node.write(self._ordered(sel), values)
 
     def write_direct(
         self, source: NDArray[Any], source_sel: Any = None, dest_sel: Any = None
     ) -> None:
         """``self[dest_sel] = source[source_sel]``."""
-        values = source if source_sel is None else source[source_sel]
-        self[... if dest_sel is None else dest_sel] = values
+        self._require_shape()
+        if source_sel is not None:
+            source, source_sel = self._in_memory(source, source_sel)
+            source = source[source_sel]
+        self[... if dest_sel is None else dest_sel] = source
 
     def resize(self, size: Any, axis: int | None = None) -> None:
         """Change the shape, or with `axis` the length of one axis, within `maxshape`."""

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any, Self, overload
+from typing import Any, Self
 from weakref import WeakValueDictionary
 
 from hyperslab import _core, _formats, _ranks, _sources
 from hyperslab._base.errors import CorruptFileError, Error, UnfinishedError, warn
 from hyperslab._base.policy import OnGap, OnOverlap, check_choices
+from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.nodes import Store, WriteOptions
+from hyperslab._objects import identifiers
+from hyperslab._objects.attrs import AttributeManager
+from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.follow import Patience, follow
 from hyperslab._objects.group import Group
-from hyperslab._objects.object import from_h5py
+from hyperslab._objects.object import Classes, Object, from_h5py
+from hyperslab._objects.steps import Steps
 from hyperslab._series import open_run
 from hyperslab._series.files import Opener, Source
 
@@ -29,7 +34,7 @@ class File(Group):
     Args:
         name: The path. For BP, the dataset's folder or any file in it. A binary file object can
             stand for a single file. A series is a pattern with ``%T`` for the iteration, the folder
-            of its files, or a .pmd file.
+            of its files, or a .pmd file. The `id` of an open object stands for its file.
         mode: ``"r"`` reads. ``"w"`` replaces, ``"x"`` makes a new file, ``"a"`` appends, and
             ``"r+"`` changes an HDF5 file.
         step: Show this step alone. By default each name is shown at the first step that holds it.
@@ -50,7 +55,8 @@ class File(Group):
         subfiles: The most data files that the ranks write in BP5. By default each has its own.
         sync: A finished BP step, or a flushed HDF5 file, is on the disk when the call returns.
         keep_steps: With ``"a"``, cut a BP dataset back to so many steps first, as for a restart.
-        h5py_options: Passed to h5py for HDF5 files, such as ``libver``.
+        h5py_options: Passed to h5py for HDF5 files, such as ``libver``. They may follow `mode`
+            by position, in h5py's order.
 
     >>> with hs.File("sim.bp", step=3) as f:
     ...     plane = f["fields/E"][0]
@@ -62,18 +68,19 @@ class File(Group):
     _shows_unfinished = False
     #: By store, the files that external links have led to. All of those share it.
     _linked: WeakValueDictionary[int, File] | None = None
-    driver = from_h5py("driver")
-    in_memory = from_h5py("in_memory")
+    #: By their own `id`, the files that were made from an identifier of this one, and this one.
+    _twins: WeakValueDictionary[int, File] | None = None
+    _has_lent = False
     libver = from_h5py("libver")
     meta_block_size = from_h5py("meta_block_size")
-    swmr_mode = from_h5py("swmr_mode")
-    userblock_size = from_h5py("userblock_size")
+    swmr_mode = from_h5py("swmr_mode", False)
+    userblock_size = from_h5py("userblock_size", 0)
 
     def __init__(
         self,
         name: str | bytes | os.PathLike[Any] | Any,
         mode: str = "r",
-        *,
+        *h5py_arguments: Any,
         step: int | None = None,
         series: bool | None = None,
         comm: Any = None,
@@ -88,6 +95,14 @@ class File(Group):
         keep_steps: int | None = None,
         **h5py_options: Any,
     ) -> None:
+        handle = None
+        if type(name) is not str and identifiers.is_identifier(name):
+            if (owner := identifiers.owner_of(name)) is not None:
+                self._share(owner)
+                return
+            opened = h5py().File(name)
+            name, mode, handle = opened.filename, opened.mode, opened.id
+        h5py_options = _formats.h5py_options(h5py_arguments, h5py_options)
         if h5py_options.get("driver") == "mpio":
             del h5py_options["driver"]
             h5py_options.pop("info", None)
@@ -99,9 +114,9 @@ class File(Group):
                 raise ValueError("series= and fill_value= are for reading")
             write_options = _write_options(mode, subfiles, sync, keep_steps)
             check_choices(on_gap, on_overlap)
-            _formats.check_options(format, h5py_options)
             text = _sources.name_of(name)
             path, files = _sources.locate(name, filesystem, one_thread=threads == 1)
+            h5py_options = _formats.checked_options(format, h5py_options, mode, path, files)
             same.update(call="File", name=text, mode=mode, step=step, format=format, series=series)
             if mode != "r":
                 same.update(subfiles=subfiles, sync=sync, keep_steps=keep_steps)
@@ -120,7 +135,9 @@ class File(Group):
             "h5py_options": h5py_options,
             "threads": self._threads,
         }
-        if mode == "r":
+        if handle is not None:
+            self._store = _formats.open_handle(text, mode, handle, **choices)
+        elif mode == "r":
             self._open_store = partial(
                 open_run,
                 Source(text, path),
@@ -137,7 +154,7 @@ class File(Group):
             with _ranks.together(comm):
                 # No `_file`: without a reference to itself, a dropped file is freed at once.
                 self._step = None if step is None else self._check_step(step)
-                self._name = "/"
+                self._found_at = "/"
                 self._node = self._store.root(self._step)
                 if self.damage and step is None and (comm is None or comm.rank == 0):
                     kept = f"only the first {self._store.step_count} steps can be read"
@@ -146,6 +163,26 @@ class File(Group):
             self._store.close()
             raise
         self._closed = False
+
+    def _share(self, other: File) -> None:
+        """Become a second object for an open file. Closing either closes both."""
+        if other._twins is None:
+            other._twins = WeakValueDictionary({id(other): other})
+        vars(self).update(vars(other) | vars(self))
+        other._twins[id(self)] = self
+
+    @classmethod
+    def in_memory(cls, file_image: Any = None, **h5py_options: Any) -> Self:
+        """An HDF5 file that is never stored: a new one, or one from the bytes of a file."""
+        return cls(h5py().File.in_memory(file_image, **h5py_options).id)
+
+    @property
+    def driver(self) -> str:
+        """h5py's name for the way to the file. It is ``"mpio"`` with a `comm`."""
+        if self._comm is not None:
+            return "mpio"
+        original = self._lent_object()
+        return "sec2" if original is None else str(original.driver)
 
     @property
     def file(self) -> File:
@@ -280,7 +317,7 @@ class File(Group):
             self._store.close()
         finally:
             self._closed = not self._store.stays_open
-            for file in list((self._linked or {}).values()):
+            for file in [*(self._linked or {}).values(), *(self._twins or {}).values()]:
                 file._closed |= file._store.is_closed
 
     def __enter__(self) -> Self:
@@ -298,8 +335,9 @@ class File(Group):
         if self._linked is None:
             self._linked = WeakValueDictionary({id(self._store): self})
         if (file := self._linked.get(id(store))) is None:
-            file = self._linked[id(store)] = File.__new__(File)
+            file = self._linked[id(store)] = object.__new__(self._classes.file)
             vars(file).update(vars(self), _store=store, _node=store.root(None), _closed=False)
+            file._twins, file._has_lent = None, False
         return file
 
     def _check_open(self) -> None:
@@ -318,7 +356,9 @@ class File(Group):
 
     def _root_at(self, step: int | None) -> Group:
         self._check_open()
-        return self if step == self._step else Group(self, step, "/", self._store.root(step))
+        if step == self._step:
+            return self
+        return self._classes.group._of(self, step, "/", self._store.root(step))
 
     def _h5py_object(self) -> Any:
         root = self._node.h5py_object()
@@ -347,6 +387,9 @@ class File(Group):
             return "<closed hyperslab.File>"
         details = f"{self.format}, mode {self.mode}{self._describe_step()}"
         return f"<hyperslab.File {self.filename!r} ({details})>"
+
+
+Object._classes = Classes(File, Group, Dataset, AttributeManager)
 
 
 def _check_arguments(mode: str, step: int | None, threads: int | None) -> None:
@@ -393,31 +436,6 @@ class _NoStepError(Error, IndexError):
 
 class _LostStepError(CorruptFileError, IndexError):
     pass
-
-
-class Steps(Sequence[Group]):
-    """The root groups of a file's finished steps. It grows with `File.refresh`."""
-
-    def __init__(self, file: File) -> None:
-        self._file = file
-
-    def __len__(self) -> int:
-        return self._file._store.step_count
-
-    @overload
-    def __getitem__(self, index: int) -> Group: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Group]: ...
-    def __getitem__(self, index: int | slice) -> Group | list[Group]:
-        if isinstance(index, slice):
-            return [self[step] for step in range(len(self))[index]]
-        return self._file._root_at(self._file._check_step(index))["/"]  # type: ignore[no-any-return]
-
-    def __iter__(self) -> Iterator[Group]:
-        return (self[step] for step in self._file._store.whole_steps())
-
-    def __repr__(self) -> str:
-        return f"<{len(self)} steps of {self._file.filename!r}>"
 
 
 class Writer(File):

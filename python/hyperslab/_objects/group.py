@@ -9,6 +9,7 @@ from collections.abc import (
     Iterator,
     KeysView,
     MutableMapping,
+    Sequence,
     ValuesView,
 )
 from contextlib import contextmanager
@@ -23,13 +24,19 @@ from hyperslab._base.masks import warn_if_masked
 from hyperslab._base.policy import OnGap, OnOverlap
 from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, read_only
+from hyperslab._objects import identifiers
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group_views import Items, Keys, Values
 from hyperslab._objects.missing import describe_missing
-from hyperslab._objects.object import Object, from_h5py
+from hyperslab._objects.object import Object
+from hyperslab._objects.visiting import links_below
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
+
+_ACCESS_OPTIONS = {
+    *("dapl", "efile_prefix", "virtual_prefix", "rdcc_nslots", "rdcc_nbytes", "rdcc_w0")
+}
 
 
 class Group(Object[GroupNode], MutableMapping[str, Any]):
@@ -37,6 +44,7 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
 
     Paths are `str` or `bytes`, and leading, trailing and doubled slashes do not matter, except that
     a leading one starts at the root. In BP, any prefix of a variable or attribute name is a group.
+    ``Group(group.id)`` is that group again.
 
     >>> fields = f["data/0/fields"]
     >>> list(fields)
@@ -46,17 +54,18 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
     """
 
     __module__ = "hyperslab"
-    visit_links = from_h5py("visit_links")
-    visititems_links = from_h5py("visititems_links")
+
+    def __init__(self, bind: Any) -> None:
+        self._bind(bind, GroupNode, "group")
 
     def _wrap(self, name: str, node: Node) -> Any:
         file = self.file
         if node.store is not self._node.store:
             file, name = self._home_of(node, name)
         if isinstance(node, DatasetNode):
-            return Dataset(file, self._step, name, node)
+            return self._classes.dataset._of(file, self._step, name, node)
         if isinstance(node, GroupNode):
-            return Group(file, self._step, name, node)
+            return self._classes.group._of(file, self._step, name, node)
         return node.h5py_object()
 
     def _resolve(self, name: str | bytes) -> tuple[Group, str]:
@@ -79,10 +88,23 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
             return self._wrap(*self._node.dereference(name))
         base, path = self._resolve(name)
         if not path:
-            return Group(self.file, self._step, base._name, base._node) if name else None
+            return base._wrap(base._name, base._node) if name else None
         if (node := base._node.find(path)) is None:
             return None
-        return base._wrap(f"/{path}" if base._name == "/" else f"{base._name}/{path}", node)
+        above = base._name
+        return base._wrap(f"/{path}" if above == "/" else f"{above}/{path}", node)
+
+    def _make(self, name: str | bytes | None, make: Callable[[Any, str | None], Node]) -> Any:
+        """The member that `make` makes, given a group's node and a path below it, or None."""
+        base, path = self._resolve("" if name is None else name)
+        node = make(base._node, None if name is None else path)
+        return base._wrap(paths.ANONYMOUS if name is None else paths.join(base._name, path), node)
+
+    def _opened_by_h5py(self, found: Any) -> Any:
+        """For a call with access options, which only h5py's own identifier holds."""
+        file = self.file
+        options = {"on_gap": file._given_on_gap, "on_overlap": file._on_overlap}
+        return identifiers.object_of(found.id, self._classes.file, **options)
 
     def __getitem__(self, name: str | bytes) -> Any:
         found = self._find(name)
@@ -91,16 +113,27 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         return found
 
     def get(
-        self, name: str | bytes, default: Any = None, getclass: bool = False, getlink: bool = False
+        self,
+        name: str | bytes,
+        default: Any = None,
+        getclass: bool = False,
+        getlink: bool = False,
+        elink_mode: str | None = None,
+        elink_locking: bool | str | None = None,
+        elink_swmr: bool | None = None,
     ) -> Any:
         """The member, or `default` if there is none.
 
         With `getlink`, h5py's `HardLink`, `SoftLink` or `ExternalLink` instead. With `getclass`,
-        the class of either.
+        the class of either. The other arguments are h5py's, for files that external links lead to.
         """
+        access = elink_mode, elink_locking, elink_swmr
         if getlink:
             base, path = self._resolve(name)
             found = (base._node.link(path) or h5py().HardLink()) if name in self else None
+        elif access != (None, None, None) and (original := self._lent_object()) is not None:
+            found = original.get(name, None, False, False, *access)
+            found = None if found is None else self._opened_by_h5py(found)
         else:
             try:
                 found = self._find(name)
@@ -116,9 +149,12 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         base, path = self._resolve(paths.as_text(name))
         return base._node.contains(path) if path else bool(name)
 
-    def __iter__(self) -> Iterator[str]:
+    def _names(self) -> Sequence[str]:
         self.file._check_open()
-        return iter(self._node.names())
+        return self._node.names()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names())
 
     def __reversed__(self) -> Iterator[str]:
         return reversed(list(self))
@@ -148,24 +184,25 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
 
         >>> f.visititems(lambda path, member: print(path, member))
         """
-        seen = {self._node.identity()}
-        pending = [("", self._node, iter(sorted(self)))]
-        while pending:
-            prefix, group, names = pending[-1]
-            if (name := next(names, None)) is None:
-                pending.pop()
-                continue
-            if group.is_link(name) or (node := group.find(name)) is None:
-                continue
-            if (identity := node.identity()) is not None and identity in seen:
-                continue
-            seen.add(identity)
-            path = prefix + name
-            if (result := func(path, self._wrap(paths.join(self._name, path), node))) is not None:
-                return result
-            if isinstance(node, GroupNode):
-                pending.append((f"{path}/", node, iter(sorted(node.names()))))
+        self.file._check_open()
+        for path, node in links_below(self._node):
+            if node is not None:
+                result = func(path, self._wrap(paths.join(self._name, path), node))
+                if result is not None:
+                    return result
         return None
+
+    def visit_links(self, func: Callable[[str], Any]) -> Any:
+        """Call ``func(path)`` for every name below, links included, until it returns something."""
+        self.file._check_open()
+        for path, _ in links_below(self._node):
+            if (result := func(path)) is not None:
+                return result
+        return None
+
+    def visititems_links(self, func: Callable[[str, Any], Any]) -> Any:
+        """The same with ``func(path, link)``, where the link is as `get` gives it."""
+        return self.visit_links(lambda path: func(path, self.get(path, getlink=True)))
 
     def read_many(
         self,
@@ -200,18 +237,18 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         return results
 
     def create_group(
-        self, name: str | bytes, track_order: bool | None = None, **options: Any
+        self, name: str | bytes | None, track_order: bool | None = None, **options: Any
     ) -> Group:
         """Make a group, and any that are missing above it. The options are h5py's.
+
+        With None for a name it is anonymous, and is stored only if it is assigned to a name.
 
         >>> f.create_group("fields/E").name
         '/fields/E'
         """
         if track_order is not None:
             options["track_order"] = track_order
-        base, path = self._resolve(name)
-        node = base._node.create_group(path, **options)
-        group: Group = base._wrap(paths.join(base._name, path), node)
+        group: Group = self._make(name, lambda node, path: node.create_group(path, **options))
         return group
 
     def require_group(self, name: str | bytes) -> Group:
@@ -229,7 +266,7 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
 
     def create_dataset(
         self,
-        name: str | bytes,
+        name: str | bytes | None,
         shape: Any = None,
         dtype: DTypeLike | None = None,
         data: Any = None,
@@ -237,15 +274,16 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
     ) -> Dataset:
         """Make a dataset from a shape and a type, or from data. `options` are h5py's.
 
-        In BP, a name of an earlier step can be made again, with another shape.
+        In BP, a name of an earlier step can be made again, with another shape. None makes an
+        anonymous dataset.
 
         >>> E = f.create_dataset("E", (64, 64), "f4")
         >>> E[:32] = 1
         """
-        base, path = self._resolve(name)
-        warn_if_masked(data, lambda: f"{base._label}: {path}")
-        node = base._node.create_dataset(path, shape, dtype, data, **options)
-        dataset: Dataset = base._wrap(paths.join(base._name, path), node)
+        warn_if_masked(data, lambda: f"{self._label}: {name!s}")
+        dataset: Dataset = self._make(
+            name, lambda node, path: node.create_dataset(path, shape, dtype, data, **options)
+        )
         return dataset
 
     def append_block(self, name: str | bytes, data: Any, **options: Any) -> Dataset:
@@ -256,24 +294,28 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
 
         >>> f.append_block("particles/x", np.random.rand(1000))
         """
-        base, path = self._resolve(name)
-        warn_if_masked(data, lambda: f"{base._label}: {path}")
-        node = base._node.append_block(path, data, **options)
-        dataset: Dataset = base._wrap(paths.join(base._name, path), node)
+        warn_if_masked(data, lambda: f"{self._label}: {name!s}")
+        dataset: Dataset = self._make(
+            paths.as_text(name), lambda node, path: node.append_block(path, data, **options)
+        )
         return dataset
 
     def require_dataset(
         self, name: str | bytes, shape: Any, dtype: DTypeLike, exact: bool = False, **options: Any
     ) -> Dataset:
-        """The dataset of this name, made if there is none. TypeError if it does not fit."""
-        base, path = self._resolve(name)
-        node = base._node.find(path) if path else base._node
-        if node is None:
+        """The dataset of this name, made if there is none. TypeError if it does not fit.
+
+        h5py's options for the chunk cache and for prefixes also apply to one that exists.
+        """
+        if name is None or name not in self:
             return self.create_dataset(name, shape, dtype, **options)
-        if not isinstance(node, DatasetNode):
-            raise TypeError(f"{base._label}: {path!r} exists, but is not a dataset")
-        dataset: Dataset = base._wrap(paths.join(base._name, path), node)
-        shape = tuple(shape) if np.iterable(shape) else (shape,)
+        if options.keys() & _ACCESS_OPTIONS and (original := self._lent_object()) is not None:
+            dataset = self._opened_by_h5py(original.require_dataset(name, shape, dtype, **options))
+        else:
+            dataset = self[name]
+        if not isinstance(dataset, Dataset):
+            raise TypeError(f"{self._label}: {name!r} exists, but is not a dataset")
+        shape = None if shape is None else tuple(shape) if np.iterable(shape) else (shape,)
         if shape != dataset.shape and options.get("maxshape", ()) != dataset.maxshape:
             raise TypeError(f"{dataset._label} has the shape {dataset.shape}, not {shape}")
         if dataset.dtype != dtype if exact else not np.can_cast(dtype, dataset.dtype):
@@ -290,7 +332,7 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         return self.create_dataset(name, **options_like(other, self._format) | options)
 
     def create_virtual_dataset(
-        self, name: str | bytes, layout: Any, fillvalue: Any = None
+        self, name: str | bytes | None, layout: Any, fillvalue: Any = None
     ) -> Dataset:
         """Make an HDF5 dataset whose cells are those of others, as a `VirtualLayout` maps them.
 
@@ -298,11 +340,11 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         >>> layout[0] = hs.VirtualSource("run0.h5", "E", (100,))
         >>> f.create_virtual_dataset("E", layout)
         """
-        node, path = self._resolve_for_edit(name)
-        if node.h5py_object() is None:
+        if self._resolve_for_edit(name or "")[0].h5py_object() is None:
             raise UnsupportedError(f"{self._label}: virtual datasets need HDF5 and a single rank")
-        made = node.create_virtual_dataset(path, layout, fillvalue)
-        dataset: Dataset = self._wrap(made.path, made)
+        dataset: Dataset = self._make(
+            name, lambda node, path: node.create_virtual_dataset(path, layout, fillvalue)
+        )
         return dataset
 
     @contextmanager
@@ -351,8 +393,8 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
             dest: The path of the copy, or the group that is to hold it.
             name: The copy's name in that group. By default the source's.
             shallow: Copy a group's members, but not theirs.
-            expand_soft, expand_external, expand_refs: As in h5py, from HDF5 to HDF5. Between other
-                files, links are always followed.
+            expand_soft, expand_external, expand_refs: As in h5py. From HDF5 to another format, or
+                into a file that ranks share, links are always followed.
             without_attrs: Leave out the attributes.
             exclude: Members and attributes to leave out, by their paths below the source. ``*``
                 stands for any text.
@@ -362,8 +404,10 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         """
         from hyperslab._objects.copying import copy_member
 
-        original = source if isinstance(source, Object) else self[source]
+        original: Any = source if hasattr(source, "attrs") else self[source]
         if isinstance(dest, Group):
+            if name is None and original.name is None:
+                raise ValueError(f"{self._label}: the copy of an anonymous object needs a name")
             group, name = dest, original.name.rpartition("/")[2] if name is None else name
         elif isinstance(dest, Object):
             raise TypeError(f"{dest._label} is no group, so nothing can be copied into it")

@@ -25,6 +25,9 @@ class Values(ValuesView[Any]):
     def __iter__(self) -> Iterator[Any]:
         return map(self._mapping.get, self._mapping)
 
+    def __contains__(self, value: object) -> bool:
+        return any(value == member for member in self)
+
     def __reversed__(self) -> Iterator[Any]:
         return map(self._mapping.get, reversed(self._mapping))
 
@@ -34,6 +37,9 @@ class Items(ItemsView[str, Any]):
 
     def __iter__(self) -> Iterator[tuple[str, Any]]:
         return ((name, self._mapping.get(name)) for name in self._mapping)
+
+    def __contains__(self, item: Any) -> bool:
+        return item[0] in self._mapping and bool(item[1] == self._mapping.get(item[0]))
 
     def __reversed__(self) -> Iterator[tuple[str, Any]]:
         return ((name, self._mapping.get(name)) for name in reversed(self._mapping))

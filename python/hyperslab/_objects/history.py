@@ -137,7 +137,7 @@ class History(Array):
         tables = tables or {0: picked.model.table()}
         return dataset._with_node(
             StackedNode(
-                dataset._node, self._steps, picked.model, tables, picked.shape, dataset.name
+                dataset._node, self._steps, picked.model, tables, picked.shape, dataset._name
             )
         )
 
@@ -195,7 +195,7 @@ class History(Array):
         return selection, (step_count, *shape)
 
     def __repr__(self) -> str:
-        return f"<history of {self._dataset.name!r} over {len(self)} steps>"
+        return f"<history of {self._dataset._name!r} over {len(self)} steps>"
 
 
 def _named_steps(steps: Sequence[int], sel: Any) -> Sequence[int]:

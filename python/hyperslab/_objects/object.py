@@ -2,52 +2,100 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
-from hyperslab._engine.nodes import Node
+from hyperslab._base.paths import ANONYMOUS
+from hyperslab._engine.nodes import DatasetNode, GroupNode, Node
+from hyperslab._objects import identifiers
 from hyperslab._objects.attrs import AttributeManager
 
 if TYPE_CHECKING:
     from hyperslab._engine.format import Format
+    from hyperslab._objects.dataset import Dataset
     from hyperslab._objects.file import File
     from hyperslab._objects.group import Group
 
 NodeType = TypeVar("NodeType", bound=Node, covariant=True)
 
 
-def from_h5py(name: str) -> Any:
-    """A property for what only HDF5 has, which h5py's own object answers."""
+class Classes(NamedTuple):
+    """Those of the objects that an object leads to. The stand-in for h5py has its own."""
+
+    file: type[File]
+    group: type[Group]
+    dataset: type[Dataset]
+    attrs: type[AttributeManager]
+
+
+def from_h5py(name: str, *otherwise: Any) -> Any:
+    """A property that h5py's own object answers. `otherwise` is its value in other formats."""
 
     def original(self: Object[Node]) -> Any:
-        self.file._check_open()
-        if (found := self._h5py_object()) is None:
+        if (found := self._lent_object()) is None:
             raise AttributeError(f"{self._label} has no {name!r}: that comes from HDF5's library")
         return found
 
+    def get(self: Object[Node]) -> Any:
+        if otherwise and self._lent_object() is None:
+            return otherwise[0]
+        return getattr(original(self), name)
+
     return property(
-        lambda self: getattr(original(self), name),
+        get,
         lambda self, value: setattr(original(self), name, value),
-        doc="h5py's, in HDF5 files.",
+        doc="h5py's, in HDF5 files." + "".join(f" In others, {value}." for value in otherwise),
     )
 
 
 class Object(Generic[NodeType]):
     """A node of an open file, as seen by one path in one step (None: the union of all)."""
 
-    id = from_h5py("id")
+    _classes: ClassVar[Classes]
+    _file: File
+    _step: int | None
+    _found_at: str
+    _node: NodeType
+
     ref = from_h5py("ref")
     regionref = from_h5py("regionref")
 
-    def __init__(self, file: File, step: int | None, name: str, node: NodeType) -> None:
-        self._file = file
-        self._step = step
-        self._name = name
-        self._node = node
+    @classmethod
+    def _of(cls, file: File, step: int | None, name: str, node: Any) -> Self:
+        self = cls.__new__(cls)
+        self._file, self._step, self._found_at, self._node = file, step, name, node
+        return self
+
+    def _bind(self, identifier: Any, kind: type[DatasetNode | GroupNode], word: str) -> None:
+        """Become the object that has this `id`."""
+        found = identifiers.object_of(identifier, self._classes.file)
+        if not isinstance(found, Object) or not isinstance(found._node, kind):
+            raise ValueError(f"{identifier!r} is not the id of an open {word}")
+        node: Any = found._node
+        self._file, self._step, self._found_at, self._node = (
+            found.file,
+            found._step,
+            found._name,
+            node,
+        )
 
     @property
-    def name(self) -> str:
-        """The absolute path in the file."""
-        return self._name
+    def id(self) -> Any:
+        """h5py's low-level identifier in HDF5. In other formats, one that answers questions.
+
+        It is false once the file is closed.
+        """
+        found = None if self.file._closed else self._lent_object()
+        return identifiers.identifier_of(self) if found is None else found.id
+
+    @property
+    def _name(self) -> str:
+        return self._node.new_path or self._found_at
+
+    @property
+    def name(self) -> Any:
+        """The absolute path in the file, which follows a `Group.move`. None if it is anonymous."""
+        name = self._name
+        return None if name.startswith(ANONYMOUS) else name
 
     @property
     def file(self) -> File:
@@ -57,6 +105,8 @@ class Object(Generic[NodeType]):
     @property
     def parent(self) -> Group:
         """The group that holds this one, in the same step."""
+        if self.name is None:
+            raise ValueError(f"{self._label}: the parent of an anonymous object is undefined")
         parent: Group = self._root()[self._name.rpartition("/")[0] or "/"]
         if parent.file is not self.file:  # The name leads out of the file and back by links.
             parent = self._root()[self._node.h5py_object().parent.name]
@@ -74,7 +124,7 @@ class Object(Generic[NodeType]):
     @property
     def attrs(self) -> AttributeManager:
         """The attributes, as a mapping."""
-        return AttributeManager(self)
+        return self._classes.attrs(self)
 
     @property
     def _label(self) -> str:
@@ -99,7 +149,7 @@ class Object(Generic[NodeType]):
         return id(self._node.store), (self._step, self._name) if identity is None else identity
 
     def __bool__(self) -> bool:
-        return not self.file._closed
+        return not (self.file._closed or self._node.is_closed)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Object):
@@ -114,6 +164,13 @@ class Object(Generic[NodeType]):
 
     def _h5py_object(self) -> Any:
         return self._node.h5py_object()
+
+    def _lent_object(self) -> Any:
+        """h5py's object or None, for a user, who may come back with its identifiers."""
+        self.file._check_open()
+        if (found := self._h5py_object()) is not None:
+            identifiers.note_owner(found.id, self.file)
+        return found
 
 
 def _find_again(file: File, step: int | None, name: str) -> Any:

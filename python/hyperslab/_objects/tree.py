@@ -58,7 +58,7 @@ def member_at(root: Group, path: str) -> Member:
 
 def member_of(group: Group, name: str, *, open_links: bool = True, base: str = "") -> Member:
     """`base` is the path by which the group was reached, if that is not its name."""
-    path, link = join(base or group.name, name), None
+    path, link = join(base or group._name, name), None
     try:
         link = link_of(group, name)
         return Member(path, name, group[name] if open_links or link is None else None, link)
@@ -69,7 +69,7 @@ def member_of(group: Group, name: str, *, open_links: bool = True, base: str = "
 def walk(top: Group | Member, *, enter_external: bool = False) -> Iterator[tuple[int, Member]]:
     """`top` and all below it with their depths, parents first. No group is entered twice."""
     entered: set[Group] = set()
-    pending = [iter([top if isinstance(top, Member) else Member(top.name, top.name, top)])]
+    pending = [iter([top if isinstance(top, Member) else Member(top._name, top._name, top)])]
     while pending:
         member = next(pending[-1], None)
         if member is None:
@@ -93,7 +93,7 @@ def members_of(group: Group, base: str = "") -> Iterator[Member]:
 def attributes_of(item: Any, without: Container[str] = ()) -> dict[str, Any]:
     """All attributes. One that cannot be read has its exception for a value."""
     values = {}
-    for name in (attrs := item.attrs):
+    for name in map(as_text, attrs := item.attrs):
         try:
             if name not in without:
                 values[name] = attrs[name]

@@ -59,6 +59,9 @@ class SeriesNode(Node):
                 self._attributes = self.store.version(), values
         return _WithoutSnapshot(values) if self.path and self.path == self.place.base else values
 
+    def attribute_dtype(self, name: str) -> Any:
+        return self.original().attribute_dtype(name)
+
     def identity(self) -> object:
         is_linkable = self.path and self.store.format.has_links
         return (self.step, self.original().identity()) if is_linkable else None
@@ -133,7 +136,7 @@ class SeriesGroup(SeriesNode, GroupNode):
         return self.find(path) is not None or self.link(path) is not None
 
     def link(self, path: str) -> Any:
-        if not self.store.format.has_links or not self.store.step_count:
+        if not self.store.format.has_soft_links or not self.store.step_count:
             return None
         place = self.place
         link = self.store.file_of(place).root(None).link(place.stored_path(join(self.path, path)))

@@ -170,7 +170,7 @@ class Draft:
 
     def _store(self, call: str) -> tuple[Changes, Callable[[], None]]:
         """Returns the changes of all ranks, and a function that tells the user what was found."""
-        entries = [e for e in self.tree.changed if isinstance(e, DatasetEntry)]
+        entries = [e for e in self.tree.to_commit() if isinstance(e, DatasetEntry)]
         patches = {e.path: e.patches for e in entries if e.patches is not None}
         unjudged = dict(self._unjudged)
         try:

@@ -53,6 +53,16 @@ class DraftNode(Node, Generic[EntryType]):
         self.entry = entry
         self._draft = store.draft
         self._tree = store.draft.tree
+        self._first_path = entry.path
+
+    @property
+    def new_path(self) -> str | None:  # type: ignore[override]
+        entry = self.entry
+        return None if entry.path == self._first_path or entry.is_anonymous else f"/{entry.path}"
+
+    @property
+    def is_unlinked(self) -> bool:  # type: ignore[override]
+        return self.entry.deleted
 
     @property
     def _label(self) -> str:
@@ -64,13 +74,27 @@ class DraftNode(Node, Generic[EntryType]):
 
     def _check_exists(self) -> None:
         if self.entry.deleted:
-            raise ValueError(f"{self._label} was deleted")
+            cause = (
+                "was given no name before the file was stored"
+                if self.entry.is_anonymous
+                else "was deleted"
+            )
+            raise ValueError(f"{self._label} {cause}")
 
     def identity(self) -> object:
         return self.entry
 
     def attributes(self) -> Mapping[str, Any]:
         return _Attributes(self._draft, self.entry)
+
+    def attribute_dtype(self, name: str) -> Any:
+        with self._draft.lock:
+            target = self._draft.target
+            if (value := self.entry.new_attributes.get(name)) is not None:
+                return target.attribute_dtype(value, _Attributes(self._draft, self._tree.root))
+            stored = target.stored(self.entry.path)
+            assert stored is not None
+            return stored.attribute_dtype(name)
 
     def set_attribute(
         self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None

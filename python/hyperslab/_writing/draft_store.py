@@ -109,28 +109,30 @@ class DraftGroup(DraftNode[GroupEntry], GroupNode):
         entry = self._last_part(path)
         return entry.link if isinstance(entry, LinkEntry) else None
 
-    def create_group(self, path: str, **options: Any) -> GroupNode:
+    def create_group(self, path: str | None, **options: Any) -> GroupNode:
         if unknown := options.keys() - {"track_order", "track_times"}:
             raise TypeError(f"create_group() got an unexpected keyword argument {min(unknown)!r}")
         with self._draft.lock:
             self._check_changeable()
-            entry = self._tree.check_free(self.entry, path, GroupEntry)
+            group, path = self._tree.place_for(self.entry, path)
+            entry = self._tree.check_free(group, path, GroupEntry)
             if not isinstance(entry, GroupEntry):
                 earlier, entry = entry, GroupEntry(path, stored=False)
                 self._tree.succeed(earlier, entry)
-                self._tree.insert(self.entry, path, entry)
+                self._tree.insert(group, path, entry)
             entry.declared, entry.options = True, options
             self._tree.changed[entry] = None
         return DraftGroup(self.store, entry)
 
     def create_dataset(
-        self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
+        self, path: str | None, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
     ) -> DatasetNode:
         with self._draft.lock:
             self._check_changeable()
-            entry = self._tree.check_free(self.entry, path, DatasetEntry)
+            group, path = self._tree.place_for(self.entry, path)
+            entry = self._tree.check_free(group, path, DatasetEntry)
             earlier = entry.spec if isinstance(entry, DatasetEntry) else None
-            label = self._tree.label(join(self.entry.path, path))
+            label = self._tree.label(join(group.path, path))
             spec, cells = self._draft.target.new_dataset(
                 label, shape, dtype, data, options, earlier
             )
@@ -138,19 +140,24 @@ class DraftGroup(DraftNode[GroupEntry], GroupNode):
             if cells is not None and cells.size:
                 self._draft.target.check_cells(label, spec, cells)
                 patches.write_box((0,) * cells.ndim, cells)
-            entry = self._declare(path, entry, spec, patches)
+            entry = self._declare(group, path, entry, spec, patches)
             entry.from_data = cells is not None
         return DraftDataset(self.store, entry)
 
     def _declare(
-        self, path: str, earlier: Entry | None, spec: DatasetSpec, patches: Patches
+        self,
+        group: GroupEntry,
+        path: str,
+        earlier: Entry | None,
+        spec: DatasetSpec,
+        patches: Patches,
     ) -> DatasetEntry:
         if isinstance(earlier, DatasetEntry):
             entry = earlier
         else:
             entry = DatasetEntry(path, spec, stored=False)
             self._tree.succeed(earlier, entry)
-            self._tree.insert(self.entry, path, entry)
+            self._tree.insert(group, path, entry)
         entry.spec, entry.patches, entry.earlier_shape = spec, patches, None
         self._tree.changed[entry] = None
         return entry
@@ -169,7 +176,9 @@ class DraftGroup(DraftNode[GroupEntry], GroupNode):
             patches = earlier and earlier.patches
             patches = patches or self._draft.new_patches(spec)
             patches.add(spec.shape, cells)
-            return DraftLocalArray(self.store, self._declare(path, entry, spec, patches))
+            return DraftLocalArray(
+                self.store, self._declare(self.entry, path, entry, spec, patches)
+            )
 
     def assign(self, path: str, value: Any) -> None:
         is_link = type(value).__name__ in ("SoftLink", "ExternalLink")
@@ -178,6 +187,14 @@ class DraftGroup(DraftNode[GroupEntry], GroupNode):
             return
         with self._draft.lock:
             self._check_changeable()
+            if (
+                isinstance(value, DraftNode)
+                and value.store is self.store
+                and value.entry.is_anonymous
+            ):
+                value._check_exists()
+                self._tree.name(value.entry, self.entry, path)
+                return
             self._draft.target.check_link(self._tree.label(join(self.entry.path, path)), value)
             self._tree.check_free(self.entry, path, LinkEntry)
             self._tree.insert(self.entry, path, LinkEntry(path, value, stored=False))

@@ -13,7 +13,7 @@ import numpy as np
 from hyperslab import _core
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.text_cells import text_fields
-from hyperslab._engine.nodes import DatasetNode
+from hyperslab._engine.nodes import DatasetNode, dtype_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -130,6 +130,11 @@ class Target(ABC):
         root = self.reader().root(None)
         return root.find(path) if path else root
 
+    def stored_link(self, path: str) -> Any:
+        """The latest committed state of a link, or None."""
+        reader = self.reader()
+        return reader.root(reader.step_count - 1 if self.has_steps else None).link(path)
+
     def stored_names(self, path: str) -> list[str]:
         """The committed members of a group."""
         root = self.reader().root(None)
@@ -191,7 +196,11 @@ class Target(ABC):
 
     def shown_attribute(self, value: Any) -> Any:
         """What a result of `new_attribute` reads as."""
-        return value
+        return value[()] if isinstance(value, np.ndarray) else value
+
+    def attribute_dtype(self, value: Any, root: Mapping[str, Any]) -> np.dtype[Any]:
+        """`Node.attribute_dtype` for a result of `new_attribute`, given the root's attributes."""
+        return dtype_of(value)
 
     @abstractmethod
     def commit(self, commit: Commit) -> None:

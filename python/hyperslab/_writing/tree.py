@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from hyperslab._base.errors import Error, UnsupportedError
-from hyperslab._base.paths import join
+from hyperslab._base.paths import ANONYMOUS, MAX_LINKS, join, relative
 from hyperslab._engine.nodes import DatasetNode, GroupNode
 from hyperslab._writing.target import Changes, DatasetSpec
 
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from hyperslab._writing.patches import Patches
     from hyperslab._writing.target import Target
     from hyperslab._writing.values import Shape
-
-_MAX_LINKS = 16
 
 
 class NameTakenError(Error, ValueError, OSError, TypeError):
@@ -30,6 +28,8 @@ class Entry:
         self.path = path
         self.stored = stored
         self.deleted = False
+        #: No path leads to it yet, so it is part of no commit.
+        self.is_anonymous = False
         #: It was made since the last commit. With steps, a stored name can be made again.
         self.declared = not stored
         #: None until they are needed.
@@ -89,7 +89,7 @@ class Tree:
 
     def _load(self, parent: str, name: str) -> Entry:
         path = join(parent, name)
-        if (link := self._target.reader().root(None).link(path)) is not None:
+        if (link := self._target.stored_link(path)) is not None:
             return LinkEntry(path, link, stored=True)
         node = self._target.stored(path)
         if isinstance(node, GroupNode):
@@ -97,7 +97,7 @@ class Tree:
         spec = self._target.stored_spec(path, node) if isinstance(node, DatasetNode) else None
         return Entry(path, stored=True) if spec is None else DatasetEntry(path, spec, stored=True)
 
-    def find(self, group: GroupEntry, path: str, links_left: int = _MAX_LINKS) -> Entry | None:
+    def find(self, group: GroupEntry, path: str, links_left: int = MAX_LINKS) -> Entry | None:
         """Soft links are followed. An external link is returned, if it is the last part."""
         entry: Entry | None = group
         for name in filter(None, path.split("/")):
@@ -106,7 +106,8 @@ class Tree:
             holder, entry = entry, self.member(entry, name)
             if isinstance(entry, LinkEntry) and not hasattr(entry.link, "filename"):
                 base = self.root if entry.link.path.startswith("/") else holder
-                entry = self.find(base, entry.link.path, links_left - 1) if links_left else None
+                target = relative(entry.link.path)
+                entry = self.find(base, target, links_left - 1) if links_left else None
         return entry
 
     def holder(self, group: GroupEntry, path: str) -> tuple[GroupEntry | None, str]:
@@ -127,7 +128,11 @@ class Tree:
                 raise NameTakenError(f"{label} cannot be made: what would hold it is no group")
             if name not in self.members(entry):
                 return None
-            entry = self.find(entry, name)
+            last, entry = self.member(entry, name), self.find(entry, name)
+        if isinstance(last, LinkEntry) or kind is LinkEntry:
+            if type(last) is not kind or last.declared or not self._target.has_steps:
+                raise NameTakenError(f"{label} already exists")
+            return last
         in_use = isinstance(entry, DatasetEntry) and entry.patches is not None
         if entry is None or not self._target.has_steps or entry.declared or in_use:
             raise NameTakenError(f"{label} already exists")
@@ -155,13 +160,24 @@ class Tree:
             assert isinstance(above, GroupEntry)
             group = above
         self.members(group)[name] = entry
-        self._place(entry, join(group.path, name))
+        self._place(entry, join(group.path, name), group.is_anonymous)
 
-    def _place(self, entry: Entry, path: str) -> None:
-        entry.path = path
+    def _place(self, entry: Entry, path: str, is_anonymous: bool) -> None:
+        entry.path, entry.is_anonymous = path, is_anonymous
         self.changed[entry] = None
         for name, member in _loaded_members(entry):
-            self._place(member, join(path, name))
+            self._place(member, join(path, name), is_anonymous)
+
+    def place_for(self, group: GroupEntry, path: str | None) -> tuple[GroupEntry, str]:
+        """Where a new entry goes. One without a path gets a group that nothing leads to."""
+        if path is not None:
+            return group, path
+        nowhere = GroupEntry("", stored=False)
+        nowhere.is_anonymous = True
+        return nowhere, ANONYMOUS
+
+    def to_commit(self) -> list[Entry]:
+        return [entry for entry in self.changed if not entry.is_anonymous]
 
     def _existing(self, group: GroupEntry, path: str, action: str) -> tuple[GroupEntry, str, Entry]:
         holder, name = self.holder(group, path)
@@ -202,6 +218,15 @@ class Tree:
         del self.members(holder)[name]
         self.insert(new_group, new_path, entry)
 
+    def name(self, entry: Entry, group: GroupEntry, path: str) -> None:
+        """Put an anonymous entry at a path."""
+        label = self.label(join(group.path, path))
+        if entry.path != ANONYMOUS or group.is_anonymous:
+            raise UnsupportedError(f"{label}: give the anonymous group above it a name first")
+        if self.check_free(group, path, type(entry)) is not None:
+            raise NameTakenError(f"{label} already exists")
+        self.insert(group, path, entry)
+
     def stored_attributes(self, entry: Entry) -> dict[str, Any]:
         if entry.stored_attributes is None:
             node = self._target.stored(entry.path)
@@ -210,7 +235,7 @@ class Tree:
 
     def changes(self) -> Changes:
         changes = Changes(deleted=self._deleted, has_copy=self.has_copy and bool(self.changed))
-        for entry in self.changed:
+        for entry in self.to_commit():
             if isinstance(entry, GroupEntry) and entry.declared:
                 changes.groups[entry.path] = entry.options
             elif isinstance(entry, DatasetEntry) and entry.patches is not None:
@@ -223,10 +248,12 @@ class Tree:
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.changed or self._deleted)
+        return bool(self._deleted) or not all(entry.is_anonymous for entry in self.changed)
 
     def settle(self, agreed: Changes) -> None:
         """Replace this rank's changes by those of all ranks, which have been committed."""
+        for anonymous in [entry for entry in self.changed if entry.is_anonymous]:
+            self._forget(anonymous)  # Its cells go with the scratch file.
         for path in agreed.deleted:
             holder, name = self.holder(self.root, path)
             if holder and (entry := self.member(holder, name)) and entry.stored:
@@ -239,7 +266,7 @@ class Tree:
         for path in agreed.groups:
             self._adopt(GroupEntry(path, stored=False))
         for path, link in agreed.links.items():
-            self._adopt(LinkEntry(path, link, stored=False))
+            self._adopt(LinkEntry(path, link, stored=False)).link = link
         for path, spec in agreed.datasets.items():
             if not self._target.has_steps:
                 spec = replace(spec, stored_shape=spec.shape)

@@ -101,7 +101,7 @@ class Record_Component(Attributable):
         dataset = self.dataset
         if dataset is None:
             return np.broadcast_to(self._value(), self.shape)[key].copy()
-        return dataset[key]
+        return dataset.read(key)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         dataset = self.dataset

@@ -14,13 +14,14 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_idle_walkers = 8;
 
-/// The folders that an environment variable lists.
-std::vector<fs::path> prefixes_in(const char* variable, const fs::path& origin) {
+/// The folders that an environment variable lists, and then a dataset's own.
+std::vector<fs::path> prefixes_in(const char* variable, const std::string& own,
+                                  const fs::path& origin) {
     constexpr std::string_view own_folder = "${ORIGIN}";
     // NOLINTNEXTLINE(concurrency-mt-unsafe): as in HDF5
     const char* value = std::getenv(variable);
     std::vector<fs::path> folders;
-    std::istringstream list(value != nullptr ? value : "");
+    std::istringstream list(std::string(value != nullptr ? value : "") + ":" + own);
     for (std::string folder; std::getline(list, folder, ':');) {
         if (folder.starts_with(own_folder)) folder.replace(0, own_folder.size(), origin);
         if (!folder.empty()) folders.emplace_back(folder);
@@ -79,7 +80,7 @@ std::optional<std::string> SharedFile::locate(const std::string& name, Named kin
     if (is_local) {
         constexpr const char* variables[] = {"HDF5_VDS_PREFIX", "HDF5_EXT_PREFIX",
                                              "HDF5_EXTFILE_PREFIX"};
-        folders = prefixes_in(variables[static_cast<int>(kind)], folder);
+        folders = prefixes_in(variables[static_cast<int>(kind)], storage()->prefix(), folder);
         if (kind == Named::external_storage) {
             folders.push_back(working);
         } else if (const fs::path opened_as = working / storage()->name();

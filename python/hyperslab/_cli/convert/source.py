@@ -43,7 +43,9 @@ class Source(ABC):
         self.unmatched = set(self._wanted)
         self.clones = format.clone is not None and file._store.file_format.name == format.name
         self._walk = Walk(
-            keeps_links=format.has_links,
+            # Other readers of BP know no links, so those of HDF5 become copies there.
+            keeps_links=format.has_links or (format.has_soft_links and not file._format.has_links),
+            keeps_strings=format.blurs_strings,
             clones=self.clones,
             is_excluded=lambda path: self._is_named(path, self._unwanted),
             is_wanted=self._is_wanted,

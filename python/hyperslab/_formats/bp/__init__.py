@@ -23,6 +23,8 @@ def _claim_folder(name: str, path: str) -> Any:
 
 
 FORMAT = Format(
+    has_soft_links=True,
+    blurs_strings=True,
     gap_unit="cell",
     index_name="md.idx",
     open_reader=BpStore,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from hyperslab._base.text_cells import STRING
 from hyperslab._engine.catalog import DATASET, GROUP
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ class Conventions:
 
     #: Top-level names that hold bookkeeping. They are no members, but `attribute` reads below them.
     hidden: frozenset[str] = frozenset()
+    has_links = False
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -35,6 +37,14 @@ class Conventions:
         """One attribute as it is stored, by its owner's path and its name. None if it is absent."""
         owner, _, name = path.rpartition("/")
         return self.catalog.attribute(owner, name, step)
+
+    def string_dtype(self, path: str, name: str, step: int | None) -> np.dtype[Any]:
+        """`Node.attribute_dtype` for strings. Those of ADIOS2 have no fixed length."""
+        return STRING
+
+    def link(self, path: str, step: int | None) -> str | None:
+        """The target of a soft link, by a path that passes no other."""
+        return None
 
     def spans(self) -> list[tuple[str, int, int]]:
         """As `Store.spans`."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
-from hyperslab._base.paths import join
+from hyperslab._base.paths import as_text, join
 from hyperslab._base.real_h5py import h5py
 from hyperslab._base.text_cells import padded_dtype, padded_width
 from hyperslab._engine.catalog import GROUP
@@ -33,8 +33,11 @@ GROUPS = f"{ROOT}/groups"
 DATASETS = f"{ROOT}/datasets"
 CELLS = f"{ROOT}/cells"
 ATTRIBUTES = f"{ROOT}/attributes"
+LINKS = f"{ROOT}/links"
 #: What stands before an object's path in that of the notes' owner.
-_NOTED = re.compile(f"^({GROUPS}|{ATTRIBUTES})(/|$)")
+_NOTED = re.compile(f"^({GROUPS}|{ATTRIBUTES}|{LINKS})(/|$)")
+#: A damaged note must not make a short string fill the memory.
+_MAX_FIXED_BYTES = 1 << 24
 #: What a note that makes no sense may raise.
 _NONSENSE = (TypeError, ValueError, LookupError, OverflowError, RecursionError)
 
@@ -86,27 +89,43 @@ class WrittenConventions(Conventions):
             )
         self._base = openpmd_conventions(catalog) or Conventions(catalog)
         self.hidden = self._base.hidden | {ROOT}
+        self.has_links = catalog.kind(LINKS, None) == GROUP
+        #: Below these, the notes repeat paths that the file may not have otherwise.
+        self._trees = (GROUPS, LINKS) if self.has_links else (GROUPS,)
 
     def has_group(self, path: str, step: int | None) -> bool:
-        return (
-            self._base.has_group(path, step) or self.catalog.kind(join(GROUPS, path), step) == GROUP
+        return self._base.has_group(path, step) or any(
+            self.catalog.kind(join(tree, path), step) == GROUP for tree in self._trees
         )
 
     def members(self, path: str, step: int | None) -> list[str]:
         names = self._base.members(path, step)
-        noted = self.catalog.members(join(GROUPS, path), step)
+        noted = [n for tree in self._trees for n in self.catalog.members(join(tree, path), step)]
         return sorted({*names, *noted}) if noted else names
+
+    def link(self, path: str, step: int | None) -> str | None:
+        target = self.catalog.attribute(join(LINKS, path), "target", step)
+        return as_text(target) if isinstance(target, bytes) and target else None
 
     def attributes(self, path: str, step: int | None) -> dict[str, Any]:
         values = self._base.attributes(path, step)
         notes = join(ATTRIBUTES, path)
         for name in self.catalog.attributes(notes, step).keys() & values.keys():
-            # The union shows the first value, and a later note is about another.
-            shown = self._first_step(path, name) if step is None else step
-            values[name] = _restore(
-                values[name], _parse(self.catalog.attribute(notes, name, shown))
-            )
+            values[name] = _restore(values[name], self._attribute_note(path, name, step))
         return values
+
+    def _attribute_note(self, path: str, name: str, step: int | None) -> dict[str, Any]:
+        # The union shows the first value, and a later note is about another.
+        shown = self._first_step(path, name) if step is None else step
+        return _parse(self.catalog.attribute(join(ATTRIBUTES, path), name, shown))
+
+    def string_dtype(self, path: str, name: str, step: int | None) -> np.dtype[Any]:
+        fields = self._attribute_note(path, name, step)
+        with suppress(*_NONSENSE):
+            dtype = type_notes.parse(fields.get("fixed") or fields["dtype"])
+            if dtype.kind == "S" and dtype.itemsize <= _MAX_FIXED_BYTES:
+                return dtype
+        return self._base.string_dtype(path, name, step)
 
     def _first_step(self, path: str, name: str) -> int:
         def is_set(step: int) -> bool:

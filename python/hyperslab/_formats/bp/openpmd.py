@@ -61,6 +61,9 @@ class OpenPmdConventions(Conventions):
             or self.has_group(join(path, name), step)
         ]
 
+    def string_dtype(self, path: str, name: str, step: int | None) -> np.dtype[Any]:
+        return np.dtype("S")  # The standard asks for fixed lengths, and its readers for bytes.
+
     def spans(self) -> list[tuple[str, int, int]]:
         return []  # Groups come and go without a trace under their own names.
 

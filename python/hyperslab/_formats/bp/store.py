@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from hyperslab._engine.catalog import GROUP, CatalogDataset, CatalogStore
+from hyperslab._engine.catalog import GROUP, CatalogDataset, CatalogNode, CatalogStore
 from hyperslab._formats.bp.conventions import Conventions, ShownNames
+from hyperslab._formats.bp.links import BpGroup
 from hyperslab._formats.bp.openpmd import openpmd_conventions
 from hyperslab._formats.bp.operators import Adios2Decoder
 
@@ -39,6 +40,8 @@ class _KeptListings:
 
 
 class BpStore(CatalogStore):
+    group_node = BpGroup
+
     def __init__(self, request: OpenRequest) -> None:
         super().__init__(request)
         self._decoder = Adios2Decoder(self.path, self.catalog)
@@ -57,6 +60,12 @@ class BpStore(CatalogStore):
 
     def shown_dtype(self, node: CatalogDataset, stored: Any) -> np.dtype[Any]:
         return self.conventions.dtype(node.path, node.view, stored)
+
+    def attribute_dtype(self, node: CatalogNode, name: str) -> np.dtype[Any]:
+        dtype = super().attribute_dtype(node, name)
+        if dtype.kind != "S" or type(node.attributes()[name]).__name__ == "Empty":
+            return dtype
+        return self.conventions.string_dtype(node.path, name, node.view)
 
     def storage_property(self, node: CatalogDataset, name: str) -> Any:
         """A variable declares nothing, so its blocks must tell."""

@@ -53,6 +53,7 @@ def _mend_copy(original: Any, copy: Any, is_expanded: bool) -> None:
 
 FORMAT = Format(
     has_links=True,
+    has_soft_links=True,
     has_dimension_scales=True,
     has_storage_options=True,
     has_attribute_paths=False,

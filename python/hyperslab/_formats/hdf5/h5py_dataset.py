@@ -30,8 +30,8 @@ T = TypeVar("T")
 class H5pyDataset(H5pyNode, DatasetNode):
     core_reads = False
     _table: _core.Table | None = None
-    #: h5py reads several times faster if it may keep the shape, so there is one for the latest.
-    _reader: Any = None
+    #: h5py reads several times faster if it may keep the shape, so one is kept with the latest.
+    _reader: tuple[Any, Any] | None = None
 
     def release(self) -> None:
         super().release()
@@ -78,6 +78,14 @@ class H5pyDataset(H5pyNode, DatasetNode):
         return bool(self._creation().get_external_count())
 
     @cached_property
+    def prefix(self) -> bytes:
+        """Where its other files are, if the call that opened it has said so."""
+        if not (self.is_virtual or self.is_external):
+            return b""
+        access = self.id.get_access_plist()
+        return access.get_virtual_prefix() if self.is_virtual else access.get_efile_prefix()  # type: ignore[no-any-return]
+
+    @cached_property
     def _declares_fill(self) -> bool:
         creation, h5d = self._creation(), h5py().h5d
         is_defined = creation.fill_value_defined() == h5d.FILL_VALUE_USER_DEFINED
@@ -111,9 +119,10 @@ class H5pyDataset(H5pyNode, DatasetNode):
         return region_index(self, key)
 
     def read_fallback(self, key: Any) -> Any:
-        dataset, shape = self._reader, self.shape
-        if dataset is None or dataset.shape != shape:
-            dataset = self._reader = h5py().Dataset(self.id, readonly=True)
+        reader, shape = self._reader, self.shape
+        if reader is None or reader[1] != shape:
+            reader = self._reader = h5py().Dataset(self.id, readonly=True), shape
+        dataset = reader[0]
         dtype, fault = self._type
         if fault:
             raise UnsupportedError(f"{self.label}: NumPy has no such type: {fault}")

@@ -7,13 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from hyperslab._base.errors import CorruptFileError
+from hyperslab._base.paths import MAX_LINKS
 from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.nodes import GroupNode, Node
 from hyperslab._formats.hdf5.h5py_calls import decode, encode
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
-
-#: HDF5's own limit on the links that one path may pass.
-MAX_LINKS = 16
 
 
 class BrokenLinkError(CorruptFileError, KeyError):

@@ -25,6 +25,7 @@ class H5pyNode(Node):
         #: Absolute, and empty for the root.
         self.path = path.rstrip("/")
         self._object: Any = None
+        self._address: int | None = None
 
     @property
     def id(self) -> Any:
@@ -49,12 +50,24 @@ class H5pyNode(Node):
     def attributes(self) -> Mapping[str, Any]:
         return _Attributes(self)
 
+    def attribute_dtype(self, name: str) -> Any:
+        with self.reading():
+            return self.h5py_object().attrs.get_id(encode(name)).dtype
+
+    @property
+    def is_closed(self) -> bool:  # type: ignore[override]
+        return self._id is not None and not self._id.valid
+
     def own_path(self) -> str:
         return self.path or "/"
 
     def identity(self) -> object:
-        with self.reading():
-            return self.store.path, address_of(self.id)
+        if self._address is None:
+            if self.store.is_closed or self.is_closed:
+                return None
+            with self.reading():
+                self._address = address_of(self.id)
+        return self.store.path, self._address
 
     def h5py_object(self) -> Any:
         if (made := self._object) is None:

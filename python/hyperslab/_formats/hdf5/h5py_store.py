@@ -64,25 +64,30 @@ class H5pyStore(Store):
         root: GroupNode = self.node_at("")
         return root
 
-    def catalog_now(self, *, with_sources: bool = False) -> _core.Catalog | None:
+    def catalog_now(
+        self, *, with_sources: bool = False, prefix: bytes = b""
+    ) -> _core.Catalog | None:
         """The core's view of the file as it is now. None if its driver keeps it out of sight."""
         file = self.file
         if file.driver not in (*_PLAIN_DRIVERS, *(() if self.writable else ["core"])):
+            return None
+        if self._request.handle is not None and not self.has_path:
             return None
         if with_sources:
             self.flush_sources()
         self.flush_for_core()
         stream = self._request.file_object
-        return self.open_catalog(None if stream is None else FileObject(self.name, stream))
+        return self.open_catalog(None if stream is None else FileObject(self.name, stream), prefix)
 
     def flush_for_core(self) -> None:
         """Put into the file what HDF5 still holds in its caches."""
         raise NotImplementedError
 
-    def open_catalog(self, files: Files | None) -> _core.Catalog:
-        """A new one, which takes no notice of a writer's mark."""
+    def open_catalog(self, files: Files | None, prefix: bytes = b"") -> _core.Catalog:
+        """A new one, which takes no notice of a writer's mark. `prefix` is a dataset's."""
         path = self.path if files else os.path.realpath(self.path)
-        catalog = _core.Catalog(_core.Storage(self.name, files), self.format.name, path, 1, True)
+        storage = _core.Storage(self.name, files, prefix)
+        catalog = _core.Catalog(storage, self.format.name, path, 1, True)
         catalog.refresh(catalog.load(False))
         return catalog
 
@@ -108,13 +113,22 @@ class H5pyStore(Store):
             return self.group_class(self, identifier, path)
         return H5pyNode(self, identifier, path)
 
+    def node_of(self, identifier: Any) -> tuple[str, Node]:
+        if isinstance(identifier, h5py().h5f.FileID):
+            return "/", self.root(None)
+        path = decode(path_in_own_file(identifier) or paths.ANONYMOUS)
+        if path == paths.ANONYMOUS:
+            path += f"{identifier.id:x}"
+            self._unnamed[path] = identifier
+        return path, self.wrap(identifier, path)
+
     def _linked_node(self, identifier: Any) -> Node:
         name = os.fsdecode(h5py().h5f.get_name(identifier))
         if self.filesystem is not None:
             raise UnsupportedError(f"{self.name}: HDF5 follows this link to {name} only on a disk")
         store = self.linked_store(name)
         root = store.root(None)
-        path = paths.relative(decode(_path_in_own_file(identifier)))
+        path = paths.relative(decode(path_in_own_file(identifier)))
         node = root.find(path) if path else root
         assert node is not None
         return node
@@ -179,11 +193,11 @@ class H5pyStore(Store):
             self.linked.close(self)
 
 
-def _path_in_own_file(identifier: Any) -> Any:
+def path_in_own_file(identifier: Any) -> Any:
     """After a soft link, HDF5 tells the path that was asked for, which is the linking file's."""
     library = h5py()
     path = library.h5i.get_name(identifier)
-    if leads_to(identifier, path, identifier):
+    if path is None or leads_to(identifier, path, identifier):
         return path
     reference = library.h5r.create(identifier, b".", library.h5r.OBJECT)
     return library.h5r.get_name(reference, identifier)

@@ -22,7 +22,7 @@ def table_of(node: H5pyDataset) -> _core.Table:
     """It may be lazy."""
     with node.reading():
         address = address_of(node.id)
-        catalog = node.store.catalog_now(with_sources=node.is_virtual)
+        catalog = node.store.catalog_now(with_sources=node.is_virtual, prefix=node.prefix)
         if catalog is not None and catalog.kind("", None) == GROUP:
             with suppress(UnsupportedError):
                 return catalog.table(address, None, node.path.removeprefix("/"), b"")

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.errors import CorruptFileError, Error
-from hyperslab._base.paths import join, relative
+from hyperslab._base.paths import MAX_LINKS, join, relative
 from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.catalog import DECLINED, CatalogDataset, CatalogGroup, CatalogNode
 from hyperslab._engine.nodes import GroupNode, Node
 from hyperslab._formats.hdf5.gaps import on_gap_default
-from hyperslab._formats.hdf5.h5py_group import MAX_LINKS, BrokenLinkError
+from hyperslab._formats.hdf5.h5py_group import BrokenLinkError
 from hyperslab._formats.hdf5.h5py_indexing import region_index
 from hyperslab._formats.hdf5.properties import declared_encoding, filter_property
 
@@ -45,6 +45,13 @@ class _Hdf5Node(CatalogNode):
         if self._attributes is None:
             self._attributes = _Attributes(self.store, self.path)
         return self._attributes
+
+    def attribute_dtype(self, name: str) -> Any:
+        return self.fallback().attribute_dtype(name)
+
+    @property
+    def is_closed(self) -> bool:  # type: ignore[override]
+        return self._own is not None and self._own.is_closed
 
     def identity(self) -> object:
         return self.store.path, self._entry[1]

@@ -50,10 +50,12 @@ class ReadStore(CatalogStore, H5pyStore):
             return H5pyStore.root(self, step)
         return Hdf5Group(self, "", step, entry)
 
-    def catalog_now(self, *, with_sources: bool = False) -> _core.Catalog | None:
+    def catalog_now(
+        self, *, with_sources: bool = False, prefix: bytes = b""
+    ) -> _core.Catalog | None:
         if with_sources:
             self.flush_sources()
-        return self.open_catalog(self.files) if self.live else self.catalog
+        return self.open_catalog(self.files, prefix) if self.live or prefix else self.catalog
 
     @property
     def file(self) -> Any:

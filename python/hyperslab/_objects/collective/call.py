@@ -69,7 +69,7 @@ class Call(Ranks):
             node = dataset._node
             self.policy = policy = dataset._policy(*self._choices)
             self.options = policy.options(dataset.dtype)
-            same.update(call=name, dataset=dataset.name, step=node.step, shape=node.shape)
+            same.update(call=name, dataset=dataset._name, step=node.step, shape=node.shape)
             same.update(on_gap=policy.on_gap, on_overlap=policy.on_overlap)
             if policy.fill_value is not None:
                 same.update(fill_value=policy.fill_cell(dataset.dtype))

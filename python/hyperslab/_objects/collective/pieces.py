@@ -49,7 +49,7 @@ def find_pieces(
 
     def boxes() -> Iterator[Box]:
         # The loop is the user's, who may print: no bar unless it is asked for.
-        with Progress(call.dataset.name, call.comm, bool(progress)) as bar:
+        with Progress(call.dataset._name, call.comm, bool(progress)) as bar:
             for start, count, done in zip(corners[:, 0], counts, done_bytes, strict=True):
                 yield Box(start, count)
                 bar(done, done_bytes[-1])

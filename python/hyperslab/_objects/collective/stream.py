@@ -160,7 +160,7 @@ class Stream:
         """Collective. Complex numbers come as pairs of reals along one more axis, with
         `skip_nans` less those that have a NaN."""
         call = self._call
-        with Progress(call.dataset.name, call.comm, self._progress) as progress:
+        with Progress(call.dataset._name, call.comm, self._progress) as progress:
             if self._is_direct:
                 axes = self._rising_axes()
                 with together(call.comm):

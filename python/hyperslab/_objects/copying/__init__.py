@@ -45,11 +45,14 @@ def copy_member(
     if not isinstance(source, Group | Dataset):
         raise UnsupportedError(f"{group._label}: named types need HDF5 and a single rank")
     target = paths.join(group._resolve(name)[0]._name, path)
-    if source.file is group.file and target.startswith(source.name.rstrip("/") + "/"):
+    if source.file is group.file and target.startswith(source._name.rstrip("/") + "/"):
         raise UnsupportedError(f"{source._label} cannot be copied into itself")
     walk = Walk(
         levels=1 if shallow else -1,
         with_attrs=not without_attrs,
+        keeps_links=group._format.has_soft_links
+        and not (expansions[0] or source._format.has_links),
+        keeps_strings=group._format.blurs_strings,
         is_excluded=lambda path: paths.is_named(path, exclude),
     )
     _copy(source, group, name, walk)

@@ -66,6 +66,8 @@ class Walk:
     with_attrs: bool = True
     #: Soft links stay links, unless what they lead to is not copied.
     keeps_links: bool = False
+    #: String attributes are listed as they were written, and not as they read.
+    keeps_strings: bool = False
     #: The copy is a clone, which has hard links, named types and netCDF's dimensions.
     clones: bool = False
     #: For a member, or for an attribute by its owner's path and its name.
@@ -85,6 +87,8 @@ class Walk:
 
     def _entry(self, path: str, item: Any) -> Entry:
         values = attributes_of(item) if self.with_attrs else {}
+        if self.keeps_strings and isinstance(item, Group | Dataset):
+            values = {n: item.attrs._as_written(n, v) for n, v in values.items()}
         return Entry(
             path, item, {n: v for n, v in values.items() if not self.is_excluded(join(path, n))}
         )

@@ -54,7 +54,9 @@ class TreeSink(Sink):
         self._top.require_group(path)
 
     def add_link(self, path: str, link: Any) -> None:
-        self._top[path] = link
+        earlier = self._top.get(path, getlink=True) if self._format.has_steps else None
+        if repr(earlier) != repr(link):  # A link holds for all later steps.
+            self._top[path] = link
 
     def put_local(self, path: str, source: Dataset) -> None:
         if not self._format.has_steps:

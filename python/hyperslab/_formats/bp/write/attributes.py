@@ -11,7 +11,7 @@ import numpy as np
 from hyperslab._base.paths import join
 from hyperslab._base.text_cells import longest_text, padded_dtype
 from hyperslab._formats.bp import notes, type_notes
-from hyperslab._formats.bp.write.types import is_empty, is_native, is_string_attribute
+from hyperslab._formats.bp.write.types import is_empty, is_fixed, is_native, is_string_attribute
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -31,7 +31,9 @@ class AttributeWriter:
         #: The notes that this writer has set.
         self._notes: dict[str, Any] = {}
 
-    def of_step(self, changes: Changes, prefix: str, *, lists_groups: bool) -> dict[str, Any]:
+    def of_step(
+        self, changes: Changes, prefix: str, *, lists_groups: bool, is_openpmd: bool
+    ) -> dict[str, Any]:
         """Each is `bytes`, a list of them, or an array with at most one axis."""
         attributes: dict[str, Any] = {}
         noted: dict[str, Any] = {}
@@ -41,6 +43,8 @@ class AttributeWriter:
                 path = join(owner, name)
                 stored, fields = self._stored_form(path, value, is_openpmd=bool(prefix))
                 attributes[prefix + path] = stored
+                if is_fixed(value) and "dtype" not in fields and not is_openpmd:
+                    fields["fixed"] = type_notes.describe(value.dtype)
                 if fields or self._note(join(notes.ATTRIBUTES, path)) is not None:
                     noted[join(notes.ATTRIBUTES, path)] = json.dumps(fields).encode()
                 version = 2 if "dtype" in fields else version
@@ -49,6 +53,8 @@ class AttributeWriter:
                 noted[join(notes.DATASETS, path)] = b'{"type": "bool"}'
             elif type_note := _type_notes(path, spec):
                 noted, version = noted | type_note, 2
+        for path, link in changes.links.items():
+            noted[f"{notes.LINKS}/{path}/target"], version = link.path.encode(), 2
 
         implied = {path.rpartition("/")[0] for path in (*changes.groups, *changes.datasets)}
         for path in () if lists_groups else changes.groups:

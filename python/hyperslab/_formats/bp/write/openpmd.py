@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def wants_group_table(changes: Changes) -> bool:
     """For a first step. Under a table a group lasts one step, which only a copy can intend."""
     encoding = changes.attributes.get("", {}).get("iterationEncoding")
-    return changes.has_copy and decoded(encoding) == "variableBased"
+    return changes.has_copy and decoded(np.asarray(encoding)[()]) == "variableBased"
 
 
 def bookkeeping(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,18 +12,21 @@ import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.slabs import slab_cells, slabs
-from hyperslab._base.text_cells import text_fields
+from hyperslab._base.text_cells import STRING, text_fields
+from hyperslab._engine.nodes import dtype_of
 from hyperslab._formats.bp import notes
 from hyperslab._formats.bp.write.operators import choose_operator
 from hyperslab._formats.bp.write.types import (
     MAX_BP4_TEXT_BYTES,
-    STRING,
     bp_cells,
     bp_dtype,
     check_text,
     is_empty,
+    is_fixed,
     is_native,
+    is_string_attribute,
     stored_kind,
+    with_fixed_length,
 )
 from hyperslab._writing.target import DatasetSpec, Target
 from hyperslab._writing.values import Shape, as_cells, as_shape
@@ -34,6 +38,7 @@ _MAX_AXES = 32
 # h5py's options that tune HDF5 without changing any value, and those that ask for what BP lacks.
 _HINTS = frozenset(
     {"track_times", "track_order", "fill_time", "rdcc_nslots", "rdcc_nbytes", "rdcc_w0"}
+    | {"allow_unknown_filter", "virtual_prefix"}
 )
 _REFUSED = frozenset({"fletcher32", "scaleoffset", "external", "dcpl", "dapl", "efile_prefix"})
 _USED = frozenset({"chunks", "maxshape", "fillvalue", "compression", "compression_opts", "shuffle"})
@@ -46,9 +51,14 @@ class BpRules(Target):
             raise UnsupportedError(f"{label}: the name {notes.ROOT} is hyperslab's own")
 
     def check_link(self, label: str, link: Any) -> None:
-        raise UnsupportedError(
-            f"{label}: BP has no links and no named types. Group.copy stores a copy instead"
-        )
+        if type(link).__name__ != "SoftLink":
+            raise UnsupportedError(
+                f"{label}: BP has no hard or external links and no named types. Use a SoftLink, "
+                "or store a copy with Group.copy"
+            )
+        if not link.path:
+            raise ValueError(f"{label}: a link needs a path to lead to")
+        check_text(label, link.path, self.format)
 
     def new_dataset(
         self,
@@ -173,13 +183,24 @@ class BpRules(Target):
             cells = type(value)(value.dtype)
             bp_dtype(label, cells.dtype, has_axes=True)
         else:
+            given = dtype_of(value) if dtype is None else np.dtype(dtype)
             cells = self._attribute_cells(label, bp_cells(label, value, shape, dtype))
+            if given.kind == "S" and (dtype is not None or hasattr(value, "dtype")):
+                cells = with_fixed_length(cells, given)
         if earlier is not None and stored_kind(earlier) != stored_kind(cells):
             raise UnsupportedError(
                 f"{label} is {stored_kind(earlier)} in a finished step, and BP cannot change that "
                 f"to {stored_kind(cells)}"
             )
         return cells
+
+    def shown_attribute(self, value: Any) -> Any:
+        return np.array(value.tolist(), "S").reshape(value.shape)[()] if is_fixed(value) else value
+
+    def attribute_dtype(self, value: Any, root: Mapping[str, Any]) -> np.dtype[Any]:
+        if is_empty(value) or not is_string_attribute(value):
+            return dtype_of(value)
+        return np.dtype("S") if "openPMD" in root else value.dtype if is_fixed(value) else STRING
 
     def _attribute_cells(self, label: str, cells: NDArray[Any]) -> Any:
         for texts in text_fields(cells):

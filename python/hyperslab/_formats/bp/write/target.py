@@ -152,8 +152,11 @@ class BpTarget(BpRules):
 
         def content() -> tuple[list[Variable], dict[str, Any]]:
             if self.ranks.rank == 0:
+                is_openpmd = "openPMD" in root or self._stored_attribute("openPMD") is not None
                 attributes.update(
-                    self._attributes.of_step(changes, prefix, lists_groups=lists_groups)
+                    self._attributes.of_step(
+                        changes, prefix, lists_groups=lists_groups, is_openpmd=is_openpmd
+                    )
                 )
                 if prefix:
                     attributes.update(self._openpmd(commit, root, lists_groups))
@@ -172,7 +175,9 @@ class BpTarget(BpRules):
 
     def _openpmd(self, commit: Commit, root: dict[str, Any], lists_groups: bool) -> dict[str, Any]:
         def of_root(name: str) -> Any:
-            return root[name] if name in root else self._stored_attribute(name)
+            return (
+                self.shown_attribute(root[name]) if name in root else self._stored_attribute(name)
+            )
 
         return openpmd.bookkeeping(
             commit.changes, self.step_count, of_root, has_group_table=lists_groups

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.text_cells import STRING
 from hyperslab._writing.values import as_bytes, as_cells, reshaped
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
-STRING = np.dtype(object, metadata={"vlen": str})
 #: BP4 records the length of a string, and of a name, in 16 bits.
 MAX_BP4_TEXT_BYTES = 65535
 
@@ -86,6 +86,17 @@ def check_text(label: str, text: str | bytes, format: str | None) -> None:
         raise _NoTextError(f"{label}: a BP4 string has at most {MAX_BP4_TEXT_BYTES} bytes; use BP5")
     if format is not None and not is_bp_text(encoded):
         raise _NoTextError(f"{label}: a BP string must be UTF-8. Store other bytes as uint8")
+
+
+def with_fixed_length(texts: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """An attribute's strings as an array, whose type marks them as h5py's of a fixed length."""
+    size = dtype.itemsize or np.asarray(texts).itemsize
+    tags = {"h5py_encoding": "ascii", **dict(dtype.metadata or {})}
+    return np.asarray(texts).astype(np.dtype(f"S{size}", metadata=tags))
+
+
+def is_fixed(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind == "S" and bool(value.dtype.metadata)
 
 
 def is_string_attribute(value: Any) -> bool:

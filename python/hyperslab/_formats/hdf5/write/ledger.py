@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from hyperslab._base.netcdf import is_netcdf_dimension
 from hyperslab._base.real_h5py import h5py
 from hyperslab._formats.hdf5.h5py_calls import encode
 from hyperslab._writing.audit import coverage_of
@@ -81,6 +82,8 @@ class Ledger:
                 continue
             if not account.boxes and dataset.id.get_storage_size():
                 continue  # It was written through h5py's low-level interface.
+            if not account.boxes and is_netcdf_dimension(dataset.attrs):
+                continue
             rows = outline_rows(list(account.boxes), dataset.ndim, -1)
             coverage = coverage_of(self._name, account.path[1:], dataset.shape, rows)
             if not coverage.complete:

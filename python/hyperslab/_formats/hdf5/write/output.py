@@ -110,8 +110,9 @@ def open_output(request: OpenRequest, *, shareable: bool) -> tuple[Output, Claim
     options = dict(request.h5py_options)
     # The other drivers take the path for a pattern, or for a place elsewhere.
     is_at_path = options.get("driver") in (None, "sec2", "stdio", "direct", "core")
-    if request.file_object is not None:
-        return Output(name, request.file_object, mode, options), None
+    for opened in (request.handle, request.file_object):
+        if opened is not None:
+            return Output(name, opened, mode, options), None
     if mode == "r" or not is_at_path or not options.get("backing_store", True):
         return Output(name, path, mode, options), None
 

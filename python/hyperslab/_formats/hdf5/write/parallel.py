@@ -162,9 +162,6 @@ class ParallelHdf5Target(Target):
     def has_slow_filters(self, spec: DatasetSpec) -> bool:
         return spec.properties.get("compression") == "gzip"
 
-    def shown_attribute(self, value: Any) -> Any:
-        return value[()] if isinstance(value, np.ndarray) else value
-
     def commit(self, commit: Commit) -> None:
         self.close_reader()  # HDF5 locks a file that is being read.
         with nullcontext() if self._claim is None else self._claim.lent_to_hdf5():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+import os
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,14 +11,15 @@ import numpy as np
 from hyperslab import _core
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.leaking import abandon
+from hyperslab._base.paths import ANONYMOUS
 from hyperslab._base.real_h5py import h5py
 from hyperslab._base.selection import Selection, select
 from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest
-from hyperslab._formats.hdf5.h5py_calls import encode
+from hyperslab._formats.hdf5.h5py_calls import decode, encode
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
-from hyperslab._formats.hdf5.h5py_store import H5pyStore
+from hyperslab._formats.hdf5.h5py_store import H5pyStore, path_in_own_file
 from hyperslab._formats.hdf5.store import outdate_readers
 from hyperslab._formats.hdf5.write import fork
 from hyperslab._formats.hdf5.write.chunks import Chunking, around
@@ -53,18 +55,19 @@ class _Finish:
         if self._synced_path:
             sync_file(self._synced_path)
 
-    def __call__(self, *, may_retry: bool = False) -> None:
+    def __call__(self, *, may_retry: bool = False, closes: bool = True) -> None:
         file, incomplete = self.output.file, []
         try:
             try:
                 if file and self._on_gap not in ("fill", "mask"):
                     incomplete = self.ledger.incomplete(file)
             finally:
-                self.output.close()
+                if closes:
+                    self.output.close()
                 self.sync()
         finally:
             self.is_done = not (may_retry and file)
-            if file and self.is_done:
+            if file and self.is_done and closes:
                 abandon(self.output)
             if self._claim is not None and self.is_done:
                 self._claim.release()
@@ -73,6 +76,33 @@ class _Finish:
 
 class _Attributed(H5pyNode):
     store: SerialHdf5Store
+
+    @property
+    def path(self) -> str:
+        self._follow_renames()
+        return self._path
+
+    @path.setter
+    def path(self, path: str) -> None:
+        self._path = self._first_path = path
+        self._renames, self._is_unlinked = self.store.renames, False
+
+    def _follow_renames(self) -> None:
+        """HDF5 keeps the name of an open object up to date."""
+        if self._renames != self.store.renames and not self.is_closed:
+            self._renames = self.store.renames
+            name = path_in_own_file(self.id)
+            self._is_unlinked = name is None
+            self._path = self._path if name is None else decode(name).rstrip("/")
+
+    @property
+    def new_path(self) -> str | None:  # type: ignore[override]
+        return None if self.path == self._first_path else self._path or "/"
+
+    @property
+    def is_unlinked(self) -> bool:  # type: ignore[override]
+        self._follow_renames()
+        return self._is_unlinked
 
     def _editable(self) -> Any:
         """h5py's object."""
@@ -84,6 +114,9 @@ class _Attributed(H5pyNode):
         self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
     ) -> None:
         create_attribute(self._editable(), _h5py_name(name), value, shape, dtype)
+
+    def modify_attribute(self, name: str, value: NDArray[Any]) -> None:
+        self._editable().attrs.modify(_h5py_name(name), value)
 
     def delete_attribute(self, name: str) -> None:
         del self._editable().attrs[_h5py_name(name)]
@@ -98,6 +131,10 @@ def _h5py_name(name: str) -> str | bytes:
     return name
 
 
+def _new_name(path: str | None) -> str | bytes | None:
+    return None if path is None else _h5py_name(path or ".")
+
+
 def _cells_to_filter(shape: Any, data: Any, options: dict[str, Any]) -> NDArray[Any] | None:
     """The data of a new dataset, if it is better written afterwards, through the core's filters."""
     if data is None or not any(map(options.get, ("compression", "shuffle", "fletcher32"))):
@@ -109,20 +146,21 @@ def _cells_to_filter(shape: Any, data: Any, options: dict[str, Any]) -> NDArray[
 
 
 class _Group(_Attributed, H5pyGroup):
-    def _node(self, made: Any, path: str) -> Any:
-        node: Any = self.store.wrap(made.id, f"{self.path}/{path}")
+    def _node(self, made: Any, path: str | None) -> Any:
+        full = f"{ANONYMOUS}{made.id.id:x}" if path is None else f"{self.path}/{path}"
+        node: Any = self.store.wrap(made.id, full)
         node.store.note_change()
         return node
 
-    def create_group(self, path: str, **options: Any) -> GroupNode:
-        made = self._editable().create_group(_h5py_name(path or "."), **options)
+    def create_group(self, path: str | None, **options: Any) -> GroupNode:
+        made = self._editable().create_group(_new_name(path), **options)
         node: GroupNode = self._node(made, path)
         return node
 
     def create_dataset(
-        self, path: str, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
+        self, path: str | None, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
     ) -> DatasetNode:
-        if (cells := _cells_to_filter(shape, data, options)) is not None:
+        if path is not None and (cells := _cells_to_filter(shape, data, options)) is not None:
             dtype = cells.dtype if dtype is None else dtype
             empty = self.create_dataset(path, cells.shape, dtype, None, **options)
             try:
@@ -131,9 +169,7 @@ class _Group(_Attributed, H5pyGroup):
                 self.delete(path)
                 raise
             return empty
-        made = self._editable().create_dataset(
-            _h5py_name(path or "."), shape, dtype, data, **options
-        )
+        made = self._editable().create_dataset(_new_name(path), shape, dtype, data, **options)
         node: _Dataset = self._node(made, path)
         node.is_new = "dcpl" not in options
         node.store.output.keep(made)
@@ -141,34 +177,37 @@ class _Group(_Attributed, H5pyGroup):
             node.store.ledger.open_account(made, node.path, written=data is not None)
         return node
 
-    def create_virtual_dataset(self, path: str, layout: Any, fillvalue: Any) -> DatasetNode:
-        made = self._editable().create_virtual_dataset(_h5py_name(path), layout, fillvalue)
+    def create_virtual_dataset(self, path: str | None, layout: Any, fillvalue: Any) -> DatasetNode:
+        made = self._editable().create_virtual_dataset(_new_name(path), layout, fillvalue)
         node: DatasetNode = self._node(made, path)
         return node
 
     def assign(self, path: str, value: Any) -> None:
         links = h5py().SoftLink, h5py().ExternalLink, h5py().HLObject, np.dtype
+        old = value.path if isinstance(value, H5pyNode) else ""
         if not isinstance(value, (Node, *links)):
             value = self._editable().create_dataset(None, data=value)  # as h5py does
             self.store.output.keep(value)
         elif isinstance(value, Node):
-            if not isinstance(value, H5pyNode) or value.store.linked is not self.store.linked:
-                raise OSError(f"{self.label}: a link cannot lead to another file; use Group.copy")
             value = value.h5py_object()
-        self._editable()[_h5py_name(path or ".")] = value
+            if value is None or value.id.fileno != self.id.fileno:
+                raise OSError(f"{self.label}: a link cannot lead to another file; use Group.copy")
+        self._editable()[_new_name(path)] = value
+        if old.startswith(ANONYMOUS):
+            self.store.note_rename(old, f"{self.path}/{path}")
 
     def delete(self, path: str) -> None:
-        del self._editable()[_h5py_name(path or ".")]
-        self.store.ledger.rename(f"{self.path}/{path}", None)
+        del self._editable()[_new_name(path)]
+        self.store.note_rename(f"{self.path}/{path}", None)
 
     def move(self, path: str, new_group: _Group, new_path: str) -> None:
         old, new = f"{self.path}/{path}", f"{new_group.path}/{new_path}"
         self._editable().move(_h5py_name(path), _h5py_name(new_path if new_group is self else new))
-        self.store.ledger.rename(old, new)
+        self.store.note_rename(old, new)
 
 
 class _Dataset(_Attributed, H5pyDataset):
-    _address: object = None
+    _account_key: object = None
     #: It was made through this node, by h5py's options.
     is_new = False
 
@@ -177,9 +216,9 @@ class _Dataset(_Attributed, H5pyDataset):
         return Chunking.of(self.h5py_object(), is_new=self.is_new)
 
     def _account(self) -> Any:
-        if self._address is None:
-            self._address = address_of(self.id)
-        return self.store.ledger.account(self._address)
+        if self._account_key is None:
+            self._account_key = address_of(self.id)
+        return self.store.ledger.account(self._account_key)
 
     def write(self, key: Any, values: Any) -> None:
         dataset, shape = self._editable(), self.id.shape
@@ -275,6 +314,8 @@ class SerialHdf5Store(H5pyStore):
     group_class = _Group
     dataset_class = _Dataset
     live = True
+    #: How often a name was moved or deleted, or an anonymous object given one.
+    renames = 0
 
     def __init__(self, request: OpenRequest) -> None:
         super().__init__(request)
@@ -285,7 +326,15 @@ class SerialHdf5Store(H5pyStore):
         self.output, self.ledger = self._finish.output, self._finish.ledger
         self.writable = request.mode != "r"
         self.threads = request.threads
-        self._finalizer = self._owner.close_with(self, self._finish)
+        # Dropping a file that someone else has opened must not close it for them.
+        self._finalizer = self._owner.close_with(
+            self, partial(self._finish, closes=request.handle is None)
+        )
+        if request.handle is not None:
+            self.live = self.writable or self.file.swmr_mode
+            self.has_path = self.file.driver == "sec2"
+            if self.has_path:  # Its name may be relative to another working folder.
+                self.path = os.path.realpath(f"/proc/self/fd/{self.file.id.get_vfd_handle()}")
         self._has_changed = False
 
     @property
@@ -303,6 +352,10 @@ class SerialHdf5Store(H5pyStore):
             outdate_readers(self.path)
             self.keep_while_linked()
         self._has_changed = True
+
+    def note_rename(self, old: str, new: str | None) -> None:
+        self.renames += 1
+        self.ledger.rename(old, new)
 
     def flush(self) -> None:
         if self.writable:
