@@ -287,6 +287,7 @@ NOT_WAYS = {
     "Dataset": """__bool__ __len__ asstr astype attrs blocks chunks compression compression_opts
         coverage dims dtype external fields file fillvalue filter_ids filter_names fletcher32 flush
         history id is_scale is_virtual iteration len make_scale maxshape name nbytes ndim on_gap
+        collective
         parent ref refresh resize scaleoffset shape shuffle size steps virtual_sources""",
     "History": "__len__ coverage dtype nbytes ndim shape size",
     "Columns": "__contains__ __iter__ assign names shape where",

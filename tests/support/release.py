@@ -102,7 +102,12 @@ def _from_h5py():
     import h5py
 
     offered = [name for name in dir(h5py) if name[0] != "_" and hasattr(hs, name)]
-    return [name for name in offered if getattr(hs, name) is getattr(h5py, name)]
+    ours = {name: getattr(hs, name) for name in offered}
+    return [
+        name
+        for name, thing in ours.items()
+        if any(getattr(h5py, name) is kind for kind in getattr(thing, "__mro__", [thing]))
+    ]
 
 
 def flags():

@@ -156,7 +156,7 @@ def test_threads_share_a_file(path):
         lambda f: f.create_group("__hyperslab__/new"),
         lambda f: f.create_group(b"\xff"),
         lambda f: f.__setitem__("new", f["d"]),
-        lambda f: f.__setitem__("new", hs.SoftLink("/d")),
+        lambda f: f.__setitem__("new", hs.ExternalLink("other.h5", "/d")),
         lambda f: f.__setitem__("d", [1.5]),
         lambda f: f.__setitem__("d", [[1]]),
         lambda f: f.__delitem__("d"),

@@ -12,14 +12,23 @@ import numpy as np
 
 from hyperslab._base.selection import Apart, is_multi_block
 
+_BASIC = frozenset({int, slice, type(...)})
+
+
+def may_differ(key: Any) -> bool:
+    """A quick test, which rules out most indices."""
+    if isinstance(key, tuple):
+        return not _BASIC.issuperset(map(type, key))
+    return type(key) is bool
+
 
 def _is_integer(item: Any) -> bool:
-    return isinstance(item, int | np.integer | np.ndarray) and not np.ndim(item)
+    return isinstance(item, int | np.integer) or (isinstance(item, np.ndarray) and not item.ndim)
 
 
 def _moved_list(key: Any, ndim: int) -> tuple[int, Any] | None:
     """The axis and the picks of an index's only list, if NumPy moves that axis."""
-    if not isinstance(key, tuple) or len(key) < 3:
+    if not isinstance(key, tuple):
         return None
     items = [item for item in key if not isinstance(item, str)]
     spans = [isinstance(item, slice) or item is ... or is_multi_block(item) for item in items]
@@ -51,7 +60,8 @@ def in_h5py_order(key: Any, ndim: int) -> Any:
         return int(key)
     if not isinstance(key, tuple) or not ndim:
         return key
-    key = tuple(int(item) if type(item) is bool else item for item in key)
+    if bool in map(type, key):
+        key = tuple(int(item) if type(item) is bool else item for item in key)
     if _moved_list(key, ndim) is None:
         return key
     return tuple(Apart(item) if _is_integer(item) else item for item in key)

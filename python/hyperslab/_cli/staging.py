@@ -18,6 +18,7 @@ from hyperslab import _core
 from hyperslab._formats.registry import format_of_folder, is_dataset_folder
 from hyperslab._objects.file import File
 from hyperslab._ranks import on_root
+from hyperslab._sources import is_file
 from hyperslab._writing.claim import Claim
 
 
@@ -35,7 +36,7 @@ def staged(
         """Keep writers from what is there now."""
         claims.close()
         check_free([name], options, file, replace=replace)
-        if os.path.isfile(final):
+        if is_file(final):
             claims.enter_context(Claim(name, final))
         format = format_of_folder(final)
         if format is None or format.claim_folder is None:
@@ -120,7 +121,7 @@ def _check_free(name: str, sources: Sequence[str], replace: bool) -> None:
         raise ValueError(f"{name} is the input, a part of it or its folder: choose another name")
     if not os.path.lexists(final):
         return
-    if not (os.path.isfile(final) or format_of_folder(final)):
+    if not (is_file(final) or format_of_folder(final)):
         raise FileExistsError(f"{name} exists, and is neither a file nor a BP dataset")
     if not replace:
         raise FileExistsError(f"{name} exists: add --force to replace it")

@@ -98,6 +98,10 @@ class CatalogStore(Store):
         """The type of a dataset that is described at its first use, given the catalogue's."""
         return stored
 
+    def is_empty(self, node: CatalogDataset) -> bool:
+        """Whether an array without cells stands for h5py's `Empty`."""
+        return False
+
     def attribute_dtype(self, node: CatalogNode, name: str) -> np.dtype[Any]:
         """As `Node.attribute_dtype`."""
         return Node.attribute_dtype(node, name)
@@ -209,7 +213,7 @@ class CatalogDataset(CatalogNode, DatasetNode):
 
     @property
     def is_local(self) -> bool:  # type: ignore[override]
-        return self.shape is None
+        return self.shape is None and not self.store.is_empty(self)
 
     def lazy_table(self) -> _core.Table:
         if (table := self._table) is None:
@@ -302,5 +306,6 @@ class _UndescribedDataset(CatalogDataset):
             self._entry[1], self._entry[2] or 0, self.path
         )
         dtype = self.store.shown_dtype(self, stored)
+        shape = None if shape == (0,) and self.store.is_empty(self) else shape
         self.adopt((shape, dtype, *rest, core_reads and not dtype.hasobject, table))  # type: ignore[arg-type]
         return getattr(self, name)

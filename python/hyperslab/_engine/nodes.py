@@ -269,6 +269,10 @@ class GroupNode(Node):
     ) -> DatasetNode:
         read_only(self.store)
 
+    def create_empty(self, path: str | None, dtype: np.dtype[Any]) -> DatasetNode:
+        """h5py's dataset without a shape, even in a format that has to note that."""
+        return self.create_dataset(path, None, dtype, None)
+
     def append_block(self, path: str, data: Any, **options: Any) -> DatasetNode:
         if not self.store.writable:
             read_only(self.store)
@@ -285,7 +289,7 @@ class GroupNode(Node):
 class DatasetNode(Node):
     __slots__ = ()
 
-    #: None for a BP local array and for HDF5's null dataspace.
+    #: None for a BP local array and for h5py's `Empty`.
     shape: tuple[int, ...] | None
     dtype: np.dtype[Any]
     #: If false, the table does not hold the cells as they are, and `read_fallback` gives them.

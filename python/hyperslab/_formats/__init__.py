@@ -19,6 +19,7 @@ from hyperslab._formats.registry import (
     name_by_suffix,
 )
 from hyperslab._ranks import on_root
+from hyperslab._sources import is_file
 from hyperslab._sources.files import Files
 
 #: In the order in which h5py's `File` takes them.
@@ -153,7 +154,7 @@ def _choose_for_writing(
         raise ValueError("the name of a file cannot be empty")
     wanted = wanted or (DEFAULT if has_driver else None)
     old = format_of_folder(path)
-    if mode in ("a", "r+") and (old or (os.path.isfile(path) and os.path.getsize(path) > 0)):
+    if mode in ("a", "r+") and (old or (is_file(path) and os.path.getsize(path) > 0)):
         found, path = _core.detect(_core.Storage(name, None), path, wanted or "")
         if wanted and not wanted.startswith(found):
             raise ValueError(f"{name} is a {found} file, so {wanted} cannot be added to it")

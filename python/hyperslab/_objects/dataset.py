@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab import _core
-from hyperslab._base.axis_order import differs_in_h5py, for_numpy
+from hyperslab._base.axis_order import differs_in_h5py, for_numpy, may_differ
 from hyperslab._base.box import Box
 from hyperslab._base.casts import cast_clipped, fill_cell
 from hyperslab._base.errors import AxisOrderWarning, CoverageError, warn
 from hyperslab._base.masks import keeping_mask, plain_array, warn_if_masked, without_mask
 from hyperslab._base.policy import OnGap, OnOverlap, Policy, check_choices, core_options
+from hyperslab._base.real_h5py import h5py
 from hyperslab._base.selection import box_slices, select, split_fields
 from hyperslab._engine.composed import JoinedNode
 from hyperslab._engine.coverage import Coverage, find_coverage
@@ -225,7 +226,7 @@ class Dataset(Object[DatasetNode], Array):
 
     def _ordered(self, sel: Any, shape: tuple[int, ...] | None = None) -> Any:
         """The index to use in a call that h5py has too. `shape` is that of an array in memory."""
-        if type(sel) is tuple and differs_in_h5py(sel, shape or self.shape or ()):
+        if may_differ(sel) and differs_in_h5py(sel, shape or self.shape or ()):
             warn(
                 f"{self._label}: as in NumPy, the axis of the list comes first here, where h5py "
                 "leaves it in its place. `import hyperslab.h5py as h5py` gives h5py's order; "
@@ -266,9 +267,12 @@ class Dataset(Object[DatasetNode], Array):
 
     def _read(self, sel: Any, out: NDArray[Any] | None, policy: Policy) -> Any:
         if self.shape is None:
-            if (original := self._node.h5py_object()) is not None:
-                return original[sel]
-            self._require_shape()
+            if self._node.is_local:
+                self._require_shape()
+            items = sel if isinstance(sel, tuple) else (sel,)
+            if len(items) > 1 or any(item is not ... for item in items):
+                raise ValueError(f"{self._label} is empty, and cannot be sliced")
+            return h5py().Empty(self.dtype)
         sel, fields = split_fields(sel, self.dtype)
         if fields:
             view = FieldsView(self, fields[0] if len(fields) == 1 else fields)

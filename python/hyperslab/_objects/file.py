@@ -70,7 +70,6 @@ class File(Group):
     _linked: WeakValueDictionary[int, File] | None = None
     #: By their own `id`, the files that were made from an identifier of this one, and this one.
     _twins: WeakValueDictionary[int, File] | None = None
-    _has_lent = False
     libver = from_h5py("libver")
     meta_block_size = from_h5py("meta_block_size")
     swmr_mode = from_h5py("swmr_mode", False)
@@ -337,7 +336,7 @@ class File(Group):
         if (file := self._linked.get(id(store))) is None:
             file = self._linked[id(store)] = object.__new__(self._classes.file)
             vars(file).update(vars(self), _store=store, _node=store.root(None), _closed=False)
-            file._twins, file._has_lent = None, False
+            file._twins = None
         return file
 
     def _check_open(self) -> None:

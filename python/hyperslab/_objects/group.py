@@ -286,6 +286,9 @@ class Group(Object[GroupNode], MutableMapping[str, Any]):
         )
         return dataset
 
+    def _create_empty(self, name: str | bytes | None, dtype: np.dtype[Any]) -> Any:
+        return self._make(name, lambda node, path: node.create_empty(path, dtype))
+
     def append_block(self, name: str | bytes, data: Any, **options: Any) -> Dataset:
         """Add a block to a BP local array in this step, and make the array if there is none.
 

@@ -28,8 +28,7 @@ def _handle_of(identifier: Any) -> int:
 
 
 def note_owner(identifier: Any, file: File) -> None:
-    if not file._has_lent:
-        _owners[_handle_of(identifier)], file._has_lent = file, True
+    _owners[_handle_of(identifier)] = file
 
 
 def is_identifier(thing: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import genericpath
 import os
 from typing import Any
 
@@ -29,6 +30,11 @@ def locate(
         return filesystem._strip_protocol(text), files
     path = os.path.expanduser(text)
     return path if os.path.isabs(path) or not path else os.path.join(os.getcwd(), path), None
+
+
+def is_file(path: str) -> bool:
+    """`os.path.isfile`, which ``hyperslab run`` makes true for the folders of datasets."""
+    return genericpath.isfile(path)
 
 
 def names_in_folder(folder: str, files: Files | None) -> list[str]:

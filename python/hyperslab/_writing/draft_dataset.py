@@ -205,5 +205,12 @@ class DraftLocalArray(DraftDataset):
         raise TypeError(f"{self._label} is a local array, which has no shape to change")
 
 
+class DraftEmpty(DraftDataset):
+    shape = None  # type: ignore[assignment]
+
+    def write(self, key: Any, values: Any) -> None:
+        raise TypeError(f"{self._label} has no shape, and so no cells to write")
+
+
 class _TooLargeError(ValueError, RuntimeError):
     """h5py raises the one or the other, depending on its version."""

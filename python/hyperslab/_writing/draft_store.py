@@ -13,7 +13,7 @@ from hyperslab._base.paths import join
 from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest, Store
 from hyperslab._writing.closing import Closing
 from hyperslab._writing.draft import Draft
-from hyperslab._writing.draft_dataset import DraftDataset, DraftLocalArray
+from hyperslab._writing.draft_dataset import DraftDataset, DraftEmpty, DraftLocalArray
 from hyperslab._writing.draft_dataset import _TooLargeError as _TooLargeError  # For old pickles.
 from hyperslab._writing.draft_node import DraftNode
 from hyperslab._writing.patches import Patches
@@ -94,7 +94,7 @@ class DraftGroup(DraftNode[GroupEntry], GroupNode):
             if isinstance(entry, GroupEntry):
                 return DraftGroup(self.store, entry)
             if isinstance(entry, DatasetEntry):
-                return (DraftLocalArray if entry.spec.is_local else DraftDataset)(self.store, entry)
+                return self._dataset(entry)
             return self._draft.target.stored(entry.path) if entry and entry.stored else None
 
     def _last_part(self, path: str) -> Entry | None:
@@ -124,25 +124,38 @@ class DraftGroup(DraftNode[GroupEntry], GroupNode):
             self._tree.changed[entry] = None
         return DraftGroup(self.store, entry)
 
+    def _dataset(self, entry: DatasetEntry) -> DatasetNode:
+        spec = entry.spec
+        kind = DraftLocalArray if spec.is_local else DraftEmpty if spec.is_empty else DraftDataset
+        return kind(self.store, entry)
+
     def create_dataset(
         self, path: str | None, shape: Any, dtype: DTypeLike | None, data: Any, **options: Any
     ) -> DatasetNode:
+        new = self._draft.target.new_dataset
+        return self._create(path, lambda label, old: new(label, shape, dtype, data, options, old))
+
+    def create_empty(self, path: str | None, dtype: np.dtype[Any]) -> DatasetNode:
+        new = self._draft.target.new_empty
+        return self._create(path, lambda label, old: (new(label, dtype, old), None))
+
+    def _create(
+        self, path: str | None, new: Callable[[str, DatasetSpec | None], tuple[DatasetSpec, Any]]
+    ) -> DatasetNode:
+        """`new` gives the spec and the cells, from a label and the spec of an earlier step."""
         with self._draft.lock:
             self._check_changeable()
             group, path = self._tree.place_for(self.entry, path)
             entry = self._tree.check_free(group, path, DatasetEntry)
-            earlier = entry.spec if isinstance(entry, DatasetEntry) else None
             label = self._tree.label(join(group.path, path))
-            spec, cells = self._draft.target.new_dataset(
-                label, shape, dtype, data, options, earlier
-            )
+            spec, cells = new(label, entry.spec if isinstance(entry, DatasetEntry) else None)
             patches = self._draft.new_patches(spec)
             if cells is not None and cells.size:
                 self._draft.target.check_cells(label, spec, cells)
                 patches.write_box((0,) * cells.ndim, cells)
             entry = self._declare(group, path, entry, spec, patches)
             entry.from_data = cells is not None
-        return DraftDataset(self.store, entry)
+        return self._dataset(entry)
 
     def _declare(
         self,

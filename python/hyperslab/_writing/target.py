@@ -50,6 +50,8 @@ class DatasetSpec:
     stored_shape: Shape | None = None
     #: Its blocks stand alone, and `shape` has a 0 for each of their axes.
     is_local: bool = False
+    #: It is h5py's `Empty`, and `shape` is ``(0,)``.
+    is_empty: bool = False
 
     def blank(self, count: Shape) -> NDArray[Any]:
         """Cells that were never written."""
@@ -180,6 +182,12 @@ class Target(ABC):
         if properties["chunks"] is None:
             del properties["maxshape"]
         return DatasetSpec(node.shape, node.dtype, properties, stored_shape=node.shape)
+
+    def new_empty(
+        self, label: str, dtype: np.dtype[Any], earlier: DatasetSpec | None
+    ) -> DatasetSpec:
+        """As `new_dataset`, for `GroupNode.create_empty`."""
+        return self.new_dataset(label, None, dtype, None, {}, earlier)[0]
 
     def new_block(
         self, label: str, data: Any, options: dict[str, Any], earlier: DatasetSpec | None

@@ -38,9 +38,14 @@ class Conventions:
         owner, _, name = path.rpartition("/")
         return self.catalog.attribute(owner, name, step)
 
-    def string_dtype(self, path: str, name: str, step: int | None) -> np.dtype[Any]:
-        """`Node.attribute_dtype` for strings. Those of ADIOS2 have no fixed length."""
-        return STRING
+    def attribute_dtype(
+        self, path: str, name: str, step: int | None, shown: np.dtype[Any]
+    ) -> np.dtype[Any]:
+        """The type that it was made with, given its value's. ADIOS2's strings vary in length."""
+        return STRING if shown.kind == "S" else shown
+
+    def is_empty(self, path: str, step: int | None) -> bool:
+        return False
 
     def link(self, path: str, step: int | None) -> str | None:
         """The target of a soft link, by a path that passes no other."""

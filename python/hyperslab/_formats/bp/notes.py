@@ -103,6 +103,9 @@ class WrittenConventions(Conventions):
         noted = [n for tree in self._trees for n in self.catalog.members(join(tree, path), step)]
         return sorted({*names, *noted}) if noted else names
 
+    def is_empty(self, path: str, step: int | None) -> bool:
+        return _parse(self.attribute(join(DATASETS, path), step)).get("shape", ()) is None
+
     def link(self, path: str, step: int | None) -> str | None:
         target = self.catalog.attribute(join(LINKS, path), "target", step)
         return as_text(target) if isinstance(target, bytes) and target else None
@@ -119,13 +122,15 @@ class WrittenConventions(Conventions):
         shown = self._first_step(path, name) if step is None else step
         return _parse(self.catalog.attribute(join(ATTRIBUTES, path), name, shown))
 
-    def string_dtype(self, path: str, name: str, step: int | None) -> np.dtype[Any]:
+    def attribute_dtype(
+        self, path: str, name: str, step: int | None, shown: np.dtype[Any]
+    ) -> np.dtype[Any]:
         fields = self._attribute_note(path, name, step)
         with suppress(*_NONSENSE):
             dtype = type_notes.parse(fields.get("fixed") or fields["dtype"])
-            if dtype.kind == "S" and dtype.itemsize <= _MAX_FIXED_BYTES:
+            if dtype.kind == shown.kind and dtype.itemsize <= _MAX_FIXED_BYTES:
                 return dtype
-        return self._base.string_dtype(path, name, step)
+        return self._base.attribute_dtype(path, name, step, shown)
 
     def _first_step(self, path: str, name: str) -> int:
         def is_set(step: int) -> bool:

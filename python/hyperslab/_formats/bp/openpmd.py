@@ -61,8 +61,11 @@ class OpenPmdConventions(Conventions):
             or self.has_group(join(path, name), step)
         ]
 
-    def string_dtype(self, path: str, name: str, step: int | None) -> np.dtype[Any]:
-        return np.dtype("S")  # The standard asks for fixed lengths, and its readers for bytes.
+    def attribute_dtype(
+        self, path: str, name: str, step: int | None, shown: np.dtype[Any]
+    ) -> np.dtype[Any]:
+        # The standard asks for strings of a fixed length, and its readers for bytes.
+        return np.dtype("S") if shown.kind == "S" else shown
 
     def spans(self) -> list[tuple[str, int, int]]:
         return []  # Groups come and go without a trace under their own names.

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from hyperslab._engine.catalog import GROUP, CatalogDataset, CatalogNode, CatalogStore
+from hyperslab._engine.nodes import dtype_of
 from hyperslab._formats.bp.conventions import Conventions, ShownNames
 from hyperslab._formats.bp.links import BpGroup
 from hyperslab._formats.bp.openpmd import openpmd_conventions
@@ -61,11 +62,14 @@ class BpStore(CatalogStore):
     def shown_dtype(self, node: CatalogDataset, stored: Any) -> np.dtype[Any]:
         return self.conventions.dtype(node.path, node.view, stored)
 
+    def is_empty(self, node: CatalogDataset) -> bool:
+        return self.conventions.is_empty(node.path, node.view)
+
     def attribute_dtype(self, node: CatalogNode, name: str) -> np.dtype[Any]:
-        dtype = super().attribute_dtype(node, name)
-        if dtype.kind != "S" or type(node.attributes()[name]).__name__ == "Empty":
-            return dtype
-        return self.conventions.string_dtype(node.path, name, node.view)
+        value = node.attributes()[name]
+        if type(value).__name__ == "Empty":
+            return dtype_of(value)
+        return self.conventions.attribute_dtype(node.path, name, node.view, dtype_of(value))
 
     def storage_property(self, node: CatalogDataset, name: str) -> Any:
         """A variable declares nothing, so its blocks must tell."""

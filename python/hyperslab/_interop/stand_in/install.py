@@ -1,4 +1,4 @@
-"""Making ``import h5py`` give the stand-in, in this process and in those that it starts."""
+"""Making ``import h5py`` give the stand-in, in this process and in its workers."""
 
 from __future__ import annotations
 
@@ -27,17 +27,11 @@ def install() -> None:
         for item in items:
             if item.__module__ == "hyperslab.h5py":
                 item.__module__ = f"h5py._hl.{name}"
-    _reach_workers()
-    _count_dataset_folders_as_files()
-    sys.meta_path.insert(0, _YtSignature)
-
-
-def _reach_workers() -> None:
-    """multiprocessing hands on `sys.path`, and other ways of starting Python the environment."""
+    # multiprocessing and its kin hand this on to their workers. Other programs do not get it.
     if _WORKERS not in sys.path:
         sys.path.insert(0, _WORKERS)
-    folders = [folder for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if folder]
-    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([_WORKERS, *folders]))
+    _count_dataset_folders_as_files()
+    sys.meta_path.insert(0, _YtSignature)
 
 
 def _count_dataset_folders_as_files() -> None:

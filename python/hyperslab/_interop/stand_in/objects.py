@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hyperslab._base.axis_order import in_h5py_order
+from hyperslab._base.axis_order import in_h5py_order, may_differ
 from hyperslab._base.paths import as_text
 from hyperslab._base.real_h5py import h5py
+from hyperslab._base.text_cells import STRING
 from hyperslab._interop.stand_in.views import AsStrView, AsTypeView, DimensionManager, FieldsView
 from hyperslab._objects import attrs, dataset, file, group
 from hyperslab._objects.object import Classes
@@ -100,10 +101,15 @@ class Dataset(_Member, dataset.Dataset, _hl.dataset.Dataset):  # type: ignore[mi
     __repr__ = _hl.dataset.Dataset.__repr__
     _home = _hl.dataset.__name__
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        dtype: np.dtype[Any] = self._node.dtype
+        # A string of BP's own is UTF-8.
+        is_own = dtype.kind == "O" and self._format.blurs_strings and self.shape == ()
+        return STRING if is_own else dtype
+
     def _ordered(self, sel: Any, shape: tuple[int, ...] | None = None) -> Any:
-        if type(sel) is not tuple and type(sel) is not bool:
-            return sel
-        return in_h5py_order(sel, len(shape or self.shape or ()))
+        return in_h5py_order(sel, len(shape or self.shape or ())) if may_differ(sel) else sel
 
     def __getitem__(self, sel: Any) -> Any:
         values = dataset.Dataset.__getitem__(self, sel)
@@ -143,6 +149,23 @@ class Group(_Member, group.Group, _hl.group.Group):  # type: ignore[misc,name-de
 
     def keys(self) -> KeysView[str]:
         return _hl.base.KeysViewHDF5(self)  # type: ignore[no-any-return]
+
+    def create_dataset(
+        self, name: Any, shape: Any = None, dtype: Any = None, data: Any = None, **options: Any
+    ) -> Any:
+        if isinstance(data, h5py().Empty) and shape is None:
+            dtype, data = data.dtype if dtype is None else dtype, None
+        if shape is data is None and dtype is not None and self._format.has_steps:
+            return self._create_empty(name, np.dtype(dtype))
+        if options.get("compression") == "lzf" and not self._format.has_storage_options:
+            options["compression"] = "lz4"  # BP's nearest: lossless, and chosen for its speed.
+        return super().create_dataset(name, shape, dtype, data, **options)
+
+    def __setitem__(self, name: str | bytes, value: Any) -> None:
+        if isinstance(value, h5py().Empty):
+            self.create_dataset(name, data=value)
+        else:
+            super().__setitem__(name, value)
 
     def create_dataset_like(self, name: Any, other: Any, **options: Any) -> Any:
         if not isinstance(other, dataset.Dataset):

@@ -68,7 +68,7 @@ class TreeSink(Sink):
             self._release_memory()
 
     def put_empty(self, path: str, empty: Any) -> None:
-        self._top[path] = empty
+        self._top._create_empty(path, empty.dtype)
 
     def set_attribute(self, path: str, name: str, value: Any) -> None:
         if _has_references(np.asarray(value)):

@@ -49,7 +49,7 @@ class AttributeWriter:
                     noted[join(notes.ATTRIBUTES, path)] = json.dumps(fields).encode()
                 version = 2 if "dtype" in fields else version
         for path, spec in changes.datasets.items():
-            if spec.dtype.kind == "b":
+            if spec.dtype.kind == "b" and not spec.is_empty:
                 noted[join(notes.DATASETS, path)] = b'{"type": "bool"}'
             elif type_note := _type_notes(path, spec):
                 noted, version = noted | type_note, 2
@@ -129,7 +129,9 @@ def _type_notes(path: str, spec: DatasetSpec) -> dict[str, bytes]:
     noted = {}
     if dtype.char == "e" or not is_native(dtype):
         noted[join(notes.CELLS, path)] = b"float16" if dtype.char == "e" else b"bytes"
-    if not is_native(dtype) or dtype.metadata:
-        note = json.dumps({"dtype": type_notes.describe(dtype)})
-        noted[join(notes.DATASETS, path)] = note.encode()
+    if not is_native(dtype) or dtype.metadata or spec.is_empty:
+        fields: dict[str, Any] = {"dtype": type_notes.describe(dtype)}
+        if spec.is_empty:
+            fields |= {"shape": None, "type": "bool" if dtype.kind == "b" else None}
+        noted[join(notes.DATASETS, path)] = json.dumps(fields).encode()
     return noted

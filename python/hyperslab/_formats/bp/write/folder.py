@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hyperslab import _core
 from hyperslab._base.errors import UnsupportedError
+from hyperslab._sources import is_file
 from hyperslab._writing.claim import Claim
 
 
@@ -32,7 +33,7 @@ class BpFolder:
 
     @classmethod
     def for_writing(cls, name: str, path: str, mode: str) -> BpFolder:
-        if mode == "w" and os.path.isfile(path):
+        if mode == "w" and is_file(path):
             with Claim(name, path):
                 os.remove(path)
         try:

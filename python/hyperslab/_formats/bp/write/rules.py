@@ -25,6 +25,7 @@ from hyperslab._formats.bp.write.types import (
     is_fixed,
     is_native,
     is_string_attribute,
+    no_shape,
     stored_kind,
     with_fixed_length,
 )
@@ -84,7 +85,7 @@ class BpRules(Target):
         elif shape is None and dtype is None:
             raise TypeError(f"{label} needs data, or a shape")
         elif shape is None:
-            raise UnsupportedError(f"{label} has no shape, which BP cannot hold")
+            raise no_shape(label)
         shape = as_shape(shape)
         dtype = bp_dtype(label, np.dtype("f4" if dtype is None else dtype), has_axes=bool(shape))
         if len(shape) + (not is_native(dtype)) > _MAX_AXES or math.prod(shape) >> 63:
@@ -93,6 +94,12 @@ class BpRules(Target):
         spec = DatasetSpec(shape, dtype, *self._settings(label, shape, dtype, options))
         self.check_cells(label, spec, spec.blank(()))
         return self._following(label, earlier, spec), cells
+
+    def new_empty(
+        self, label: str, dtype: np.dtype[Any], earlier: DatasetSpec | None
+    ) -> DatasetSpec:
+        spec = replace(self.new_dataset(label, (0,), dtype, None, {}, None)[0], is_empty=True)
+        return self._following(label, earlier, spec)
 
     def new_block(
         self, label: str, data: Any, options: dict[str, Any], earlier: DatasetSpec | None
@@ -195,7 +202,9 @@ class BpRules(Target):
         return cells
 
     def shown_attribute(self, value: Any) -> Any:
-        return np.array(value.tolist(), "S").reshape(value.shape)[()] if is_fixed(value) else value
+        if is_fixed(value):
+            value = np.array(value.tolist(), "S").reshape(value.shape)
+        return super().shown_attribute(value)
 
     def attribute_dtype(self, value: Any, root: Mapping[str, Any]) -> np.dtype[Any]:
         if is_empty(value) or not is_string_attribute(value):
@@ -210,7 +219,8 @@ class BpRules(Target):
             cells = np.array(cells.tolist(), "S").reshape(cells.shape)
             if self.format == "bp4" and cells.itemsize > MAX_BP4_TEXT_BYTES:
                 check_text(label, max(cells.flat, key=len), self.format)
-        return cells.copy()[()]
+        # A scalar would lose the names of an enum.
+        return cells.copy() if cells.dtype.metadata else cells.copy()[()]
 
 
 def _chunk_shape(label: str, chunks: Any, shape: Shape, dtype: np.dtype[Any]) -> Shape:
@@ -237,10 +247,12 @@ def _widens(value: Any, dtype: np.dtype[Any]) -> bool:
 def _lasting(spec: DatasetSpec) -> tuple[Any, ...]:
     """What a name keeps in all steps. Each step notes the width of its own strings."""
     has_width = spec.dtype.kind == "S" and not spec.is_local
-    return spec.is_local, len(spec.shape), has_width, has_width or spec.dtype
+    return spec.is_local, spec.is_empty, len(spec.shape), has_width, has_width or spec.dtype
 
 
 def _kind(spec: DatasetSpec) -> str:
+    if spec.is_empty:
+        return f"an empty dataset of {spec.dtype}"
     kind = "a local array" if spec.is_local else "an array"
     cells = "strings" if spec.dtype == STRING else spec.dtype
     return f"{kind} of {cells} with {len(spec.shape)} axes"

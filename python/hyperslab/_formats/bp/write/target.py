@@ -130,6 +130,8 @@ class BpTarget(BpRules):
         return (last.find(path) if path and last else last) or node
 
     def stored_spec(self, path: str, node: DatasetNode) -> DatasetSpec | None:
+        if node.shape is None and not node.is_local:
+            return DatasetSpec((0,), node.dtype, is_empty=True)
         shape = (0,) * len(node.table().shape) if node.shape is None else node.shape
         properties: dict[str, Any] = {} if node.is_local else {"maxshape": (None,) * len(shape)}
         options = {}

@@ -53,10 +53,17 @@ def is_empty(value: Any) -> bool:
     return type(value).__name__ == "Empty" and "h5py" in sys.modules
 
 
+def no_shape(label: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"{label} has no shape (h5py.Empty), which in BP would mean a local array. "
+        "hyperslab.h5py stores it, as an array without cells and a note"
+    )
+
+
 def bp_cells(label: str, data: Any, shape: Any, dtype: DTypeLike | None) -> NDArray[Any]:
     """The data of a new dataset or attribute, in its `bp_dtype`."""
     if is_empty(data):
-        raise UnsupportedError(f"{label} has no shape (h5py.Empty), which BP cannot hold")
+        raise no_shape(label)
     if dtype is None:
         # NumPy's own string types would drop a trailing zero byte unseen.
         cells = np.asarray(data)

@@ -149,6 +149,7 @@ class _Group(_Attributed, H5pyGroup):
     def _node(self, made: Any, path: str | None) -> Any:
         full = f"{ANONYMOUS}{made.id.id:x}" if path is None else f"{self.path}/{path}"
         node: Any = self.store.wrap(made.id, full)
+        node._object = made
         node.store.note_change()
         return node
 
@@ -173,7 +174,8 @@ class _Group(_Attributed, H5pyGroup):
         node: _Dataset = self._node(made, path)
         node.is_new = "dcpl" not in options
         node.store.output.keep(made)
-        if options.get("fillvalue") is None and not options.get("external"):
+        is_whole = data is not None and not options  # and contiguous, so it never has a gap
+        if not is_whole and options.get("fillvalue") is None and not options.get("external"):
             node.store.ledger.open_account(made, node.path, written=data is not None)
         return node
 
@@ -197,6 +199,8 @@ class _Group(_Attributed, H5pyGroup):
             self.store.note_rename(old, f"{self.path}/{path}")
 
     def delete(self, path: str) -> None:
+        if not self.store.writable:
+            super().delete(path)
         del self._editable()[_new_name(path)]
         self.store.note_rename(f"{self.path}/{path}", None)
 

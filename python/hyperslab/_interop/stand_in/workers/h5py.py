@@ -1,4 +1,4 @@
-"""What ``import h5py`` finds in a process that descends from ``hyperslab run``.
+"""What ``import h5py`` finds in a worker of a script under ``hyperslab run``.
 
 It imports the real h5py, and then has the stand-in take its place.
 """
@@ -6,7 +6,6 @@ It imports the real h5py, and then has the stand-in take its place.
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 
 def _replace() -> None:
@@ -17,9 +16,7 @@ def _replace() -> None:
         import_module("h5py")
     finally:
         sys.path = path
-    # The child may be another Python, with h5py alone.
-    if find_spec("hyperslab") is not None:
-        import_module("hyperslab._interop.stand_in.install").install()
+    import_module("hyperslab._interop.stand_in.install").install()
 
 
 _replace()

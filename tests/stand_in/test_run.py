@@ -51,3 +51,46 @@ def test_a_missing_target_is_a_wrong_call(tmp_path):
         result = run(tmp_path, "", *command)
         assert result.returncode == 2
         assert command[-1] in result.stderr
+
+
+def test_the_classes_are_h5pys_wherever_a_library_looks(tmp_path):
+    script = """
+        import os, pickle
+        import h5py, h5py._hl.files
+        from h5py._hl.dataset import Dataset
+        from h5py._hl import base, group
+
+        assert h5py.__name__ == "h5py" and Dataset is h5py.Dataset is h5py._hl.dataset.Dataset
+        assert pickle.loads(pickle.dumps(h5py._hl.files.File)) is h5py.File
+        for name in ("a.h5", "a.bp", "a.bp"):
+            with h5py.File(name, "w") as f:
+                x = f.create_dataset("x", data=[1])
+                assert type(x) is Dataset and isinstance(f, group.Group)
+                assert isinstance(x, base.HLObject) and isinstance(x.attrs, h5py.AttributeManager)
+                assert x.__module__ == type(x).__module__ == "h5py._hl.dataset"
+    """
+    result = run(tmp_path, script, "script.py")
+    assert (result.stderr, result.returncode) == ("", 0)
+
+
+@pytest.mark.parametrize("first", ["h5py", "hyperslab.h5py", "hyperslab; hyperslab.SoftLink"])
+def test_workers_get_the_stand_in_and_other_programs_do_not(tmp_path, first):
+    write_steps(tmp_path / "a.bp", [{"x": np.arange(4)}])
+    script = f"""
+        import multiprocessing, subprocess, sys
+        import {first}
+        import h5py
+
+        def total(dataset):
+            with h5py.File("a.bp") as f:
+                return int(f["x"][:].sum() + dataset[3]), type(dataset) is h5py.Dataset
+
+        if __name__ == "__main__":
+            for method in ("fork", "spawn", "forkserver"):
+                with multiprocessing.get_context(method).Pool(1) as pool:
+                    print(pool.apply(total, [h5py.File("a.bp")["x"]]), flush=True)
+            code = "import h5py, sys; print('hyperslab' in sys.modules)"
+            subprocess.run([sys.executable, "-c", code], check=True)
+    """
+    result = run(tmp_path, script, "script.py")
+    assert (result.stdout, result.stderr) == ("(9, True)\n" * 3 + "False\n", "")
