@@ -6,6 +6,7 @@ import textwrap
 
 import h5py
 import numpy as np
+import pytest
 
 from support.layouts import write_steps
 
