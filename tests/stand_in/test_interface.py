@@ -371,6 +371,15 @@ def test_links_and_strings_through_steps_and_copies(tmp_path, monkeypatch, versi
         assert pickle.loads(pickle.dumps(f)).attrs["text"] == "t"
 
 
+def test_an_attribute_that_is_younger_than_its_datasets_last_step(tmp_path):
+    with stand_in.File(tmp_path / "a.bp", "w") as f:
+        x = f.create_dataset("x", data=[1])
+        f.end_step()
+        x.attrs["unit"] = "m"
+        f.end_step()
+        assert x.attrs["unit"] == "m"
+
+
 def write_together(comm, path):
     with stand_in.File(path, "w", driver="mpio", comm=comm) as f:
         x = f.create_dataset("x", (comm.size, 3, 2), "i4")

@@ -100,7 +100,7 @@ def _chosen_cells(dataset: Dataset, index: tuple[Any, ...], options: Namespace) 
         block = dataset.blocks[options.block]
         return _Cells(select(index, block.box.count), dataset.dtype, block.read, max_cells, None)
     if dataset.shape is None:
-        blocks = len(dataset.blocks)
+        blocks = len(dataset.blocks) if dataset._node.is_local else 0
         advice = (
             f"pick one of its {counted(blocks, 'block')} with --block" if blocks else "no cells"
         )

@@ -90,7 +90,8 @@ class DraftNode(Node, Generic[EntryType]):
     def attribute_dtype(self, name: str) -> Any:
         with self._draft.lock:
             target = self._draft.target
-            if (value := self.entry.new_attributes.get(name)) is not None:
+            value = self.entry.new_attributes.get(name, self.entry.committed_attributes.get(name))
+            if value is not None:
                 return target.attribute_dtype(value, _Attributes(self._draft, self._tree.root))
             stored = target.stored(self.entry.path)
             assert stored is not None

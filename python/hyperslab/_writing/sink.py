@@ -77,7 +77,7 @@ class Sink(ABC):
             self.put(f"{path}/{block.number}", source, count, cells)
 
     def put_empty(self, path: str, empty: Any) -> None:
-        raise UnsupportedError("only HDF5 has empty dataspaces")
+        raise UnsupportedError("only HDF5 and BP have datasets without a shape")
 
     @abstractmethod
     def set_attribute(self, path: str, name: str, value: Any) -> None: ...

@@ -35,6 +35,8 @@ class Entry:
         #: None until they are needed.
         self.stored_attributes: dict[str, Any] | None = None if stored else {}
         self.new_attributes: dict[str, Any] = {}
+        #: Those that this writer has committed, as the target got them, with their types.
+        self.committed_attributes: dict[str, Any] = {}
 
 
 class GroupEntry(Entry):
@@ -148,6 +150,7 @@ class Tree:
         if earlier is not None:
             entry.stored_attributes = self.stored_attributes(earlier)
             entry.new_attributes = earlier.new_attributes
+            entry.committed_attributes = earlier.committed_attributes
             self._forget(earlier)
 
     def insert(self, group: GroupEntry, path: str, entry: Entry) -> None:
@@ -275,6 +278,7 @@ class Tree:
             owner = self.find(self.root, path)
             assert owner is not None
             attributes = self.stored_attributes(owner)
+            owner.committed_attributes.update(values)
             for name, value in values.items():
                 if value is None:
                     attributes.pop(name, None)
