@@ -5,6 +5,7 @@ from __future__ import annotations
 import fnmatch
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
 
 #: HDF5's own limit on the links that one path may pass.
 MAX_LINKS = 16
@@ -18,6 +19,23 @@ def as_text(name: object) -> str:
     if isinstance(name, bytes):
         return name.decode("utf-8", "surrogateescape")
     raise TypeError(f"a name must be str or bytes, not {type(name).__name__}")
+
+
+def as_bytes(text: object) -> bytes:
+    if isinstance(text, str):
+        return text.encode("utf-8", "surrogateescape")
+    if isinstance(text, bytes):
+        return bytes(text)
+    raise TypeError(f"a string is needed, not {type(text).__name__}")
+
+
+def h5py_name(name: str) -> Any:
+    """As h5py takes and gives a name: a `str` if it is UTF-8, and else its bytes."""
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        return as_bytes(name)
+    return name
 
 
 def relative(path: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -38,3 +39,8 @@ BORROWED_NAMES = frozenset(
 def h5py() -> Any:
     module = import_module("h5py")
     return getattr(module, "_original", module)
+
+
+def is_empty(value: Any) -> bool:
+    """Whether it is h5py's `Empty`, without importing h5py."""
+    return type(value).__name__ == "Empty" and "h5py" in sys.modules

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperslab._base.netcdf import is_netcdf_dimension, is_scale
-from hyperslab._base.paths import join
+from hyperslab._base.paths import as_bytes, join
+from hyperslab._base.real_h5py import is_empty
 from hyperslab._base.text import decoded
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
@@ -100,7 +101,7 @@ class Dimensions:
 
 def netcdf_value(name: str, value: Any) -> Any:
     """An attribute as netCDF has it: a text, a list of texts, a number or a vector."""
-    if type(value).__name__ == "Empty":
+    if is_empty(value):
         value = np.empty(0, value.dtype) if value.dtype.kind != "S" else np.bytes_()
     cells = np.ravel(value)
     if cells.dtype.kind == "S" and name == "_FillValue":
@@ -116,7 +117,7 @@ def netcdf_value(name: str, value: Any) -> Any:
 
 
 def _text(cell: bytes | str) -> str:
-    stored = cell if isinstance(cell, bytes) else cell.encode("utf-8", "surrogateescape")
+    stored = as_bytes(cell)
     return stored.decode("utf-8", "replace").replace("\0", "")
 
 

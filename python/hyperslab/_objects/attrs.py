@@ -55,7 +55,8 @@ class AttributeManager(MutableMapping[str, Any]):
                 return base.create_group(path), last
         return owner._node, text
 
-    def __getitem__(self, name: str | bytes) -> Any:
+    def _existing(self, name: str | bytes) -> tuple[Node, str, Mapping[str, Any]]:
+        """The same with that node's attributes, or KeyError."""
         node, last = self._locate(name)
         attributes = node.attributes()
         if last not in attributes:
@@ -63,6 +64,10 @@ class AttributeManager(MutableMapping[str, Any]):
                 f"{self._owner._label} has no attribute {name!r}"
                 + paths.suggestion(last, attributes)
             )
+        return node, last, attributes
+
+    def __getitem__(self, name: str | bytes) -> Any:
+        _, last, attributes = self._existing(name)
         return _fresh(attributes[last])
 
     def get(self, name: str | bytes, default: Any = None) -> Any:
@@ -111,10 +116,10 @@ class AttributeManager(MutableMapping[str, Any]):
 
     def get_id(self, name: str | bytes) -> Any:
         """h5py's low-level identifier in HDF5. In other formats, one with `shape` and `dtype`."""
-        value, (node, last) = AttributeManager.__getitem__(self, name), self._locate(name)
+        node, last, attributes = self._existing(name)
         if (original := node.h5py_object()) is not None:
-            return original.attrs.get_id(last.encode("utf-8", "surrogateescape"))
-        dtype = node.attribute_dtype(last)
+            return original.attrs.get_id(paths.as_bytes(last))
+        value, dtype = attributes[last], node.attribute_dtype(last)
         return AttrID(self._owner, last, value, dtype if dtype.itemsize else dtype_of(value))
 
     def _as_written(self, name: str | bytes, value: Any) -> Any:

@@ -65,7 +65,7 @@ class WithoutFillValues(Dataset):
     _masks_values = True
 
     def __init__(self, dataset: Dataset, fills: FillValues) -> None:
-        vars(self).update(vars(dataset._with_node(dataset._joined()._node)))
+        self._show(dataset.file, dataset._step, dataset._name, dataset._joined()._node)
         self._fills = fills
 
     def _plain_request(self, *choices: Any, **named: Any) -> None:

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from hyperslab._base.paths import as_bytes
 from hyperslab._base.real_h5py import h5py
 from hyperslab._engine.nodes import DatasetNode
 
@@ -77,7 +78,9 @@ class _Cells:
         return h5s.create(h5s.NULL) if self.shape is None else h5s.create_simple(self.shape)
 
 
-class ObjectID:
+class _ID:
+    """It is valid while a group or a dataset is open."""
+
     def __init__(self, item: Any) -> None:
         self._object = item
 
@@ -88,6 +91,8 @@ class ObjectID:
     def __bool__(self) -> bool:
         return self.valid
 
+
+class ObjectID(_ID):
     @property
     def id(self) -> int:
         """The same for all paths to an object, and 0 once it is closed."""
@@ -117,7 +122,7 @@ class GroupID(ObjectID):
         return h5py().h5p.create(h5py().h5p.GROUP_CREATE)
 
     def __iter__(self) -> Iterator[bytes]:
-        return (name.encode("utf-8", "surrogateescape") for name in self._object._names())
+        return map(as_bytes, self._object._names())
 
     def __contains__(self, name: object) -> bool:
         return name in self._object
@@ -145,19 +150,13 @@ class DatasetID(ObjectID, _Cells):
         """As for a chunked dataset: the cells lie at no one place."""
 
 
-class AttrID(_Cells):
+class AttrID(_ID, _Cells):
     def __init__(self, owner: Any, name: str, value: Any, dtype: np.dtype[Any]) -> None:
-        self._owner, self._value = owner, value
-        self.name = name.encode("utf-8", "surrogateescape")
+        super().__init__(owner)
+        self._value = value
+        self.name = as_bytes(name)
         self.shape = getattr(value, "shape", ())
         self.dtype = dtype
-
-    @property
-    def valid(self) -> bool:
-        return bool(self._owner)
-
-    def __bool__(self) -> bool:
-        return self.valid
 
     def get_name(self) -> bytes:
         return self.name

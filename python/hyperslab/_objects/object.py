@@ -30,19 +30,18 @@ class Classes(NamedTuple):
 def from_h5py(name: str, *otherwise: Any) -> Any:
     """A property that h5py's own object answers. `otherwise` is its value in other formats."""
 
-    def original(self: Object[Node]) -> Any:
-        if (found := self._lent_object()) is None:
+    def original(self: Object[Node], found: Any) -> Any:
+        if found is None:
             raise AttributeError(f"{self._label} has no {name!r}: that comes from HDF5's library")
         return found
 
     def get(self: Object[Node]) -> Any:
-        if otherwise and self._lent_object() is None:
-            return otherwise[0]
-        return getattr(original(self), name)
+        found = self._lent_object()
+        return otherwise[0] if found is None and otherwise else getattr(original(self, found), name)
 
     return property(
         get,
-        lambda self, value: setattr(original(self), name, value),
+        lambda self, value: setattr(original(self, self._lent_object()), name, value),
         doc="h5py's, in HDF5 files." + "".join(f" In others, {value}." for value in otherwise),
     )
 
@@ -61,7 +60,9 @@ class Object(Generic[NodeType]):
 
     @classmethod
     def _of(cls, file: File, step: int | None, name: str, node: Any) -> Self:
-        self = cls.__new__(cls)
+        return cls.__new__(cls)._show(file, step, name, node)
+
+    def _show(self, file: File, step: int | None, name: str, node: Any) -> Self:
         self._file, self._step, self._found_at, self._node = file, step, name, node
         return self
 
@@ -70,13 +71,7 @@ class Object(Generic[NodeType]):
         found = identifiers.object_of(identifier, self._classes.file)
         if not isinstance(found, Object) or not isinstance(found._node, kind):
             raise ValueError(f"{identifier!r} is not the id of an open {word}")
-        node: Any = found._node
-        self._file, self._step, self._found_at, self._node = (
-            found.file,
-            found._step,
-            found._name,
-            node,
-        )
+        self._show(found.file, found._step, found._name, found._node)
 
     @property
     def id(self) -> Any:
@@ -84,7 +79,7 @@ class Object(Generic[NodeType]):
 
         It is false once the file is closed.
         """
-        found = None if self.file._closed else self._lent_object()
+        found = self._lent_object() if self else None
         return identifiers.identifier_of(self) if found is None else found.id
 
     @property

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.casts import cast_clipped
+from hyperslab._base.paths import as_bytes
 from hyperslab._base.text_cells import text_fields
 
 if TYPE_CHECKING:
@@ -28,14 +29,6 @@ def as_shape(shape: Any) -> Shape:
     if min(extents, default=0) < 0:
         raise ValueError(f"the shape {extents} has a negative length")
     return extents
-
-
-def as_bytes(text: Any) -> bytes:
-    if isinstance(text, str):
-        return text.encode("utf-8", "surrogateescape")
-    if isinstance(text, bytes):
-        return bytes(text)
-    raise TypeError(f"a string is needed, not {type(text).__name__}")
 
 
 def wraps_around(values: Any, dtype: np.dtype[Any]) -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from hyperslab._base.axis_order import may_differ
 from hyperslab._base.errors import CorruptFileError
 from hyperslab._base.extras import require
 from hyperslab._base.masks import plain_array
@@ -101,7 +102,8 @@ class Record_Component(Attributable):
         dataset = self.dataset
         if dataset is None:
             return np.broadcast_to(self._value(), self.shape)[key].copy()
-        return dataset.read(key)
+        # Indexing is quicker, but would warn of h5py's order of axes, which is not meant here.
+        return dataset.read(key) if may_differ(key) else dataset[key]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         dataset = self.dataset

@@ -118,9 +118,12 @@ class WrittenConventions(Conventions):
         return values
 
     def _attribute_note(self, path: str, name: str, step: int | None) -> dict[str, Any]:
+        notes = join(ATTRIBUTES, path)
+        note = self.catalog.attribute(notes, name, step)
         # The union shows the first value, and a later note is about another.
-        shown = self._first_step(path, name) if step is None else step
-        return _parse(self.catalog.attribute(join(ATTRIBUTES, path), name, shown))
+        if note is not None and step is None:
+            note = self.catalog.attribute(notes, name, self._first_step(path, name))
+        return _parse(note)
 
     def attribute_dtype(
         self, path: str, name: str, step: int | None, shown: np.dtype[Any]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from hyperslab._base.real_h5py import is_empty
 from hyperslab._engine.catalog import GROUP, CatalogDataset, CatalogNode, CatalogStore
 from hyperslab._engine.nodes import dtype_of
 from hyperslab._formats.bp.conventions import Conventions, ShownNames
@@ -67,7 +68,7 @@ class BpStore(CatalogStore):
 
     def attribute_dtype(self, node: CatalogNode, name: str) -> np.dtype[Any]:
         value = node.attributes()[name]
-        if type(value).__name__ == "Empty":
+        if is_empty(value):
             return dtype_of(value)
         return self.conventions.attribute_dtype(node.path, name, node.view, dtype_of(value))
 

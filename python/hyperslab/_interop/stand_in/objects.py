@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from hyperslab._base.axis_order import in_h5py_order, may_differ
-from hyperslab._base.paths import as_text
+from hyperslab._base.paths import as_text, h5py_name
 from hyperslab._base.real_h5py import h5py
 from hyperslab._base.text_cells import STRING
 from hyperslab._interop.stand_in.views import AsStrView, AsTypeView, DimensionManager, FieldsView
@@ -25,16 +25,6 @@ if TYPE_CHECKING:
     from hyperslab._engine.nodes import Node
 
 _hl = h5py()._hl
-
-
-def _h5py_name(name: str) -> Any:
-    """h5py gives a name that is not UTF-8 as bytes."""
-    if not name.isascii():
-        try:
-            name.encode()
-        except UnicodeEncodeError:
-            return name.encode("utf-8", "surrogateescape")
-    return name
 
 
 class _Member:
@@ -61,6 +51,7 @@ class _Member:
 class AttributeManager(attrs.AttributeManager, _hl.attrs.AttributeManager):  # type: ignore[misc,name-defined]
     __doc__ = _hl.attrs.AttributeManager.__doc__
     __module__ = "hyperslab.h5py"
+    __repr__ = _hl.attrs.AttributeManager.__repr__
 
     @property
     def _id(self) -> Any:
@@ -84,15 +75,10 @@ class AttributeManager(attrs.AttributeManager, _hl.attrs.AttributeManager):  # t
         return self[name] if name in self else default  # noqa: SIM401
 
     def __iter__(self) -> Iterator[str]:
-        return map(_h5py_name, super().__iter__())
+        return map(h5py_name, super().__iter__())
 
     def keys(self) -> KeysView[str]:
         return _hl.base.KeysViewHDF5(self)  # type: ignore[no-any-return]
-
-    def __repr__(self) -> str:
-        if not self._owner:
-            return "<Attributes of closed HDF5 object>"
-        return f"<Attributes of HDF5 object at {id(self._owner)}>"
 
 
 class Dataset(_Member, dataset.Dataset, _hl.dataset.Dataset):  # type: ignore[misc,name-defined]
@@ -145,7 +131,7 @@ class Group(_Member, group.Group, _hl.group.Group):  # type: ignore[misc,name-de
     _home = _hl.group.__name__
 
     def __iter__(self) -> Iterator[str]:
-        return map(_h5py_name, self._names())
+        return map(h5py_name, self._names())
 
     def keys(self) -> KeysView[str]:
         return _hl.base.KeysViewHDF5(self)  # type: ignore[no-any-return]

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.paths import join
+from hyperslab._base.real_h5py import is_empty
 from hyperslab._base.text_cells import longest_text, padded_dtype
 from hyperslab._formats.bp import notes, type_notes
-from hyperslab._formats.bp.write.types import is_empty, is_fixed, is_native, is_string_attribute
+from hyperslab._formats.bp.write.types import is_fixed, is_native, is_string_attribute
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

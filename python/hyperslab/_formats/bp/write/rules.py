@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.real_h5py import is_empty
 from hyperslab._base.slabs import slab_cells, slabs
 from hyperslab._base.text_cells import STRING, text_fields
 from hyperslab._engine.nodes import dtype_of
@@ -21,7 +22,6 @@ from hyperslab._formats.bp.write.types import (
     bp_cells,
     bp_dtype,
     check_text,
-    is_empty,
     is_fixed,
     is_native,
     is_string_attribute,

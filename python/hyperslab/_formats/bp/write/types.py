@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.paths import as_bytes
+from hyperslab._base.real_h5py import is_empty
 from hyperslab._base.text_cells import STRING
-from hyperslab._writing.values import as_bytes, as_cells, reshaped
+from hyperslab._writing.values import as_cells, reshaped
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
@@ -47,10 +48,6 @@ def bp_dtype(label: str, dtype: np.dtype[Any], *, has_axes: bool) -> np.dtype[An
         plain = np.dtype(f"{dtype.kind}{dtype.itemsize}")
         return np.dtype(plain, metadata={"enum": tags["enum"]}) if "enum" in tags else plain
     return STRING if dtype.kind == "O" and not dtype.metadata else dtype
-
-
-def is_empty(value: Any) -> bool:
-    return type(value).__name__ == "Empty" and "h5py" in sys.modules
 
 
 def no_shape(label: str) -> UnsupportedError:

@@ -11,11 +11,11 @@ import numpy as np
 from hyperslab import _core
 from hyperslab._base.errors import UnsupportedError
 from hyperslab._base.leaking import abandon
-from hyperslab._base.paths import ANONYMOUS
+from hyperslab._base.paths import ANONYMOUS, h5py_name
 from hyperslab._base.real_h5py import h5py
 from hyperslab._base.selection import Selection, select
 from hyperslab._engine.nodes import DatasetNode, GroupNode, Node, OpenRequest
-from hyperslab._formats.hdf5.h5py_calls import decode, encode
+from hyperslab._formats.hdf5.h5py_calls import decode
 from hyperslab._formats.hdf5.h5py_dataset import H5pyDataset
 from hyperslab._formats.hdf5.h5py_group import H5pyGroup
 from hyperslab._formats.hdf5.h5py_node import H5pyNode
@@ -88,7 +88,7 @@ class _Attributed(H5pyNode):
         self._renames, self._is_unlinked = self.store.renames, False
 
     def _follow_renames(self) -> None:
-        """HDF5 keeps the name of an open object up to date."""
+        """HDF5 may tell a stale name after a move, which `path_in_own_file` sees through."""
         if self._renames != self.store.renames and not self.is_closed:
             self._renames = self.store.renames
             name = path_in_own_file(self.id)
@@ -113,26 +113,17 @@ class _Attributed(H5pyNode):
     def set_attribute(
         self, name: str, value: Any, shape: Any = None, dtype: DTypeLike | None = None
     ) -> None:
-        create_attribute(self._editable(), _h5py_name(name), value, shape, dtype)
+        create_attribute(self._editable(), h5py_name(name), value, shape, dtype)
 
     def modify_attribute(self, name: str, value: NDArray[Any]) -> None:
-        self._editable().attrs.modify(_h5py_name(name), value)
+        self._editable().attrs.modify(h5py_name(name), value)
 
     def delete_attribute(self, name: str) -> None:
-        del self._editable().attrs[_h5py_name(name)]
-
-
-def _h5py_name(name: str) -> str | bytes:
-    """h5py marks a name as UTF-8 only if it gets a `str`, but takes other bytes only as such."""
-    try:
-        name.encode()
-    except UnicodeEncodeError:
-        return encode(name)
-    return name
+        del self._editable().attrs[h5py_name(name)]
 
 
 def _new_name(path: str | None) -> str | bytes | None:
-    return None if path is None else _h5py_name(path or ".")
+    return None if path is None else h5py_name(path or ".")
 
 
 def _cells_to_filter(shape: Any, data: Any, options: dict[str, Any]) -> NDArray[Any] | None:
@@ -174,8 +165,7 @@ class _Group(_Attributed, H5pyGroup):
         node: _Dataset = self._node(made, path)
         node.is_new = "dcpl" not in options
         node.store.output.keep(made)
-        is_whole = data is not None and not options  # and contiguous, so it never has a gap
-        if not is_whole and options.get("fillvalue") is None and not options.get("external"):
+        if options.get("fillvalue") is None and not options.get("external"):
             node.store.ledger.open_account(made, node.path, written=data is not None)
         return node
 
@@ -206,7 +196,7 @@ class _Group(_Attributed, H5pyGroup):
 
     def move(self, path: str, new_group: _Group, new_path: str) -> None:
         old, new = f"{self.path}/{path}", f"{new_group.path}/{new_path}"
-        self._editable().move(_h5py_name(path), _h5py_name(new_path if new_group is self else new))
+        self._editable().move(h5py_name(path), h5py_name(new_path if new_group is self else new))
         self.store.note_rename(old, new)
 
 
