@@ -14,10 +14,13 @@ namespace hyperslab {
 /// Decoded blocks, dropping the least recently used first. Thread-safe.
 ///
 /// The newest block stays even if it alone exceeds the capacity: otherwise reading it row by row
-/// would decode it once per row.
+/// would decode it once per row. Beyond `process_bytes`, the caches that were idle longest give
+/// way.
 class BlockCache {
    public:
     static constexpr std::size_t default_bytes = std::size_t{32} << 20;
+    /// For all caches together, since a training job has thousands of files open.
+    static constexpr std::size_t process_bytes = std::size_t{256} << 20;
 
     struct Key {
         /// No later source equals it. It is not kept alive, since it may own this cache.
@@ -38,6 +41,9 @@ class BlockCache {
 
     /// A capacity of 0 keeps nothing.
     explicit BlockCache(std::size_t capacity_bytes) : capacity_bytes_(capacity_bytes) {}
+    BlockCache(const BlockCache&) = delete;
+    BlockCache& operator=(const BlockCache&) = delete;
+    ~BlockCache() { clear(); }
 
     [[nodiscard]] std::size_t capacity_bytes() const { return capacity_bytes_; }
     /// Null if absent.
@@ -47,6 +53,15 @@ class BlockCache {
 
    private:
     using Entries = std::list<std::pair<Key, std::shared_ptr<const Buffer>>>;
+    using Caches = std::list<BlockCache*>;
+    /// These need the lock held.
+    void drop_oldest(Entries& dropped);
+    void mark_used();
+    /// The caches that hold anything, the most recently used first.
+    static Caches& in_use();
+
+    /// In `in_use`, unless it is empty.
+    Caches::iterator place_;
     std::size_t capacity_bytes_;
     std::size_t held_bytes_ = 0;
     Entries newest_first_;
