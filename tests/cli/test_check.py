@@ -183,6 +183,15 @@ def test_globs_and_iteration_patterns(cli):
     assert out.endswith("4 files: 3 ok, 1 unreadable\n")
 
 
+def test_two_stars_stay_within_one_folder(cli):
+    os.makedirs("a/b")
+    for name in "12", "a/12", "a/b/12":
+        np.save(name, [1])
+    for pattern in "**/*.npy", "**/?%T.npy":
+        files = cli("check", "--json", pattern).json["files"]
+        assert [file["path"] for file in files] == ["a/12.npy"]
+
+
 @pytest.mark.mpi
 def test_ranks_give_the_serial_report(cli, sim):
     model = random_model(np.random.default_rng(5), (20, 30), faults=0.5, stale=0.8)

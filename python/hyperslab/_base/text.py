@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -32,6 +33,12 @@ def listed(items: Sequence[str], limit: int | None) -> str:
     shown = items[:limit]
     rest = len(items) - len(shown)
     return ", ".join(shown) + (f" and {rest} more" if rest else "")
+
+
+def natural_order(name: str) -> list[Any]:
+    """A sort key that puts 20 before 100."""
+    parts = re.split(r"([0-9]{1,30})", name)
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
 def runs(numbers: Iterable[int], limit: int | None = 8) -> str:

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from hyperslab._base.errors import Error
 from hyperslab._base.paths import as_text, join, relative
-from hyperslab._base.text import bytes_text, decoded, steps_text, type_text, value_text
+from hyperslab._base.text import (
+    bytes_text,
+    decoded,
+    natural_order,
+    steps_text,
+    type_text,
+    value_text,
+)
 from hyperslab._objects.dataset import Dataset
 from hyperslab._objects.group import Group
 
@@ -33,12 +39,6 @@ class Member(NamedTuple):
             return None
         file = f"{decoded(self.link.filename)}:" if self.is_external else ""
         return file + decoded(self.link.path)
-
-
-def natural_order(name: str) -> list[Any]:
-    """A sort key that puts 20 before 100."""
-    parts = re.split(r"([0-9]{1,30})", name)
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
 def names_in(group: Group) -> list[str]:

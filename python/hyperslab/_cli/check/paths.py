@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import fnmatch
-import glob
 import os
-import re
 from argparse import Namespace
 from collections.abc import Iterator
 
 from hyperslab._cli import steps
 from hyperslab._formats.registry import is_dataset_folder
 from hyperslab._objects.file import WithUnfinished
-from hyperslab._objects.tree import natural_order
 from hyperslab._series.files import FAILURES
+from hyperslab._series.globs import files_matching, has_glob, without_subfiles
 from hyperslab._series.many_files import ManyFiles
-from hyperslab._series.patterns import NUMBER, is_pattern
+from hyperslab._series.patterns import is_pattern
 
 
 def expand(options: Namespace) -> dict[str, Namespace]:
@@ -24,29 +21,15 @@ def expand(options: Namespace) -> dict[str, Namespace]:
     found: dict[str, Namespace] = {}
     is_picked = options.step is not None or options.iteration is not None
     for pattern in options.paths:
-        picks_files = is_picked and is_pattern(pattern) and not _has_glob(pattern)
-        for path in [pattern] if picks_files else _matches(pattern) or [pattern]:
+        picks_files = is_picked and is_pattern(pattern) and not has_glob(pattern)
+        for path in [pattern] if picks_files else files_matching(pattern) or [pattern]:
             found.update(_files_of(path, options))
-    # BP3 keeps its subfiles in a folder beside the file.
-    return {p: own for p, own in found.items() if not (p.endswith(".dir") and p[:-4] in found)}
+    return without_subfiles(found)
 
 
 def whole_file(options: Namespace) -> Namespace:
     """For a file that is one step of a series."""
     return Namespace(**vars(options) | {"step": None, "iteration": None, "series": False})
-
-
-def _has_glob(pattern: str) -> bool:
-    return glob.escape(pattern) != pattern
-
-
-def _matches(pattern: str) -> list[str]:
-    if os.path.lexists(pattern):
-        return [pattern]
-    pattern = os.path.normpath(pattern)
-    exact = fnmatch.translate(NUMBER.sub("\0", pattern)).replace("\0", "[0-9]+")
-    found = glob.glob(NUMBER.sub("[0-9]*", pattern))
-    return sorted((path for path in found if re.match(exact, path)), key=natural_order)
 
 
 def _files_of(path: str, options: Namespace) -> Iterator[tuple[str, Namespace]]:
