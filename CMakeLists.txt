@@ -39,8 +39,9 @@ target_include_directories(hyperslab
          $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/src>)
 find_package(Threads REQUIRED)
 target_link_libraries(hyperslab PUBLIC Threads::Threads)
-# Otherwise GCC does not vectorise a loop that chooses between floats. It changes no result.
-target_compile_options(hyperslab PRIVATE -fno-trapping-math)
+# Otherwise GCC does not vectorise a loop that chooses between floats, or takes roots. They change
+# no result.
+target_compile_options(hyperslab PRIVATE -fno-trapping-math -fno-math-errno)
 
 include(cpp/cmake/Unity.cmake)
 compile_by_folder(hyperslab)

@@ -3,6 +3,7 @@
 import inspect
 import re
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
 import hyperslab as hs
@@ -16,9 +17,17 @@ open file `f` and a `dataset` in it.
 """
 #: Public through what `Dataset` returns, though not by name.
 RETURNED = [("Dataset.blocks", Blocks), ("Dataset.history", History)]
+#: Public, though ``import *`` leaves them out.
+MODULES = [
+    f"hyperslab.{name}"
+    for name in ("math", "types", "plugin.pytorch", "plugin.jax", "plugin.generic")
+]
 
 #: Classes that users make themselves.
-CALLED = "File", "Writer", "Box", "Columns", "Pipeline", "BatchIterator", "Series"
+CALLED = (
+    *("File", "Writer", "Box", "Columns", "Pipeline", "BatchIterator", "Series"),
+    *("DALIGenericIterator", "DALIClassificationIterator", "ROCALNumpyIterator"),
+)
 
 
 class Verbatim(str):
@@ -65,8 +74,10 @@ def members(cls, documented):
 def describe(name, thing, documented):
     if inspect.ismodule(thing):
         yield f"## `{name}`\n\n{markdown(thing)}"
-        inner = [(f"{name}.{member}", getattr(thing, member)) for member in thing.__all__]
-        inner += RETURNED if thing is hs else []
+        names = ["Constant", "to_numpy_type"] if thing is hs.types else thing.__all__
+        inner = [(f"{name}.{member}", getattr(thing, member)) for member in names]
+        if thing is hs:
+            inner += RETURNED + [(module, import_module(module)) for module in MODULES]
         for pair in sorted(inner, key=lambda pair: section_order(*pair)):
             yield from describe(*pair, documented)
     elif not inspect.isclass(thing):

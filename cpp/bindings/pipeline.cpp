@@ -4,7 +4,6 @@
 
 #include <pybind11/native_enum.h>
 
-#include "pipeline/executor.hpp"
 #include "pipeline/sample_order.hpp"
 
 namespace hyperslab::bindings {
@@ -19,6 +18,21 @@ struct CloseAndDelete {
     }
 };
 using ExecutorHandle = std::unique_ptr<Executor, CloseAndDelete>;
+
+/// `allocate(size_bytes)` returns an array of so many bytes.
+ExecutorHandle make_executor(Graph graph, int threads, const py::object& allocate) {
+    MemoryPool::Allocator allocator;
+    if (!allocate.is_none()) {
+        allocator = [function = share_with_workers(allocate)](std::size_t size_bytes) {
+            const WithGil gil;
+            py::array memory = call_python(*function, size_bytes);
+            const Extents shape{static_cast<Index>(size_bytes)};
+            std::byte* const data = to_view(memory, shape, 1).data;
+            return MemoryPool::Allocation(share_with_workers(memory), data);
+        };
+    }
+    return ExecutorHandle(new Executor(std::move(graph), threads, std::move(allocator)));
+}
 
 void wait(Executor& executor, const JobPtr& job) {
     constexpr std::chrono::milliseconds between_signal_checks{50};
@@ -58,25 +72,33 @@ void bind_order(py::module_ module) {
 
 }  // namespace
 
+std::shared_ptr<py::object> share_with_workers(const py::object& object) {
+    return {new py::object(object), [](py::object* held) {
+                const WithGil gil;
+                delete held;
+            }};
+}
+
 void bind_pipeline(py::module_ module) {
     const py::call_guard<WithoutGil> released;
     py::class_<Graph>(module, "Graph")
         .def(py::init())
         .def("add_feed", &Graph::add_feed)
         .def("add_constant", &Graph::add_constant)
-        .def("add", py::overload_cast<std::string, Operator, Arguments>(&Graph::add))
-        .def("add", py::overload_cast<std::string, BatchSummary, Arguments>(&Graph::add))
+        .def("add", py::overload_cast<std::string, Operator, Arguments, bool>(&Graph::add))
+        .def("add", py::overload_cast<std::string, BatchSummary, Arguments, bool>(&Graph::add))
         .def("add_call", &Graph::add_call)
+        .def("stage_count", [](const Graph& graph) { return graph.stages().size(); })
         .def("add_output", &Graph::add_output);
     py::class_<Job, JobPtr>(module, "Job")
         .def("outputs", &Job::outputs)
         .def("warnings", warnings_of);
     py::class_<Executor::Call>(module, "Call")
-        .def_readonly("value", &Executor::Call::value)
+        .def_readonly("stage", &Executor::Call::stage)
         .def_readonly("inputs", &Executor::Call::inputs)
         .def_property_readonly("size", [](const Executor::Call& call) { return call.job->size(); });
     py::class_<Executor, ExecutorHandle>(module, "Executor")
-        .def(py::init<Graph, int>())
+        .def(py::init(&make_executor))
         .def("submit", &Executor::submit, released)
         .def("wait", wait)
         .def("next_call", &Executor::next_call, released)
@@ -89,7 +111,9 @@ void bind_pipeline(py::module_ module) {
         .def("close", &Executor::close, released);
     bind_order(module);
     bind_pipeline_batch(module);
+    bind_pipeline_device(module);
     bind_pipeline_operators(module);
+    bind_pipeline_readers(module);
 }
 
 }  // namespace hyperslab::bindings

@@ -1,7 +1,6 @@
 #include <cstring>
 
 #include "pipeline.hpp"
-#include "pipeline/executor.hpp"
 
 namespace hyperslab::bindings {
 namespace {
@@ -12,8 +11,7 @@ using namespace pipeline;
 BatchPtr copy_batch(const std::vector<py::array>& arrays, const std::string& layout,
                     const Executor* executor) {
     if (arrays.empty()) throw py::value_error("a batch needs at least one sample");
-    auto batch = std::make_shared<Batch>(
-        arrays.size(), executor != nullptr ? executor->pool() : std::make_shared<MemoryPool>());
+    auto batch = std::make_shared<Batch>(arrays.size(), pool_of(executor));
     CellType type;
     for (std::size_t place = 0; place < arrays.size(); ++place) {
         const py::array& array = arrays[place];
@@ -59,7 +57,18 @@ py::array_t<Index> shapes(const Batch& batch, bool unpadded) {
     return table;
 }
 
+py::list sources(const Batch& batch) {
+    py::list all(batch.size());
+    for (std::size_t place = 0; place < batch.size(); ++place)
+        all[place] = to_str(batch[place].source);
+    return all;
+}
+
 }  // namespace
+
+std::shared_ptr<MemoryPool> pool_of(const Executor* executor) {
+    return executor != nullptr ? executor->pool() : std::make_shared<MemoryPool>();
+}
 
 CellType to_cell_type(const py::dtype& dtype) {
     CellType type{from_dtype(dtype), {}};
@@ -81,6 +90,7 @@ void bind_pipeline_batch(py::module_ module) {
         .def("layout", [](const Batch& batch) { return batch[0].layout; })
         .def("source", [](const Batch& batch,
                           std::size_t place) { return to_str(sample_at(batch, place).source); })
+        .def("sources", sources)
         .def("shapes", shapes)
         .def("sample", view_sample)
         .def("dense", view_dense);

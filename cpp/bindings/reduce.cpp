@@ -1,7 +1,5 @@
 #include "reduce/reduce.hpp"
 
-#include <map>
-
 #include "reduce/axis_reducer.hpp"
 #include "reduce/histogram.hpp"
 #include "reduce/summary.hpp"
@@ -66,10 +64,7 @@ std::unique_ptr<AxisReducer> make_axis_reducer(const std::string& op, const py::
                                                const std::vector<std::pair<Index, Index>>& groups,
                                                bool skip_nans, bool weighted, py::array result,
                                                py::array empty) {
-    static const std::map<std::string, Op> ops{
-        {"sum", Op::sum}, {"mean", Op::mean}, {"min", Op::min},    {"max", Op::max},
-        {"var", Op::var}, {"std", Op::std},   {"count", Op::count}};
-    AxisReduction reduction{ops.at(op), from_dtype(dtype), {}, skip_nans, weighted};
+    AxisReduction reduction{op_named(op), from_dtype(dtype), {}, skip_nans, weighted};
     Extents shape;
     for (const auto& [picks, factor] : groups) {
         reduction.grouping.push_back(factor == 0

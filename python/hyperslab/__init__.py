@@ -35,17 +35,23 @@ from hyperslab._objects.group import Group
 
 if _TYPE_CHECKING:
     from hyperslab import fn, openpmd
+    from hyperslab import math as math
+    from hyperslab import pipeline as pipeline
+    from hyperslab import types as types
     from hyperslab._analysis.columns import Columns
     from hyperslab._pipeline import (
         Batch,
         BatchIterator,
         DataNode,
+        LastBatchPolicy,
         Pipeline,
         SampleInfo,
         pipeline_def,
     )
 
 __version__ = "0.1.0"
+#: DALI's programs index nodes with it.
+newaxis = None
 
 __all__ = [
     "AttributeManager",
@@ -64,6 +70,7 @@ __all__ = [
     "Error",
     "File",
     "Group",
+    "LastBatchPolicy",
     "Overlap",
     "Part",
     "Pipeline",
@@ -81,8 +88,11 @@ __all__ = [
 
 def __getattr__(name: str) -> _Any:
     # What most programs never use is loaded on demand, since every rank pays for the import.
-    if name in ("fn", "h5py", "openpmd"):
+    # `__all__` lacks most of these modules, or ``import *`` would hide Python's own.
+    if name in ("fn", "h5py", "math", "openpmd", "pipeline", "plugin", "types"):
         return _import_module(f"hyperslab.{name}")
+    if name in ("DALIGenericIterator", "ROCALNumpyIterator"):
+        return getattr(_import_module("hyperslab.plugin.pytorch"), name)
     if name == "Columns":
         return _import_module("hyperslab._analysis.columns").Columns
     if name == "VirtualSource":

@@ -25,6 +25,8 @@ PYTHON_LAYERS = [
         "_interop",
         "_pipeline",
         "fn",
+        "pipeline",
+        "plugin",
         "_demo",
         "_cli",
     ),

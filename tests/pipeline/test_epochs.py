@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import hyperslab as hs
 from hyperslab import BatchIterator, fn
 from support.pipelines import assert_same, epoch_ids, ids, pipeline_of, reading, run_ids
 
@@ -214,3 +215,34 @@ def test_torch_shares_the_batchs_memory(files):
 def test_wrong_iterator_arguments(files, options, message):
     with pytest.raises((ValueError, KeyError), match=message):
         BatchIterator(reading(files), **{"output_map": ["x"], **options})
+
+
+def test_readers_that_drift_apart_warn(files, tmp_path):
+    def build(*options):
+        pipeline_of([fn.readers.numpy(**own) for own in options]).build()
+
+    with pytest.warns(UserWarning, match="differ in length.*'x' has 7 samples, one has 8"):
+        build({"files": files[:7], "name": "x"}, {"files": files[:8]})
+    with pytest.warns(UserWarning, match="one has 60 samples in 2 shards"):
+        build({"files": files}, {"files": files, "num_shards": 2})
+    with hs.File(tmp_path / "a.bp", "w", on_gap="fill") as f:
+        for step in range(5):
+            f.create_dataset("u", (2,), "i4")[: 1 if step == 2 else 2] = step
+            f.end_step()
+    options = {"sample": "step", "written_only": True}
+    nodes = [fn.readers.dataset(tmp_path / "a.bp", "u", steps=s, **options) for s in np.s_[:-1, 1:]]
+    with pytest.warns(UserWarning, match="each leave out their own"):
+        pipeline_of(nodes).build()
+
+
+def test_seed_offsets_give_other_numbers_and_leave_the_shards_disjoint(files):
+    def epoch(rank, offset):
+        x = fn.readers.numpy(files=files, shard_id=rank, num_shards=2, random_shuffle=True)
+        outputs = [x, fn.random.uniform(), fn.random.normal(seed=3)]
+        return [*map(ids, pipeline_of(outputs, 30, seed=1, seed_offset=offset).run())]
+
+    first, same, other = epoch(0, 0), epoch(1, 0), epoch(1, 1)
+    assert first[1:] == same[1:]
+    assert not {*first[1], *first[2]} & {*other[1], *other[2]}
+    assert sorted(first[0] + other[0]) == list(range(60))
+    assert other == epoch(1, 1)

@@ -14,5 +14,5 @@ def test_the_loss_falls_on_two_ranks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     losses = [float(x) for x in re.findall(r"loss (\S+)", run_script(2, EXAMPLE).stdout)]
     assert len(losses) == 5
-    # Passing the noise through unchanged would score 1/3.
-    assert losses[-1] < min(losses[0] / 2, 0.15)
+    # Repeating the last step would score 2 - 2 cos(0.7) = 0.47.
+    assert losses[-1] < min(losses[0] / 2, 0.05)

@@ -1,11 +1,8 @@
 """Building pipelines, and what `run` returns."""
 
-import inspect
-
 import numpy as np
 import pytest
 
-import hyperslab as hs
 from hyperslab import Pipeline, fn, pipeline_def
 from support.pipelines import assert_same, ids, pipeline_of, reading, run_ids
 
@@ -97,26 +94,3 @@ def test_graph_mistakes(files):
     pipe.build()
     with pytest.raises(RuntimeError, match="already built"):
         pipe.set_outputs(x + 1)
-
-
-def test_every_operator_refuses_the_gpu():
-    x = fn.random.coin_flip()
-    required = {
-        "data": x,
-        "files": "f",
-        "datasets": "d",
-        "function": abs,
-        "dtype": "f4",
-        "layout": "",
-    }
-    operators = [getattr(m, name) for m in (fn, fn.random, fn.readers) for name in m.__all__]
-    for operator in filter(inspect.isfunction, operators):
-        parameters = inspect.signature(operator).parameters
-        given = {
-            k: required[k] for k, p in parameters.items() if k in required and p.default is p.empty
-        }
-        positional = [given.pop("data")] if "data" in given else []
-        with pytest.raises(hs.UnsupportedError, match="CPU only"):
-            operator(*positional, **given, name="n", device="gpu")
-    with pytest.raises(hs.UnsupportedError, match="CPU only"):
-        x.gpu()

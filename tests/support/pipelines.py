@@ -1,8 +1,10 @@
 """Small pipelines, and the files that they read."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from hyperslab import Pipeline, fn
+from hyperslab import DataNode, Pipeline, fn, types
 
 
 def numbered_files(folder, count):
@@ -37,10 +39,29 @@ def epoch_ids(iterator):
     return [ids(step["x"]) for step in iterator]
 
 
-def apply(operator, *samples, layout=None):
-    """The batch that `operator` makes of these samples."""
-    node = fn.external_source([list(samples)], layout=layout)
-    return pipeline_of(operator(node), len(samples)).run()[0]
+@dataclass(frozen=True)
+class Backend:
+    """Runs operators in the core, or with a `device_id` as PyTorch's operations."""
+
+    device_id: str | None = None
+
+    def node(self, value):
+        node = value if isinstance(value, DataNode) else types.Constant(np.asarray(value))
+        return node if self.device_id is None else node.gpu()
+
+    def pipeline(self, outputs, batch_size=2, **options):
+        return pipeline_of(outputs, batch_size, device_id=self.device_id, **options)
+
+    def run(self, outputs, batch_size=2, **options):
+        """The first batch of each output, which must have been made here."""
+        batches = self.pipeline(outputs, batch_size, **options).run()
+        assert {batch.device for batch in batches} == {"cpu" if self.device_id is None else "gpu"}
+        return [batch.as_cpu() for batch in batches]
+
+    def apply(self, operator, *samples, layout=None):
+        """The batch that `operator` makes of these samples."""
+        node = self.node(fn.external_source([list(samples)], layout=layout))
+        return self.run(operator(node), len(samples))[0]
 
 
 def assert_same(actual, expected):

@@ -7,6 +7,7 @@ import pickle
 import re
 import warnings
 from enum import Enum
+from importlib import import_module
 from unittest import mock
 
 import numpy as np
@@ -86,6 +87,10 @@ def names(folder):
             found[path] = parameters(thing)
 
     add("hyperslab", hs)
+    for name in ("math", "pipeline", "plugin.pytorch", "plugin.jax", "plugin.generic"):
+        add(f"hyperslab.{name}", import_module(f"hyperslab.{name}"))
+    add("hyperslab.types.Constant", hs.types.Constant)
+    found.update({f"hyperslab.types.{name}": None for name in dir(hs.types) if name.isupper()})
     for path, cls in returned_classes(folder).items():
         add_class(path, cls)
     found.update({f"hyperslab.{name}": None for name in _from_h5py()})
@@ -95,6 +100,7 @@ def names(folder):
 _CALLED = {
     *("File", "Writer", "Box", "Overlap", "Part", "Stats", "CoverageError", "SampleInfo"),
     *("Pipeline", "BatchIterator", "Series", "WrittenChunkInfo"),
+    *("DALIGenericIterator", "DALIClassificationIterator", "ROCALNumpyIterator"),
 }
 
 

@@ -30,6 +30,9 @@ class Batch {
     /// All samples have one shape and follow each other in memory.
     [[nodiscard]] bool dense() const;
 
+    /// For samples on a device: whatever holds their cells there. The core only keeps it alive.
+    std::shared_ptr<void> device_cells;
+
    private:
     std::vector<Sample> samples_;
     std::shared_ptr<MemoryPool> pool_;

@@ -21,7 +21,7 @@ struct Executor::State {
 
     std::shared_ptr<const Graph> graph;
     std::size_t thread_count = 0;
-    std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>();
+    std::shared_ptr<MemoryPool> pool;
     pid_t process = getpid();
 
     std::mutex mutex;
@@ -73,8 +73,10 @@ struct Executor::State {
     }
 };
 
-Executor::Executor(Graph graph, int threads) : state_(std::make_shared<State>()) {
+Executor::Executor(Graph graph, int threads, MemoryPool::Allocator allocator)
+    : state_(std::make_shared<State>()) {
     if (threads < 1) throw std::invalid_argument("an executor needs at least one thread");
+    state_->pool = std::make_shared<MemoryPool>(std::move(allocator));
     state_->graph = std::make_shared<const Graph>(std::move(graph));
     state_->thread_count = static_cast<std::size_t>(threads);
     try {
@@ -125,8 +127,8 @@ std::optional<Executor::Call> Executor::next_call() {
         return state_->closed || (due != state_->queue.end() && due->pieces == 0);
     });
     if (state_->closed) return std::nullopt;
-    return Call{due->job, due->job->stage()->nodes.front().results.front(),
-                due->job->call_inputs()};
+    const auto stage = static_cast<std::size_t>(due->job->stage() - state_->graph->stages().data());
+    return Call{due->job, stage, due->job->call_inputs()};
 }
 
 void Executor::answer(const Call& call, const std::vector<BatchPtr>& results,
@@ -154,8 +156,11 @@ void Executor::close() {
     }
     state_->work_added.notify_all();
     state_->stage_ended.notify_all();
+    // In a callback, one of them may hold a batch's lock that the others are waiting for.
+    const bool is_own =
+        std::ranges::count(threads, std::this_thread::get_id(), &std::thread::get_id) > 0;
     for (std::thread& thread : threads) {
-        if (thread.get_id() == std::this_thread::get_id()) {
+        if (is_own) {
             thread.detach();
         } else {
             thread.join();

@@ -16,7 +16,8 @@ using JobPtr = std::shared_ptr<Job>;
 /// A forked child has none of the threads: it may only destroy an executor, and make another.
 class Executor {
    public:
-    Executor(Graph graph, int threads);
+    /// All batches get their memory from `allocator`, if there is one.
+    Executor(Graph graph, int threads, MemoryPool::Allocator allocator = {});
     Executor(const Executor&) = delete;
     Executor& operator=(const Executor&) = delete;
     ~Executor();
@@ -32,8 +33,8 @@ class Executor {
     /// A job that has stopped at a stage made by `Graph::add_call`. No thread waits for it.
     struct Call {
         JobPtr job;
-        /// The first of its results, which tells the calls of a graph apart.
-        Value value;
+        /// Its place in `Graph::stages`.
+        std::size_t stage;
         std::vector<BatchPtr> inputs;
     };
     /// Blocks until a call is due, and is empty after `close`. All calls of one job come before
@@ -44,6 +45,7 @@ class Executor {
                 const std::exception_ptr& error = nullptr);
 
     /// Cancels all jobs and joins the threads, each of which first ends the sample that it is on.
+    /// One of those threads waits for none.
     void close();
 
    private:

@@ -32,15 +32,17 @@ Value Graph::add_constant(BatchPtr sample) {
     return add_value({{}, true, true, std::move(sample)});
 }
 
-Value Graph::add(std::string label, Operator op, Arguments inputs) {
+Value Graph::add(std::string label, Operator op, Arguments inputs, bool on_device) {
     Node& node = add_node(Stage::Kind::operators, std::move(label), std::move(inputs), 1);
     node.each = std::move(op);
+    node.on_device = on_device;
     return node.results.front();
 }
 
-Value Graph::add(std::string label, BatchSummary summary, Arguments inputs) {
+Value Graph::add(std::string label, BatchSummary summary, Arguments inputs, bool on_device) {
     Node& node = add_node(Stage::Kind::summary, std::move(label), std::move(inputs), 1);
     node.summary = std::move(summary);
+    node.on_device = on_device;
     return node.results.front();
 }
 

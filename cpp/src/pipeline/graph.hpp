@@ -22,6 +22,7 @@ class Graph {
         std::vector<Value> results;
         Operator each;
         BatchSummary summary;
+        bool on_device = false;
     };
     struct Stage {
         enum class Kind : std::uint8_t { operators, summary, call };
@@ -42,8 +43,9 @@ class Graph {
     Value add_feed();
     /// `sample` is a batch of one.
     Value add_constant(BatchPtr sample);
-    Value add(std::string label, Operator op, Arguments inputs);
-    Value add(std::string label, BatchSummary summary, Arguments inputs);
+    /// With `on_device`, a later call has to follow the result's recipes: see `Task::on_device`.
+    Value add(std::string label, Operator op, Arguments inputs, bool on_device = false);
+    Value add(std::string label, BatchSummary summary, Arguments inputs, bool on_device = false);
     /// A function that the executor's owner runs on whole batches: see `Executor::next_call`.
     std::vector<Value> add_call(std::string label, const std::vector<Value>& inputs,
                                 std::size_t result_count);

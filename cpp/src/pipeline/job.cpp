@@ -114,6 +114,7 @@ void Job::run_operators(std::size_t place, Workspace& workspace, int threads) {
         task.iteration = iteration_;
         task.place = static_cast<Index>(place);
         task.threads = threads;
+        task.on_device = node.on_device;
         task.result.layout.clear();
         task.result.unpadded.clear();
         inherit_source(workspace.inputs, task.result);
@@ -131,6 +132,7 @@ void Job::run_summary() {
     for (std::size_t place = 0; place < size_; ++place) table[place] = inputs_of(node, place);
     const std::vector<Inputs> samples(table.begin(), table.end());
     Task task(*batches_[node.results.front()], 0);
+    task.on_device = node.on_device;
     naming(node, "", [&] { node.summary.run(samples, task); });
 }
 

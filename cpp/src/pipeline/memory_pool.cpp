@@ -19,44 +19,53 @@ constexpr std::uint64_t idle_batches = 4;
 
 std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
+MemoryPool::Allocation allocate_aligned(std::size_t size_bytes, std::size_t alignment) {
+    void* data = std::aligned_alloc(alignment, size_bytes);
+    if (data != nullptr && alignment == huge_page_bytes) madvise(data, size_bytes, MADV_HUGEPAGE);
+    return {static_cast<std::byte*>(data), [](std::byte* bytes) { std::free(bytes); }};
+}
+
 }  // namespace
 
-void MemoryPool::Free::operator()(std::byte* data) const noexcept { std::free(data); }
-
 void MemoryPool::Release::operator()(std::byte* data) const noexcept {
-    std::unique_ptr<std::byte, Free> owned(data);
-    if (!pool) return;
+    if (!pool) return std::free(data);
+    // Not moved into the pool, so that it is never freed under the lock.
+    const Allocation held = std::move(allocation);
     const std::lock_guard lock(fork_lock());
     if (pool->closed_) return;
     try {
-        pool->idle_.emplace(size_bytes, Idle{std::move(owned), pool->batches_});
+        pool->idle_.emplace(size_bytes, Idle{held, pool->batches_});
     } catch (const std::bad_alloc&) {
         return;  // It is freed instead of kept.
     }
 }
 
 MemoryPool::Memory MemoryPool::try_take(std::size_t size_bytes) {
-    if (size_bytes < min_pooled_bytes) {
+    if (size_bytes < min_pooled_bytes && !allocator_) {
         return {static_cast<std::byte*>(std::malloc(std::max<std::size_t>(size_bytes, 1))),
-                Release{nullptr, size_bytes}};
+                Release{nullptr, size_bytes, nullptr}};
     }
     if (size_bytes > PTRDIFF_MAX) return {};
+    size_bytes = std::max(size_bytes, cache_line_bytes);
+    const auto lend = [this](Allocation allocation, std::size_t size) {
+        std::byte* const data = allocation.get();
+        return Memory(data, Release{shared_from_this(), size, std::move(allocation)});
+    };
     {
         const std::lock_guard lock(fork_lock());
         const auto fit = idle_.lower_bound(size_bytes);
         if (fit != idle_.end() && fit->first / 2 <= size_bytes) {
-            Memory memory(fit->second.data.release(), Release{shared_from_this(), fit->first});
+            Memory memory = lend(std::move(fit->second.allocation), fit->first);
             idle_.erase(fit);
             return memory;
         }
     }
-    const bool huge = size_bytes >= huge_page_bytes;
-    const std::size_t alignment = huge ? huge_page_bytes : cache_line_bytes;
+    const std::size_t alignment =
+        size_bytes >= huge_page_bytes ? huge_page_bytes : cache_line_bytes;
     // Coarse sizes let batches of nearly equal size share memory.
     size_bytes = round_up(size_bytes, std::max(alignment, std::bit_floor(size_bytes) / 8));
-    void* data = std::aligned_alloc(alignment, size_bytes);
-    if (data != nullptr && huge) madvise(data, size_bytes, MADV_HUGEPAGE);
-    return {static_cast<std::byte*>(data), Release{shared_from_this(), size_bytes}};
+    return lend(allocator_ ? allocator_(size_bytes) : allocate_aligned(size_bytes, alignment),
+                size_bytes);
 }
 
 MemoryPool::Memory MemoryPool::take(std::size_t size_bytes) {

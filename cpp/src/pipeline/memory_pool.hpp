@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -11,9 +12,17 @@ namespace hyperslab::pipeline {
 /// more than reading a cached file into them. Thread-safe. Create it with `std::make_shared`.
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
    public:
+    using Allocation = std::shared_ptr<std::byte>;
+    /// Gives memory of a special kind, such as pinned. Any thread may call it.
+    using Allocator = std::function<Allocation(std::size_t size_bytes)>;
+
+    explicit MemoryPool(Allocator allocator = {}) : allocator_(std::move(allocator)) {}
+
     struct Release {
+        /// Null, like `allocation`, for memory from malloc that is not worth keeping.
         std::shared_ptr<MemoryPool> pool;
         std::size_t size_bytes;
+        mutable Allocation allocation;
         void operator()(std::byte* data) const noexcept;
     };
     /// Goes back to the pool when dropped, and may outlive every other user of it.
@@ -29,15 +38,13 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
     void close();
 
    private:
-    struct Free {
-        void operator()(std::byte* data) const noexcept;
-    };
     struct Idle {
-        std::unique_ptr<std::byte, Free> data;
+        Allocation allocation;
         std::uint64_t since;
     };
     using IdleBySize = std::multimap<std::size_t, Idle>;
 
+    Allocator allocator_;
     IdleBySize idle_;
     std::uint64_t batches_ = 0;
     bool closed_ = false;

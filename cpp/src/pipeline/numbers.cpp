@@ -6,7 +6,6 @@
 #include "hyperslab/error.hpp"
 
 namespace hyperslab::pipeline {
-namespace {
 
 void require_single(const Sample& argument, std::string_view name) {
     if (argument.cells() != 1) {
@@ -14,8 +13,6 @@ void require_single(const Sample& argument, std::string_view name) {
             concat(name, " must be a single value, but has the shape ", to_string(argument.shape)));
     }
 }
-
-}  // namespace
 
 Number number_of(const CellType& type) {
     const auto* found = std::ranges::find(number_types, type.data);
@@ -32,6 +29,13 @@ Number number_of(DataType::Kind kind, std::size_t size_bytes) {
 }
 
 CellType cell_type(Number number) { return {number_types[static_cast<std::size_t>(number)], {}}; }
+
+Number promote(Number a, Number b) {
+    if (a > b) std::swap(a, b);
+    if (a == Number::boolean || is_real(b) || a >= Number::uint8 || b < Number::uint8) return b;
+    const std::size_t bytes = std::max(size_of(a), std::min<std::size_t>(2 * size_of(b), 8));
+    return number_of(DataType::Kind::signed_integer, bytes);
+}
 
 std::vector<double> reals(const Sample& argument) {
     std::vector<double> values(argument.cells());

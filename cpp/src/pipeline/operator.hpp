@@ -29,12 +29,16 @@ class Task {
     Index place = 0;
     /// How many threads this one sample may use.
     int threads = 1;
+    /// The result gets a `Recipe` in place of cells, and the operands have none either.
+    bool on_device = false;
     Warnings warnings;
 
     /// Gives `result` its type, its shape and uninitialised memory. Call it exactly once.
     Sample& allocate(const CellType& type, ExtentsView shape);
     /// The same for a result with the shape, the layout and the padding of `model`.
     Sample& allocate_like(const CellType& type, const Sample& model);
+    /// On a device, gives `result` this recipe and returns true: the operator is then done.
+    bool delegate(const Recipe& recipe);
 
    private:
     Batch* batch_ = nullptr;

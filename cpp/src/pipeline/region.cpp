@@ -7,6 +7,7 @@
 
 #include "hyperslab/error.hpp"
 #include "pipeline/numbers.hpp"
+#include "pipeline/pieces.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
@@ -40,8 +41,8 @@ Box clipped(Box box, ExtentsView shape) {
     return box;
 }
 
-/// Fills the slabs of `out` that lie around `inside`, and narrows `out` to that box.
-void fill_around(const Box& box, const Box& inside, Bytes& cell, ArrayView& out) {
+/// Fills the slabs of `out` that lie around `inside`.
+void fill_around(const Box& box, const Box& inside, Bytes& cell, ArrayView out) {
     const ArrayView repeated{cell.data(), Extents(box.ndim(), 0)};
     if (inside.size() == 0) return copy_array(repeated, out, box.count, cell.size());
     Extents slab = box.count;
@@ -55,6 +56,23 @@ void fill_around(const Box& box, const Box& inside, Bytes& cell, ArrayView& out)
                    cell.size());
         slab[axis] = inside.count[axis];
     }
+}
+
+/// Allocates `box`, and fills what lies outside of `inside`.
+void allocate_padded(const Box& box, const Box& inside, const CellType& type, Bytes fill,
+                     Task& task) {
+    const Sample& result = task.allocate(type, box.count);
+    if (task.on_device) {
+        result.recipe->fill = std::move(fill);
+    } else if (!fill.empty()) {
+        fill_around(box, inside, fill, result.view());
+    }
+}
+
+Bytes padding_cell(const Box& box, const Box& inside, const Sample* fill, const CellType& type) {
+    if (inside == box) return {};
+    checked_bytes(type, box.count);
+    return box.size() == 0 ? Bytes() : to_cell(fill, type);
 }
 
 }  // namespace
@@ -132,24 +150,33 @@ void cut(const Box& box, ExtentsView shape, CellType type, const Sample* fill, T
     const bool swapped = std::exchange(type.data.swapped, false) && type.descr.empty();
     const std::size_t unit_bytes =
         type.data.size_bytes / (type.data.kind == DataType::Kind::complex ? 2 : 1);
-    const Sample& result = task.allocate(type, box.count);
-    if (result.size_bytes() == 0) return;
-    ArrayView out = result.view();
     const Box inside = clipped(box, shape);
-    if (inside != box) {
-        Bytes cell = to_cell(fill, type);
-        if (swapped) swap_bytes(cell, unit_bytes);
-        fill_around(box, inside, cell, out);
+    Bytes cell = padding_cell(box, inside, fill, type);
+    if (swapped) swap_bytes(cell, unit_bytes);
+    allocate_padded(box, inside, type, std::move(cell), task);
+    const Sample& result = task.result;
+    if (result.size_bytes() == 0) return;
+    if (inside.size() > 0) {
+        ArrayView out = result.view();
+        for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
+            out.data += (inside.start[axis] - box.start[axis]) * out.strides[axis];
+        }
+        read(inside, out);
     }
-    if (inside.size() > 0) read(inside, out);
     if (swapped) swap_bytes({result.data, result.size_bytes()}, unit_bytes);
 }
 
 void cut(const Box& box, const Sample& sample, const Sample* fill, Task& task) {
     task.result.layout = sample.layout;
-    cut(box, sample.shape, sample.type, fill, task, [&](const Box& inside, const ArrayView& out) {
-        copy_array(moved_to(sample.view(), inside.start), out, inside.count, sample.cell_bytes());
-    });
+    Piece piece{0, cell_strides(sample.shape), clipped(box, sample.shape)};
+    allocate_padded(box, piece.box, sample.type, padding_cell(box, piece.box, fill, sample.type),
+                    task);
+    if (piece.box.size() == 0) return;
+    for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
+        piece.offset += piece.box.start[axis] * piece.strides[axis];
+        piece.box.start[axis] -= box.start[axis];
+    }
+    put_piece(sample, std::move(piece), task);
 }
 
 }  // namespace hyperslab::pipeline

@@ -1,6 +1,7 @@
 // Turning a user's description of axes and regions into a box, and cutting that box out.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -13,8 +14,10 @@ namespace hyperslab::pipeline {
 struct Axes {
     Extents numbers;
     std::string letters;
+    /// If neither, then no axis instead of all.
+    bool none = false;
 
-    [[nodiscard]] bool all() const { return numbers.empty() && letters.empty(); }
+    [[nodiscard]] bool all() const { return numbers.empty() && letters.empty() && !none; }
     /// Throws std::invalid_argument for an axis that is absent or named twice.
     [[nodiscard]] std::vector<std::size_t> resolve(std::size_t ndim,
                                                    const std::string& layout) const;
@@ -27,6 +30,16 @@ Values per_axis(Values values, std::size_t axes, std::string_view name) {
     if (values.size() == axes) return values;
     throw std::invalid_argument(std::string(name) + " has " + std::to_string(values.size()) +
                                 " values for " + std::to_string(axes) + " axes");
+}
+
+/// What is left of a shape or a layout. An empty one stays empty.
+template <class Sequence>
+Sequence without_axes(const Sequence& values, const std::vector<std::size_t>& axes) {
+    Sequence result;
+    for (std::size_t axis = 0; axis < values.size(); ++axis) {
+        if (std::ranges::count(axes, axis) == 0) result.push_back(values[axis]);
+    }
+    return result;
 }
 
 enum class OutOfBounds : std::uint8_t { error, pad, trim_to_shape };

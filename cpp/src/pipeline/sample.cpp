@@ -78,13 +78,6 @@ void copy_array(const ArrayView& from, const ArrayView& to, ExtentsView shape,
     }
 }
 
-ArrayView moved_to(ArrayView view, ExtentsView start) {
-    for (std::size_t axis = 0; axis < start.size(); ++axis) {
-        view.data += start[axis] * view.strides[axis];
-    }
-    return view;
-}
-
 ArrayView broadcast(const Sample& sample, ExtentsView shape) {
     ArrayView view = sample.view();
     for (std::size_t axis = 0; axis < sample.ndim(); ++axis) {

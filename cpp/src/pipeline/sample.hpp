@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "geometry/copy.hpp"
 #include "hyperslab/box.hpp"
 #include "hyperslab/data_type.hpp"
+#include "pipeline/recipe.hpp"
 
 namespace hyperslab::pipeline {
 
@@ -30,6 +32,8 @@ struct Sample {
     std::string source;
     /// Its shape before it was padded; empty if it was not.
     Extents unpadded;
+    /// If not null, the cells are on a device, and `data` is null.
+    std::shared_ptr<Recipe> recipe{};
 
     [[nodiscard]] std::size_t ndim() const { return shape.size(); }
     [[nodiscard]] std::size_t cells() const { return static_cast<std::size_t>(cell_count(shape)); }
@@ -47,9 +51,6 @@ std::size_t checked_bytes(const CellType& type, ExtentsView shape);
 /// Copies an array of this shape. The two must not overlap.
 void copy_array(const ArrayView& from, const ArrayView& to, ExtentsView shape,
                 std::size_t cell_bytes);
-
-/// The part of `view` from the cell `start` on.
-ArrayView moved_to(ArrayView view, ExtentsView start);
 
 /// A view that repeats `sample` to `shape` by NumPy's rules, which must allow it.
 ArrayView broadcast(const Sample& sample, ExtentsView shape);

@@ -107,7 +107,7 @@ class Execution {
         const auto deliver_from = [&](std::byte* decoded) {
             deliver(task, fragment, picks, cells.view(decoded + cells.first_byte(picks), picks));
         };
-        if (partly_used(table_, fragment.block, picks)) {
+        if (worth_caching(plan_, fragment.block, picks)) {
             if (const auto decoded = fetcher.cached(fragment.block, schedule_.use_cache)) {
                 return deliver_from(decoded->data());
             }

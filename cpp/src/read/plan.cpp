@@ -38,8 +38,8 @@ class WinnerFinder final : public InterruptibleVisitor {
 
 }  // namespace
 
-Plan::Plan(Coverage coverage, OnOverlap on_overlap)
-    : coverage_(std::move(coverage)), compares_(on_overlap != OnOverlap::last) {
+Plan::Plan(Coverage coverage, OnOverlap on_overlap, bool reread)
+    : coverage_(std::move(coverage)), compares_(on_overlap != OnOverlap::last), reread_(reread) {
     const std::size_t limit = max_boxes(state().blocks.size());
     if (!coverage_.complete()) {
         const auto gaps = find_uncovered(selection().space().view(), state().boxes, limit);

@@ -17,7 +17,7 @@ class Plan {
     /// Throws as `Coverage::State` does.
     Plan(TablePtr table, Selection selection, OnOverlap on_overlap)
         : Plan(find_coverage(std::move(table), std::move(selection)), on_overlap) {}
-    Plan(Coverage coverage, OnOverlap on_overlap);
+    Plan(Coverage coverage, OnOverlap on_overlap, bool reread = false);
 
     [[nodiscard]] const Coverage& coverage() const { return coverage_; }
     [[nodiscard]] const Coverage::State& state() const { return coverage_.state(); }
@@ -27,6 +27,9 @@ class Plan {
 
     /// Those of the first block's source, which the others are taken to share.
     [[nodiscard]] RequestLimits limits() const;
+
+    /// The caller will soon read these blocks again, so they are cached even if wholly used.
+    [[nodiscard]] bool reread() const { return reread_; }
 
     /// The boxes to fill, unless `fills_first`.
     [[nodiscard]] const BoxList& gaps() const { return gaps_; }
@@ -50,6 +53,7 @@ class Plan {
 
     Coverage coverage_;
     bool compares_;
+    bool reread_;
     bool fills_first_ = false;
     bool overwrites_ = false;
     BoxList gaps_;

@@ -110,9 +110,9 @@ Warnings judge_overlaps(const Plan& plan, const std::optional<Disagreement>& fou
             "\nThe later block wins. Pass on_overlap=\"last\" if that is meant, or \"raise\"."};
 }
 
-Read::Read(TablePtr table, Selection selection, ReadOptions options)
+Read::Read(TablePtr table, Selection selection, ReadOptions options, bool reread)
     : plan_(checked_coverage(std::move(table), std::move(selection), options.on_gap),
-            options.on_overlap),
+            options.on_overlap, reread),
       options_(std::move(options)) {
     require_blocks(plan_);
 }

@@ -16,7 +16,8 @@ class Read {
    public:
     /// Throws std::out_of_range for a selection outside the array, CoverageError for a gap under
     /// `OnGap::raise`, and CorruptFileError if the files cannot hold what the table claims.
-    Read(TablePtr table, Selection selection, ReadOptions options);
+    /// `reread` is as in `Plan`.
+    Read(TablePtr table, Selection selection, ReadOptions options, bool reread = false);
 
     /// Writes every cell of `out`, which has the shape `selection.counts()`. Throws CoverageError
     /// under `OnOverlap::raise`, CorruptFileError and UnsupportedError.

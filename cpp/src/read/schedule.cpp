@@ -131,7 +131,7 @@ class Scheduler {
             }
         }
         max_scratch_bytes_ = std::max(max_scratch_bytes_, scratch_bytes);
-        if (partly_used(table_, block, picks)) {
+        if (worth_caching(plan_, block, picks)) {
             cached_entries_ += entries;
             cached_bytes_ += decoded_bytes;
         }
@@ -159,7 +159,7 @@ class Scheduler {
         if (sections_of(table_, fragment.block) != nullptr) {
             fragment.by_sections = true;
             fragment.use_cache =
-                schedule_.use_cache && partly_used(table_, fragment.block, state_.boxes[place]);
+                schedule_.use_cache && worth_caching(plan_, fragment.block, state_.boxes[place]);
         } else if (record.codec != BlockRecord::plain) {
             const bool small = table_.decoded_bytes(fragment.block) <= max_batched_bytes_;
             add_fragment(fragment, state_.boxes[place], record.offset,
@@ -276,7 +276,9 @@ Schedule::Schedule(const Plan& plan, int max_threads) : boxes(plan.table().ndim(
     Scheduler(plan, *this).run(max_threads);
 }
 
-bool partly_used(const BlockTable& table, std::size_t block, BoxView picks) {
+bool worth_caching(const Plan& plan, std::size_t block, BoxView picks) {
+    if (plan.reread()) return true;
+    const BlockTable& table = plan.table();
     const BoxView box = table.boxes[block];
     for (std::size_t axis = 0; axis < box.ndim(); ++axis) {
         if (picks.count(axis) < std::min(box.hi(axis), table.shape[axis]) - box.lo(axis))

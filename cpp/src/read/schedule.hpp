@@ -44,8 +44,8 @@ struct Schedule {
     bool use_cache = true;
 };
 
-/// Whether a read uses so little of a block that a neighbouring read is likely to want it too.
-bool partly_used(const BlockTable& table, std::size_t block, BoxView picks);
+/// Whether a later read may want the decoded block, as when this one uses only a part of it.
+bool worth_caching(const Plan& plan, std::size_t block, BoxView picks);
 
 /// A fragment of a block that is not decoded whole is gathered in scratch memory before it is
 /// compared or transposed.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -24,6 +25,12 @@ Grouping single_picks(BoxView box) {
     return grouping;
 }
 
+Extents result_strides(const Grouping& grouping) {
+    Extents shape(grouping.size());
+    std::ranges::transform(grouping, shape.begin(), &AxisGroups::count);
+    return ArrayView::dense(nullptr, shape, 1).strides;
+}
+
 /// Clears the flags of NaNs, and returns whether there are any. The flags are set first if `fresh`.
 template <class Real>
 bool flag_nans(std::span<const Real> values, std::uint8_t* flags, bool fresh) {
@@ -43,11 +50,18 @@ bool flag_nans(std::span<const Real> values, std::uint8_t* flags, bool fresh) {
 
 }  // namespace
 
+Op op_named(const std::string& name) {
+    static const std::map<std::string, Op> ops{
+        {"sum", Op::sum}, {"mean", Op::mean}, {"min", Op::min},    {"max", Op::max},
+        {"var", Op::var}, {"std", Op::std},   {"count", Op::count}};
+    return ops.at(name);
+}
+
 AxisReducer::AxisReducer(AxisReduction reduction, std::size_t total_bytes)
     : Reducer({reduction.type}, reduction.weighted),
       reduction_(std::move(reduction)),
       total_bytes_(total_bytes),
-      slots_(slots) {}
+      slots_(reduction_.slots) {}
 
 Corners AxisReducer::as_stored(BoxView box) const {
     Corners stored(box);
@@ -67,9 +81,7 @@ BoxList AxisReducer::find_bands(const BlockTable& table, const Selection& select
     }
     BoxList bands =
         cut_into_bands(grouping, table, selection, static_cast<Index>(band_bytes / total_bytes_));
-    Extents shape(grouping.size());
-    std::ranges::transform(grouping, shape.begin(), &AxisGroups::count);
-    strides_ = ArrayView::dense(nullptr, shape, 1).strides;
+    strides_ = result_strides(grouping);
     column_major_ = column_major;
     if (column_major_) {
         std::ranges::reverse(grouping);
@@ -214,6 +226,24 @@ void AxisReducer::finish(const Communicator& comm) {
             done += length;
         });
     });
+}
+
+void AxisReducer::reduce_whole(BytesView cells) {
+    const Grouping& grouping = reduction_.grouping;
+    strides_ = result_strides(grouping);
+    Corners all(grouping.size());
+    for (std::size_t axis = 0; axis < grouping.size(); ++axis) all.hi(axis) = grouping[axis].picks;
+    if (groups_of(grouping, all.view()).view().empty()) return;
+    start(all.view());
+    if (!cells.empty()) {
+        for_each_slab(all.view(), INT32_MAX, [&](BoxView slab) {
+            const BytesView column = cells.first(slab.size() * reduction_.type.size_bytes);
+            cells = cells.subspan(column.size());
+            add(0, {slab, {&column, 1}});
+            settle(0);
+        });
+    }
+    finish(*serial_communicator());
 }
 
 template <class Value>

@@ -13,6 +13,9 @@
 
 namespace hyperslab {
 
+/// Throws std::out_of_range for an unknown name.
+Op op_named(const std::string& name);
+
 struct AxisReduction {
     Op op;
     DataType type;
@@ -27,6 +30,8 @@ struct AxisReduction {
     /// Null, or likewise: 1 for a group without cells, else 0. Such a group's sum and count are 0,
     /// and all else is NaN, or 0 for integers.
     std::byte* empty = nullptr;
+    /// How many of them the caller uses.
+    std::size_t slots = Reducer::slots;
 };
 
 /// The part of the work that does not depend on the operation. Its memory is bounded, since the
@@ -42,6 +47,9 @@ class AxisReducer : public Reducer {
     void add(std::size_t slot, const Tile& tile) final;
     void settle(std::size_t slot) final;
     void finish(const Communicator& comm) final;
+
+    /// In place of all the above, for an array that is in memory, in C order.
+    void reduce_whole(BytesView cells);
 
     /// The integers that the result's type does not hold, by their places in it.
     [[nodiscard]] const std::vector<std::pair<Index, Wide>>& overflows() const {
@@ -66,6 +74,7 @@ class AxisReducer : public Reducer {
    protected:
     AxisReducer(AxisReduction reduction, std::size_t total_bytes);
     [[nodiscard]] Op op() const { return reduction_.op; }
+    [[nodiscard]] std::size_t slot_count() const { return reduction_.slots; }
 
    private:
     struct Slot {

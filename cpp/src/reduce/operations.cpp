@@ -59,7 +59,7 @@ class Folding final : public Totalling<typename Rule::Total> {
 
    public:
     explicit Folding(AxisReduction reduction)
-        : Totalling<Total>(std::move(reduction)), slots_(Reducer::slots) {}
+        : Totalling<Total>(std::move(reduction)), slots_(this->slot_count()) {}
 
    private:
     struct Slot {
@@ -193,7 +193,8 @@ class InDoubles : public Totalling<Total> {
 /// Two passes over each tile: one for the means, and one for the distances from them.
 class Spreading final : public InDoubles<Moments> {
    public:
-    explicit Spreading(AxisReduction reduction) : InDoubles(std::move(reduction)), slots_(slots) {}
+    explicit Spreading(AxisReduction reduction)
+        : InDoubles(std::move(reduction)), slots_(this->slot_count()) {}
 
    private:
     struct Slot {
@@ -291,7 +292,8 @@ struct WeightedTotal {
 /// Weighted sums, means and counts.
 class Weighing final : public InDoubles<WeightedTotal> {
    public:
-    explicit Weighing(AxisReduction reduction) : InDoubles(std::move(reduction)), slots_(slots) {}
+    explicit Weighing(AxisReduction reduction)
+        : InDoubles(std::move(reduction)), slots_(this->slot_count()) {}
 
    private:
     void fold(std::size_t slot, std::size_t groups, const Runs& runs) override {

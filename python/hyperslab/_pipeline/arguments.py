@@ -49,9 +49,13 @@ def at_most_one(**given: Any) -> str | None:
     return names[0] if names else None
 
 
-def to_axes(numbers: AxisNumbers | None, letters: str | None = None) -> core.Axes:
-    at_most_one(axes=numbers, axis_names=letters)
-    return core.Axes([] if numbers is None else whole_numbers("axes", numbers), letters or "")
+def to_axes(
+    numbers: AxisNumbers | None, letters: str | None = None, *, may_be_none: bool = False
+) -> core.Axes:
+    """Neither means all axes. So does an empty list, unless they `may_be_none`."""
+    given = at_most_one(axes=numbers, axis_names=letters) is not None
+    listed = [] if numbers is None else whole_numbers("axes", numbers)
+    return core.Axes(listed, letters or "", given and may_be_none)
 
 
 def to_policy(policy: str) -> core.OutOfBounds:

@@ -19,7 +19,8 @@ class Batch:
     """The samples of one output of `Pipeline.run`. Only their shapes can differ.
 
     Samples and `as_array` are writable views of the batch's own memory, which stays valid for as
-    long as the batch or any view of it is held.
+    long as the batch or any view of it is held. On the GPU they are PyTorch's tensors, and complete
+    on every stream. Other libraries take a batch by DLPack, as in ``cupy.from_dlpack(batch)``.
 
     >>> (batch,) = pipe.run()
     >>> len(batch), batch[0].shape, batch.as_array().shape
@@ -46,7 +47,8 @@ class Batch:
     def __repr__(self) -> str:
         shapes = set(self.shape())
         shape = f"shape {shapes.pop()}" if len(shapes) == 1 else f"{len(shapes)} shapes"
-        return f"<hyperslab.Batch: {self._size} samples, {self._dtype}, {shape}>"
+        where = ", on the GPU" if self.device == "gpu" else ""
+        return f"<hyperslab.Batch: {self._size} samples, {self._dtype}, {shape}{where}>"
 
     def _place(self, index: int) -> int:
         index = operator.index(index)
@@ -58,6 +60,23 @@ class Batch:
     def dtype(self) -> np.dtype[Any]:
         """The type of all samples."""
         return self._dtype
+
+    @property
+    def device(self) -> str:
+        """``"cpu"`` or ``"gpu"``."""
+        return "cpu"
+
+    def as_cpu(self) -> Batch:
+        """The batch itself, or a copy of one on the GPU in the host's memory."""
+        return self
+
+    def as_tensor(self) -> Any:
+        """DALI's name for `as_array`."""
+        return self.as_array()
+
+    def is_dense_tensor(self) -> bool:
+        """Whether all samples have one shape."""
+        return len(set(self.shape())) <= 1
 
     def at(self, index: int) -> NDArray[Any]:
         """DALI's name for ``batch[index]``."""
@@ -85,7 +104,7 @@ class Batch:
         Samples of different shapes raise ValueError, unless there is a `pad_value` to extend each
         to the largest with.
         """
-        dense = self._samples.dense(self._dtype)
+        dense = self._dense()
         if dense is not None:
             return dense if len(dense) == self._size else dense[: self._size]
         shapes = self._samples.shapes(False)[: max(self._size, 1)]
@@ -95,15 +114,22 @@ class Batch:
                 f"the samples differ in shape: {self._describe(0)} and {self._describe(other)}. "
                 "Take them one by one, or use fn.pad or as_array(pad_value=0)"
             )
-        padded = np.zeros((self._size, *shapes.max(axis=0)), self._dtype)
+        cell = np.zeros((), self._dtype)
         if pad_value is not None:
-            padded[...] = fill_cell(pad_value, self._dtype, "pad_value")
+            cell[...] = fill_cell(pad_value, self._dtype, "pad_value")
+        padded = self._filled((self._size, *shapes.max(axis=0).tolist()), cell)
         for place, sample in enumerate(self):
             padded[place, ...][tuple(map(slice, sample.shape))] = sample
         return padded
 
+    def _dense(self) -> NDArray[Any] | None:
+        return self._samples.dense(self._dtype)
+
+    def _filled(self, shape: tuple[int, ...], cell: NDArray[Any]) -> NDArray[Any]:
+        return np.full(shape, cell)
+
     def _describe(self, place: int) -> str:
-        return f"{self.source_info(place) or f'sample {place}'} has {self[place].shape}"
+        return f"{self.source_info(place) or f'sample {place}'} has {self.shape()[place]}"
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.as_array(), dtype=dtype, copy=copy)

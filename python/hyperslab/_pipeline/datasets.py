@@ -1,29 +1,26 @@
-"""Which arrays `fn.readers.dataset` reads, and how they line up."""
+"""From the arguments of `fn.readers.dataset` to the core's numbering of its samples."""
 
 from __future__ import annotations
 
-import fnmatch
 import functools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hyperslab import _core
 from hyperslab._base.errors import UnsupportedError
+from hyperslab._base.text import counted, decoded
 from hyperslab._core import pipeline as core
 from hyperslab._objects.dataset import Dataset
-from hyperslab._objects.file import File
 from hyperslab._objects.group import Group
-from hyperslab._pipeline.arguments import (
-    AxisNumbers,
-    at_most_one,
-    one_of,
-    whole_number,
-    whole_numbers,
-)
+from hyperslab._pipeline.arguments import AxisNumbers, at_most_one, one_of, whole_numbers
+from hyperslab._pipeline.identity import identify
+from hyperslab._pipeline.runs import Run, open_groups, runs_in
+from hyperslab._pipeline.stream import Contents
+from hyperslab._pipeline.times import Stretch, Times
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -33,9 +30,17 @@ if TYPE_CHECKING:
     Part = tuple[_core.Table, np.dtype[Any], _core.ReadOptions, Any]
 
 
+class _Patches(NamedTuple):
+    axes: list[int]
+    shape: list[int]
+    stride: list[int]
+    reach_edges: bool = False
+    rows: bool = False
+
+
 @dataclass(frozen=True)
 class Division:
-    """The arguments that say what a sample is."""
+    """The arguments that say which part of one time a sample is."""
 
     sample: str | None
     patch_shape: AxisNumbers | None
@@ -44,17 +49,16 @@ class Division:
     patch_edges: str
     random_patches: int | None
 
-    def kind(self) -> str:
-        sample = self.sample or ("row" if self.patch_shape is None else "patch")
-        return one_of("sample", sample, ("row", "step", "member", "patch"))
-
-    def compile(self, seed: int) -> core.Sampling:
-        kind = self.kind()
-        if kind != "patch":
+    def patches(self, times: Times) -> _Patches:
+        whole = "row" if times.window == 0 and times.axis is None else "step"
+        kind = self.sample or (whole if self.patch_shape is None else "patch")
+        one_of("sample", kind, ("row", "step", "member", "patch"))
+        if kind != "patch" and (kind != "member" or self.patch_shape is None):
             for name in ("patch_shape", "patch_axes", "patch_stride", "random_patches"):
                 at_most_one(**{f"sample={kind!r}": kind, name: getattr(self, name)})
-            one = [1] if kind == "row" else []
-            return core.Sampling([0] * len(one), one, one, False, kind == "row", None)
+            # Where the first axis is time, its rows are the times.
+            rows = kind == "row" and times.axis != 0
+            return _Patches([0], [1], [1], rows=True) if rows else _Patches([], [], [])
 
         shape = [] if self.patch_shape is None else whole_numbers("patch_shape", self.patch_shape)
         if not shape:
@@ -63,8 +67,7 @@ class Division:
         if self.patch_axes is not None:
             axes = whole_numbers("patch_axes", self.patch_axes)
             shape *= len(axes) if len(shape) == 1 else 1
-        random = self.random_patches is not None
-        stride = [1] if random else shape
+        stride = shape if self.random_patches is None else [1]
         if self.patch_stride is not None:
             stride = whole_numbers("patch_stride", self.patch_stride)
         if len(stride) == 1:
@@ -72,95 +75,7 @@ class Division:
         if not len(shape) == len(axes) == len(stride):
             raise ValueError("patch_shape, patch_axes and patch_stride must be equally long")
         reach_edges = one_of("patch_edges", self.patch_edges, ("drop", "shift")) == "shift"
-        return core.Sampling(axes, shape, stride, reach_edges, False, seed if random else None)
-
-    def count(self, sampling: core.Sampling) -> int:
-        """The samples of an epoch."""
-        if self.random_patches is None:
-            return len(sampling)
-        return whole_number("random_patches", self.random_patches, 1)
-
-
-def _open_groups(files: Any) -> list[Group]:
-    single = isinstance(files, str | bytes | os.PathLike | Group)
-    groups = [f if isinstance(f, Group) else File(f) for f in ([files] if single else files)]
-    if not groups:
-        raise ValueError("the list of files is empty")
-    return groups
-
-
-def _named_datasets(group: Group, names: Sequence[str]) -> list[Dataset]:
-    items = [group[name] for name in names]
-    for item in items:
-        if not isinstance(item, Dataset):
-            raise ValueError(f"{item._label} is a group; sample='member' reads its members")
-    return items
-
-
-def _members(
-    item: Any, parts: Sequence[str], key: tuple[str, ...], above: tuple[Group, ...]
-) -> Iterator[tuple[tuple[str, ...], Dataset]]:
-    """The datasets at or below a pattern, each with the names that the pattern left open."""
-    if isinstance(item, Dataset):
-        if not parts:
-            yield key, item
-    elif isinstance(item, Group) and (parts or item not in above):
-        part = parts[0] if parts else "*"
-        if not set(part) & set("*?["):
-            if part in item:
-                yield from _members(item[part], parts[1:], key, (*above, item))
-            return
-        for name in sorted(fnmatch.filter(item, part)):
-            yield from _members(item[name], parts[1:], (*key, name), (*above, item))
-
-
-def _mismatch(first: list[tuple[str, ...]], second: list[tuple[str, ...]]) -> str | None:
-    if len(first) != len(second):
-        return f"there are {len(first)} and {len(second)}"
-    # Names that have nothing in common cannot be checked; ones that have must line up.
-    for depth in range(1, max(map(len, first)) + 1):
-        ours, theirs = (["/".join(key[:depth]) for key in keys] for keys in (first, second))
-        if ours != theirs and not set(ours).isdisjoint(theirs):
-            a, b = next((a, b) for a, b in zip(ours, theirs, strict=True) if a != b)
-            return f"{a!r} would go with {b!r}"
-    return None
-
-
-def _paired_members(group: Group, patterns: Sequence[str]) -> Iterable[Sequence[Dataset]]:
-    """The members that each pattern finds, paired by their order."""
-    found = []
-    for pattern in patterns:
-        start = group["/"] if pattern.startswith("/") else group
-        members = dict(_members(start, [p for p in pattern.split("/") if p], (), ()))
-        if not members:
-            raise ValueError(f"{group._label} has no dataset at or below {pattern!r}")
-        found.append(members)
-    for pattern, members in zip(patterns[1:], found[1:], strict=True):
-        if problem := _mismatch([*found[0]], [*members]):
-            raise ValueError(
-                f"{group._label}: the members of {patterns[0]!r} and {pattern!r} do not pair up: "
-                f"{problem}"
-            )
-    return zip(*(members.values() for members in found), strict=True)
-
-
-def _shared_steps(datasets: Sequence[Dataset], steps: AxisNumbers | None) -> Sequence[int]:
-    first = datasets[0]
-    steps = first._step if steps is None else steps
-    if steps is None:
-        for other in datasets[1:]:
-            if other.steps != first.steps:
-                step = min(set(other.steps) ^ set(first.steps))
-                raise ValueError(
-                    f"only one of {first._label} and {other.name} has step {step}; "
-                    "choose the ones to read with steps="
-                )
-        return first.steps
-    chosen = whole_numbers("steps", steps)
-    for dataset in datasets:
-        if missing := set(chosen) - set(dataset.steps):
-            raise ValueError(f"{dataset._label} has no step {min(missing)}")
-    return chosen
+        return _Patches(axes, shape, stride, reach_edges)
 
 
 def _read_fallback(dataset: Dataset, options: dict[str, Any], box: Box) -> NDArray[Any]:
@@ -201,35 +116,80 @@ class Selection:
 
     files: Any
     names: Sequence[str]
-    steps: AxisNumbers | None
-    written_only: bool
+    #: For each name.
+    constant: Sequence[bool]
+    times: Times
+    division: Division
     options: dict[str, Any]
     #: The core holds only tables, but needs the open files for blocks that a library decodes.
     opened: list[Group] = field(default_factory=list, compare=False)
 
-    def divide(self, sampling: core.Sampling, *, members: bool) -> list[list[Part]]:
-        """Add every array to `sampling`, and return them for each name."""
-        parts: list[list[Part]] = [[] for _ in self.names]
-        for datasets in self._aligned(members):
-            steps = _shared_steps(datasets, self.steps)
-            added = [_parts_of(dataset, steps, **self.options) for dataset in datasets]
-            for together in zip(*added, strict=True):
-                sampling.add([part[0] for part in together], self.written_only)
-            for own, more in zip(parts, added, strict=True):
-                own += more
-        if len(sampling) == 0:
-            if not parts[0]:
-                raise ValueError("steps is empty")
-            table = parts[0][0][0]
-            what = "sample that is fully written" if self.written_only else "sample"
-            raise ValueError(f"there is no {what}: {table.label()} has the shape {table.shape}")
-        return parts
+    def divide(self, seed: int, *, shuffled: bool) -> tuple[core.Sampling, Contents]:
+        """`seed` places random patches."""
+        times, division = self.times, self.division
+        patches = division.patches(times)
+        timing = (times.window, times.stride, times.axis)
+        random_seed = None if division.random_patches is None else seed
+        in_order = not shuffled and random_seed is None
+        sampling = core.Sampling(
+            *patches, random_seed, *timing, self.constant, times.written_only, in_order
+        )
 
-    def _aligned(self, members: bool) -> Iterator[Sequence[Dataset]]:
-        groups = _open_groups(self.files)
+        groups = open_groups(self.files)
         self.opened.extend(groups)
-        for group in groups:
-            if members:
-                yield from _paired_members(group, self.names)
-            else:
-                yield _named_datasets(group, self.names)
+        members = division.sample == "member"
+        runs = [
+            run
+            for group in groups
+            for run in runs_in(group, self.names, self.constant, members=members)
+        ]
+        added = [self._add(sampling, number, run) for number, run in enumerate(runs)]
+        has_holes = sampling.left_out() > 0 or any(s.has_holes for own in added for s in own)
+        if len(sampling) == 0:
+            steps = added[0][0].steps if added[0] else ()
+            raise ValueError(self._why_empty(runs[0], steps, has_holes))
+
+        paths = [_path_of(group) for group in groups]
+        arrays = [[(decoded(d.name), d._node.shape) for d in run.datasets] for run in runs]
+
+        def identity() -> dict[str, Any]:
+            read = [(a, s.as_json()) for a, own in zip(arrays, added, strict=True) for s in own]
+            names = [*map(decoded, self.names)]
+            return identify(paths, names, [patches, timing, self.constant, read])
+
+        count = division.random_patches or len(sampling)
+        return sampling, Contents(count, identity, [run.label for run in runs], has_holes)
+
+    def _add(self, sampling: core.Sampling, number: int, run: Run) -> list[Stretch]:
+        pairs = list(zip(run.datasets, self.constant, strict=True))
+        stretches = list(self.times.stretches([d for d, constant in pairs if not constant]))
+        for steps, picks, _ in stretches:
+            parts = [
+                _parts_of(dataset, _own_step(dataset) if constant else steps, **self.options)
+                for dataset, constant in pairs
+            ]
+            sampling.add(number, parts, steps, picks)
+        return stretches
+
+    def _why_empty(self, run: Run, steps: Sequence[int], has_holes: bool) -> str:
+        dataset, times = run.datasets[self.constant.index(False)], self.times
+        what = "sample that is fully written" if has_holes else "sample"
+        found = f"there is no {what}: {dataset._label} has the shape {dataset.shape}"
+        if times.steps is not None:
+            found += f", with steps={times.steps!r}"
+        if times.window > 1 and times.axis is None and not has_holes:
+            found += (
+                f" in {counted(len(steps), 'step')}. A window stays within one run: put %T for the "
+                "number where each step is a file, or pass time_axis where time is an axis"
+            )
+        return found
+
+
+def _own_step(constant: Dataset) -> Sequence[int]:
+    return constant.steps[:1] if constant._step is None else [constant._step]
+
+
+def _path_of(group: Group) -> str:
+    name = group.file.filename
+    # A file object goes by its repr, which differs from one process to the next.
+    return "/" if name.startswith("<") and name.endswith(">") else os.path.abspath(name)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+import enum
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,40 +14,34 @@ from hyperslab._base.extras import require
 from hyperslab._pipeline.arguments import one_of, whole_number
 from hyperslab._pipeline.batch import Batch
 from hyperslab._pipeline.pipeline import Pipeline
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from numpy.typing import NDArray
+from hyperslab._pipeline.stream import POLICIES, ReaderStream
 
 
-class Step(dict[str, Any]):
-    """The arrays of one step, by the names of `output_map`."""
+class LastBatchPolicy(enum.Enum):
+    """DALI's names for the values of `BatchIterator`'s ``last_batch_policy``."""
 
-    def __init__(
-        self, batches: dict[str, Batch], pad_value: Any, convert: Callable[[NDArray[Any]], Any]
-    ) -> None:
-        super().__init__(
-            (name, convert(batch.as_array(pad_value=pad_value))) for name, batch in batches.items()
-        )
-        self._batches = batches
-        self._convert = convert
+    __module__ = "hyperslab"
+    FILL = 0
+    DROP = 1
+    PARTIAL = 2
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
 
-    @cached_property
-    def extents(self) -> dict[str, Any]:
-        """For each name, one row per sample: the shape of its part that is not padding."""
-        return {name: self._convert(batch.extents()) for name, batch in self._batches.items()}
+def _unchanged(array: Any) -> Any:
+    return array
 
-    @cached_property
-    def source_info(self) -> dict[str, list[str]]:
-        """For each name, where each sample came from."""
-        return {
-            name: [batch.source_info(place) for place in range(len(batch))]
-            for name, batch in self._batches.items()
-        }
+
+def _converters(output: str) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
+    """For the arrays of a step, and for their extents."""
+    if one_of("output", output, ("numpy", "torch", "jax")) == "numpy":
+        return _unchanged, _unchanged
+    if output == "torch":
+        torch = require("torch", "torch", "output='torch'")
+        return lambda x: x if torch.is_tensor(x) else torch.from_numpy(x), torch.from_numpy
+    jax = import_module("jax")
+    return (
+        lambda x: jax.device_put(x) if isinstance(x, np.ndarray) else jax.dlpack.from_dlpack(x),
+        _unchanged,
+    )
 
 
 class BatchIterator:
@@ -64,7 +60,8 @@ class BatchIterator:
         last_batch_policy: ``"partial"`` delivers each sample exactly once over all shards, so a
             last batch may be short or even empty. ``"fill"`` completes it by repeating the shard's
             last sample. ``"drop"`` stops at the last full batch of the smallest shard.
-        output: ``"numpy"``, or ``"torch"`` for tensors that share the batch's memory.
+        output: ``"numpy"``, ``"torch"`` for tensors that share the batch's memory, or ``"jax"``.
+            Outputs on the GPU stay there, and so are tensors even with ``"numpy"``.
         pad_value: Extends samples of different shapes to the largest. None refuses them.
 
     >>> for batch in BatchIterator(pipe, ["x", "y"], reader_name="r", output="torch"):
@@ -81,7 +78,7 @@ class BatchIterator:
         reader_name: str | None = None,
         auto_reset: bool = False,
         *,
-        last_batch_policy: str = "partial",
+        last_batch_policy: str | LastBatchPolicy = "partial",
         output: str = "numpy",
         pad_value: Any = 0,
     ) -> None:
@@ -89,10 +86,8 @@ class BatchIterator:
         self._pipelines = [pipelines] if isinstance(pipelines, Pipeline) else list(pipelines)
         self._names = [output_map] if isinstance(output_map, str) else list(output_map)
         policy = str(getattr(last_batch_policy, "name", last_batch_policy)).lower()
-        self._policy = one_of("last_batch_policy", policy, ("partial", "fill", "drop"))
-        self._convert: Callable[[NDArray[Any]], Any] = np.asarray
-        if one_of("output", output, ("numpy", "torch")) == "torch":
-            self._convert = require("torch", "torch", "output='torch'").from_dlpack
+        self._policy = one_of("last_batch_policy", policy, POLICIES)
+        self._convert, self._convert_extents = _converters(output)
         self._pad_value = pad_value
         self._auto_reset = auto_reset
         self._check_outputs()
@@ -106,7 +101,9 @@ class BatchIterator:
             self._steps = full + (rest > 0 and self._policy != "drop")
             if self._steps == 0:
                 raise ValueError(f"last_batch_policy='drop' leaves nothing of {size} samples")
-        self._delivered = 0
+        for pipeline in self._pipelines:
+            pipeline._built().begin_iterating(self._size)
+        self._delivered = self._pipelines[0]._built().epoch.delivered
         self._ended = False
 
     def _check_outputs(self) -> None:
@@ -125,13 +122,24 @@ class BatchIterator:
     def _align(self, reader_name: str) -> int:
         if self._size is not None:
             raise ValueError("size and reader_name cannot be used together")
-        readers = [pipeline._reader(reader_name) for pipeline in self._pipelines]
+        readers = [self._lead_of(pipeline, reader_name) for pipeline in self._pipelines]
         steps = [reader.steps(self._policy) for reader in readers]
         if len(set(steps)) > 1:
             raise ValueError(f"the pipelines' epochs must be equally long, but take {steps} steps")
         for pipeline, reader in zip(self._pipelines, readers, strict=True):
             pipeline._built().align(reader, self._policy)
         return steps[0]
+
+    def _lead_of(self, pipeline: Pipeline, reader_name: str) -> ReaderStream:
+        return pipeline._reader(reader_name)
+
+    def checkpoints(self) -> list[bytes]:
+        """`Pipeline.checkpoint` of each pipeline."""
+        return [pipeline.checkpoint() for pipeline in self._pipelines]
+
+    def next(self) -> Any:
+        """The next step."""
+        return self.__next__()
 
     def __len__(self) -> int:
         """The steps of a whole epoch."""
@@ -165,7 +173,7 @@ class BatchIterator:
             raise
         return steps[0] if self._single else steps
 
-    def _next_steps(self) -> list[Step]:
+    def _next_steps(self) -> list[Any]:
         # All pipelines move on before any error is raised, so that they stay in step.
         tickets = [pipeline._built().take() for pipeline in self._pipelines]
         limit = None
@@ -177,11 +185,18 @@ class BatchIterator:
             self._delivered += tickets[0].size
             needed = self._pipelines[0].batch_size if self._policy == "drop" else 1
             self._ended = left - tickets[0].size < needed
-        return [
-            Step(
-                dict(zip(self._names, ticket.batches(limit), strict=True)),
-                self._pad_value,
-                self._convert,
-            )
-            for ticket in tickets
-        ]
+        for pipeline, ticket in zip(self._pipelines, tickets, strict=True):
+            epoch = pipeline._built().epoch
+            epoch.ended = self._ended or ticket.stop
+            epoch.delivered = 0 if epoch.ended else self._delivered
+        return [self._step(ticket.batches(limit)) for ticket in tickets]
+
+    def _step(self, batches: Sequence[Batch]) -> Any:
+        # JAX takes only the types of dict that it knows, and of those this one takes attributes.
+        step: Any = OrderedDict()
+        step.extents, step.source_info = {}, {}
+        for name, batch in zip(self._names, batches, strict=True):
+            step[name] = self._convert(batch.as_array(pad_value=self._pad_value))
+            step.extents[name] = self._convert_extents(batch.extents())
+            step.source_info[name] = batch._samples.sources()[: len(batch)]
+        return step

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from hyperslab._base.errors import UnsupportedError
 from hyperslab._core import pipeline as core
 from hyperslab._pipeline.batch import as_sample
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from hyperslab._pipeline.compiler import Compiler
     from hyperslab._pipeline.pipeline import Pipeline
 
@@ -29,14 +30,13 @@ def _current_owner() -> object:
     return pipelines[-1]._identity if pipelines else None
 
 
-def require_cpu(device: str) -> None:
-    if device in ("gpu", "mixed"):
-        raise UnsupportedError(
-            f"hyperslab's operators run on the CPU only, so device={device!r} is not available. "
-            "Use BatchIterator(..., output='torch') and move the tensors to the GPU"
-        )
-    if device != "cpu":
-        raise ValueError(f"device must be 'cpu', not {device!r}")
+def is_gpu(device: str) -> bool:
+    """Whether an operator's `device` asks for the GPU, which the open pipeline must then have."""
+    if device not in ("cpu", "gpu", "mixed"):
+        raise ValueError(f"device must be 'cpu' or 'gpu', not {device!r}")
+    if device != "cpu" and (pipelines := open_pipelines.get()):
+        pipelines[-1]._device()
+    return device != "cpu"
 
 
 def label_of(kind: str, name: str | None) -> str:
@@ -51,12 +51,10 @@ class Operation:
     inputs: Sequence[DataNode | None]
     build: Build
     name: str | None = None
-    device: str = "cpu"
+    #: Where its results are.
+    on_gpu: bool = False
     #: Stands for its pipeline, which a reference would keep alive in a cycle. None: any may use it.
     owner: object = field(default_factory=_current_owner)
-
-    def __post_init__(self) -> None:
-        require_cpu(self.device)
 
     @property
     def label(self) -> str:
@@ -65,7 +63,7 @@ class Operation:
 
 def _binary(symbol: str, *, reflected: bool = False) -> Callable[[DataNode, Any], DataNode]:
     def method(node: DataNode, other: Any) -> DataNode:
-        return _arithmetic(symbol, *((other, node) if reflected else (node, other)))
+        return arithmetic(symbol, *((other, node) if reflected else (node, other)))
 
     return method
 
@@ -102,14 +100,29 @@ class DataNode:
     def __iter__(self) -> NoReturn:
         raise TypeError("a DataNode is a single output, and cannot be unpacked or iterated over")
 
+    @property
+    def device(self) -> str:
+        """``"cpu"`` or ``"gpu"``."""
+        return "gpu" if self._operation.on_gpu else "cpu"
+
     def cpu(self) -> DataNode:
-        """The node itself: all data is on the CPU."""
-        return self
+        """The same samples in the host's memory."""
+        if not self._operation.on_gpu:
+            return self
+        return DataNode(Operation("cpu()", [self], lambda compiler, v: [compiler.download(*v)]))
 
     def gpu(self) -> DataNode:
-        """Raise `UnsupportedError`: operators run on the CPU only."""
-        require_cpu("gpu")
-        return self
+        """The same samples on the pipeline's GPU, where operators on them then run.
+
+        Without a GPU this raises `UnsupportedError`: at once within a pipeline's ``with`` block or
+        function, and else when the pipeline is built.
+        """
+        if self._operation.on_gpu:
+            return self
+        upload = Operation(
+            "gpu()", [self], lambda compiler, v: [compiler.upload(*v)], on_gpu=is_gpu("gpu")
+        )
+        return DataNode(upload)
 
     def __getitem__(self, key: Any) -> DataNode:
         items = ""
@@ -155,23 +168,24 @@ class DataNode:
         return self
 
     def __neg__(self) -> DataNode:
-        return _arithmetic("neg", self)
+        return arithmetic("neg", self)
 
     def __abs__(self) -> DataNode:
-        return _arithmetic("abs", self)
+        return arithmetic("abs", self)
 
     def __invert__(self) -> DataNode:
-        return _arithmetic("~", self)
+        return arithmetic("~", self)
 
 
-def _arithmetic(symbol: str, *operands: Any) -> DataNode:
+def arithmetic(symbol: str, *operands: Any, kind: str | None = None) -> DataNode:
     weak = [type(operand) is float for operand in operands]
     nodes = [as_argument(x) if type(x) is float else as_data(x) for x in operands]
     return core_operator(
-        f"operator {symbol}",
+        kind or f"operator {symbol}",
         lambda: core.arithmetic(symbol, (weak[0], weak[-1])),
         nodes[0],
         nodes[1] if len(nodes) > 1 else None,
+        operands=2,
     )
 
 
@@ -183,7 +197,11 @@ def as_argument(value: Any) -> DataNode:
         units = np.eye(len(value), dtype=bool)
         terms = [as_argument(item) * unit for item, unit in zip(value, units, strict=True)]
         return sum(terms[1:], terms[0])
-    sample = core.Batch([as_sample(value)], "", None)
+    return constant(value)
+
+
+def constant(value: Any, layout: str = "") -> DataNode:
+    sample = core.Batch([as_sample(value)], layout, None)
     return DataNode(
         Operation("constant", (), lambda compiler, _: [compiler.add_constant(sample)], owner=None)
     )
@@ -195,17 +213,26 @@ def as_data(value: Any) -> DataNode:
         return value
     if isinstance(value, list | tuple) and any(isinstance(item, DataNode) for item in value):
         raise TypeError("expected one node, but got a list of them; unpack it with *")
+    return constant(python_numbers(value))
+
+
+def python_numbers(value: Any) -> NDArray[Any]:
     sample = as_sample(value)
     if type(value) in (int, float, list, tuple):
         if sample.dtype == np.float64:
             sample = sample.astype(np.float32)
         elif sample.dtype == np.int64 and (sample.astype(np.int32) == sample).all():
             sample = sample.astype(np.int32)
-    return as_argument(sample)
+    return sample
 
 
 def as_arguments(*values: Any) -> list[DataNode | None]:
     return [None if value is None else as_argument(value) for value in values]
+
+
+def placed(node: DataNode, device: str) -> DataNode:
+    """A result that is made on the CPU, where an operator's `device` wants it."""
+    return node.gpu() if is_gpu(device) else node
 
 
 def core_operator(
@@ -213,13 +240,23 @@ def core_operator(
     make: Callable[[], core.Operator | core.BatchSummary],
     data: Any,
     *arguments: Any,
+    operands: int = 1,
     name: str | None = None,
     device: str = "cpu",
 ) -> DataNode:
-    """The result of one of the core's operators. `make` runs when the pipeline is built."""
+    """The result of one of the core's operators. `make` runs when the pipeline is built.
+
+    It runs on the GPU if any of its first `operands` inputs is there. The others decide shapes, and
+    so are needed on the CPU.
+    """
+    inputs = [as_data(data), *as_arguments(*arguments)]
+    on_gpu = is_gpu(device) or any(n is not None and n.device == "gpu" for n in inputs[:operands])
+    inputs = [
+        None if node is None else node.gpu() if on_gpu and place < operands else node.cpu()
+        for place, node in enumerate(inputs)
+    ]
 
     def build(compiler: Compiler, values: list[int | None]) -> list[int]:
-        return [compiler.graph.add(label_of(kind, name), make(), values)]
+        return [compiler.add(label_of(kind, name), make(), values, operands if on_gpu else 0)]
 
-    inputs = [as_data(data), *as_arguments(*arguments)]
-    return DataNode(Operation(kind, inputs, build, name, device))
+    return DataNode(Operation(kind, inputs, build, name, on_gpu))

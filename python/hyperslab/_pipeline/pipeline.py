@@ -7,17 +7,42 @@ import inspect
 import operator
 import secrets
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, Self, overload
 
 from hyperslab import _core
+from hyperslab._base.errors import UnsupportedError
 from hyperslab._pipeline.arguments import whole_number
 from hyperslab._pipeline.batch import Batch
 from hyperslab._pipeline.checkpoint import Checkpoint, save
-from hyperslab._pipeline.compiler import Compiler
+from hyperslab._pipeline.compiler import Compiler, Seeds
+from hyperslab._pipeline.hints import PIPELINE_HINTS
 from hyperslab._pipeline.node import DataNode, as_data, open_pipelines
 from hyperslab._pipeline.scheduler import Scheduler
-from hyperslab._pipeline.stream import ReaderStream
+from hyperslab._pipeline.stream import ReaderStream, check_pairing
+
+
+def gpu_device(device_id: Any) -> Any:
+    try:
+        from hyperslab._pipeline.device.streams import find_device
+    except ImportError as error:
+        raise _NoTorchError(*error.args) from error
+    return find_device(device_id)
+
+
+class _NoTorchError(UnsupportedError, ImportError):
+    """A program may catch either: there is no GPU to be had, since an extra is missing."""
+
+
+def _check_keywords(given: Iterable[str], known: Collection[str]) -> None:
+    if unknown := sorted(name for name in given if name not in known):
+        raise TypeError(f"Pipeline has no argument {unknown[0]!r}")
+
+
+def _source_name(node: DataNode) -> str | None:
+    operation = node._operation
+    made_from = operation.inputs[0] if operation.kind == "gpu()" else None
+    return (operation if made_from is None else made_from._operation).name
 
 
 class Pipeline:
@@ -26,11 +51,16 @@ class Pipeline:
     Args:
         batch_size: The most samples in a batch.
         num_threads: By default, the CPUs that this process may use. No result depends on it.
+        device_id: The GPU for `DataNode.gpu`, by default PyTorch's current one. A name stands for
+            any of PyTorch's devices: ``"cpu"`` runs the GPU's code without one.
         seed: Fixes shuffling and random operators. With None or -1, each pipeline draws its own.
+        seed_offset: Is mixed into every seed, also an operator's own. Give each rank its number,
+            or ranks that share a seed draw the same crops and the same noise.
         prefetch_queue_depth: How many batches may be under way.
         checkpoint: Bytes from `checkpoint`, to go on from. Its seeds replace this pipeline's.
-        device_id, enable_checkpointing, exec_async, exec_pipelined: Accepted for DALI's programs,
-            and without effect. Operators run on the CPU, and checkpoints are always available.
+        rocal_cpu: For rocAL's programs. False puts all outputs on the GPU.
+        enable_checkpointing, exec_async, exec_pipelined, hints: Accepted for DALI's and rocAL's
+            programs, and without effect. Checkpoints are always available.
 
     >>> with Pipeline(batch_size=8, seed=1) as pipe:
     ...     pipe.set_outputs(fn.normalize(fn.readers.numpy(file_root="train")))
@@ -43,15 +73,25 @@ class Pipeline:
         self,
         batch_size: int,
         num_threads: int | None = None,
-        device_id: int | None = None,
+        device_id: Any = None,
         seed: int | None = None,
         *,
-        prefetch_queue_depth: int = 2,
+        prefetch_queue_depth: int | dict[str, int] = 2,
         checkpoint: bytes | None = None,
         enable_checkpointing: bool = False,
         exec_async: bool = True,
         exec_pipelined: bool = True,
+        seed_offset: int = 0,
+        rocal_cpu: bool | None = None,
+        **hints: Any,
     ) -> None:
+        _check_keywords(hints, PIPELINE_HINTS)
+        if isinstance(prefetch_queue_depth, dict):  # DALI's depths for the CPU and the GPU
+            prefetch_queue_depth = max(prefetch_queue_depth.values())
+        self._device_id = device_id
+        self._found_device: Any = None
+        self._all_on_gpu = rocal_cpu is not None and not rocal_cpu
+        self._seed_offset = whole_number("seed_offset", seed_offset, 0)
         self._batch_size = whole_number("batch_size", batch_size, 1)
         self._num_threads = whole_number(
             "num_threads", _core.default_threads(0) if num_threads is None else num_threads, 1
@@ -82,6 +122,17 @@ class Pipeline:
     def seed(self) -> int:
         """The seed that was given, or else the one that was drawn."""
         return self._seed
+
+    @property
+    def device_id(self) -> Any:
+        """As it was given."""
+        return self._device_id
+
+    def _device(self) -> Any:
+        """PyTorch's device for the nodes on the GPU."""
+        if self._found_device is None:
+            self._found_device = gpu_device(self._device_id)
+        return self._found_device
 
     @staticmethod
     def current() -> Pipeline | None:
@@ -125,11 +176,13 @@ class Pipeline:
                     "the pipeline has no outputs: call set_outputs, or override define_graph"
                 )
             saved = self._checkpoint
-            compiler = Compiler(
-                self._identity, self._batch_size, self._seed, saved.seeds if saved else []
-            )
-            compiler.compile(self._outputs)
+            seeds = Seeds(self._seed, self._seed_offset, saved.seeds if saved else [])
+            compiler = Compiler(self._identity, self._batch_size, seeds)
+            with self:
+                outputs = [node.gpu() if self._all_on_gpu else node for node in self._outputs]
+            compiler.compile(outputs, self._device)
             scheduler = Scheduler(compiler, self._num_threads, self._depth)
+            check_pairing(scheduler.readers)
             if saved is not None:
                 saved.restore(scheduler)
             self._scheduler = scheduler
@@ -147,7 +200,7 @@ class Pipeline:
 
     def feed_input(self, data_node: str | DataNode, data: Any, layout: str | None = None) -> None:
         """Queue a copy of one batch for an `fn.external_source` that has a name and no source."""
-        name = data_node._operation.name if isinstance(data_node, DataNode) else data_node
+        name = data_node if isinstance(data_node, str) else _source_name(data_node)
         self._built().feed(name or "", data, layout)
 
     def reset(self) -> None:
@@ -183,6 +236,10 @@ class Pipeline:
             return {name: reader.meta() for name, reader in self._readers().items()}
         return self._reader(name).meta()
 
+    def reader_runs(self, name: str) -> list[str]:
+        """The files or members that an `fn.readers.dataset` has found, by their run numbers."""
+        return list(self._reader(name).contents.runs)
+
     @overload
     def epoch_size(self, name: str) -> int: ...
     @overload
@@ -194,7 +251,9 @@ class Pipeline:
         return int(self.reader_meta(name)["epoch_size_padded"])
 
 
-_PIPELINE_KEYWORDS = frozenset(inspect.signature(Pipeline).parameters)
+#: A function may have these for its own ends, without a warning.
+_YIELDING_KEYWORDS = PIPELINE_HINTS | {"seed_offset", "rocal_cpu"}
+_PIPELINE_KEYWORDS = (inspect.signature(Pipeline).parameters.keys() - {"hints"}) | PIPELINE_HINTS
 _Factory = Callable[..., Pipeline]
 
 
@@ -213,15 +272,17 @@ def pipeline_def(function: Callable[..., Any] | None = None, /, **defaults: Any)
     ...     return fn.readers.numpy(file_root=root) * factor
     >>> pipe = scaled("train", 0.5, seed=1)
     """
-    if unknown := sorted(defaults.keys() - _PIPELINE_KEYWORDS):
-        raise TypeError(f"Pipeline has no argument {unknown[0]!r}")
+    _check_keywords(defaults, _PIPELINE_KEYWORDS)
     if function is None:
         return functools.partial(pipeline_def, **defaults)
-    captured = _PIPELINE_KEYWORDS & inspect.signature(function).parameters.keys()
+    parameters = inspect.signature(function).parameters
+    captured = _PIPELINE_KEYWORDS & parameters.keys()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        captured |= PIPELINE_HINTS
 
     @functools.wraps(function)
     def make_pipeline(*arguments: Any, **keywords: Any) -> Pipeline:
-        for name in sorted(captured & keywords.keys()):
+        for name in sorted(captured & keywords.keys() - _YIELDING_KEYWORDS):
             warnings.warn(
                 f"{name} goes to the function's own parameter, and not to the Pipeline",
                 stacklevel=2,

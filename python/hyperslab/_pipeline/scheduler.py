@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hyperslab._base.errors import warn
@@ -29,6 +30,24 @@ class Progress:
 
 
 @dataclass
+class Epoch:
+    """How batches are cut into epochs, and how far the present one has come."""
+
+    #: The place of the reader whose passes are the epochs, and the iterator's policy.
+    lead: int | None = None
+    policy: str | None = None
+    #: Batches were taken without a lead, so that one begins its epoch anew.
+    unaligned: bool = False
+    #: An iterator's `size`, and how many of those samples it has delivered.
+    size: int | None = None
+    delivered: int = 0
+    #: Its end was reached, and the next one has not begun.
+    ended: bool = False
+    #: In a checkpoint: a source has ended, and no batch is left before that.
+    stopped: bool = False
+
+
+@dataclass
 class Ticket:
     """One batch that was asked for, and is not handed out yet."""
 
@@ -41,6 +60,8 @@ class Ticket:
     job: core.Job | None = None
     size: int = 0
     ends_epoch: bool = False
+    #: For each output.
+    kinds: Sequence[type[Batch]] = ()
 
     def batches(self, limit: int | None = None) -> tuple[Batch, ...]:
         """Raises what went wrong with this batch."""
@@ -50,7 +71,24 @@ class Ticket:
         for message in self.job.warnings()[:_WARNINGS_PER_BATCH]:
             warn(message)
         size = self.size if limit is None else min(self.size, limit)
-        return tuple(Batch(output, size) for output in outputs)
+        return tuple(kind(output, size) for kind, output in zip(self.kinds, outputs, strict=True))
+
+
+def _batch_type(on_gpu: bool) -> type[Batch]:
+    if not on_gpu:
+        return Batch
+    from hyperslab._pipeline.device.batch import DeviceBatch
+
+    return DeviceBatch
+
+
+def _check_unchanged(name: str, then: Any, now: Any) -> None:
+    if then != now:
+        warn(
+            f"the checkpoint is from the middle of an epoch with {name}={then!r}, which ends "
+            f"differently with {now!r}",
+            UserWarning,
+        )
 
 
 class Scheduler:
@@ -64,9 +102,18 @@ class Scheduler:
         self._closed = False
         self._tickets: deque[Ticket] = deque()
         self._iteration = 0
-        #: The reader whose passes are an iterator's epochs.
-        self._lead: ReaderStream | None = None
-        self._took_unaligned = False
+        self.epoch = Epoch()
+        #: Where a checkpoint was, until an iterator has taken up its epoch.
+        self._resumed: Progress | None = None
+        self._kinds = [_batch_type(on_gpu) for on_gpu in compiled.on_gpu]
+
+    @property
+    def _lead(self) -> ReaderStream | None:
+        return None if self.epoch.lead is None else self.readers[self.epoch.lead]
+
+    @property
+    def _stopped(self) -> bool:
+        return bool(self._tickets) and self._tickets[0].stop
 
     def progress(self) -> Progress:
         """As it was before the first batch that is not handed out yet."""
@@ -76,13 +123,25 @@ class Scheduler:
         return Progress(
             self._iteration,
             [reader.position for reader in self.readers],
-            [source.position for source in self.sources],
+            [source.next_position() for source in self.sources],
         )
 
-    def restore(self, progress: Progress) -> None:
+    def saved_epoch(self) -> Epoch:
+        return replace(self.epoch, stopped=self._stopped)
+
+    def resume(self, progress: Progress, epoch: Epoch) -> None:
+        """Become what a checkpoint describes."""
+        self._restore(progress)
+        self.epoch, self._resumed = replace(epoch, stopped=False), progress
+        if self._lead is not None and epoch.policy is not None:
+            self._align_readers(self._lead, epoch.policy, None)
+        if epoch.stopped:
+            self._tickets.append(Ticket(progress, stop=True))
+
+    def _restore(self, progress: Progress) -> None:
         self._rewind_readers(progress)
         for source, position in zip(self.sources, progress.sources, strict=True):
-            source.position = position
+            source.go_to(position)
 
     def _rewind_readers(self, progress: Progress) -> None:
         self._iteration = progress.iteration
@@ -93,7 +152,7 @@ class Scheduler:
         if self._closed:
             raise RuntimeError("the pipeline is closed")
         if self._workers is None or self._workers.process != os.getpid():
-            self._workers = Workers(self.compiled.graph, self._threads, self.compiled.functions)
+            self._workers = Workers(self.compiled, self._threads)
             # A forked child has its parent's tickets, but not the threads that work on them.
             self._rewind_readers(self.progress())
             self._submit_again(self._workers)
@@ -101,22 +160,44 @@ class Scheduler:
 
     def close(self) -> None:
         self._closed = True
-        self.restore(self.progress())
+        self._restore(self.progress())
         if self._workers is not None:
             self._workers.close()
-        self._tickets.clear()
+        if not self._stopped:
+            self._tickets.clear()
 
     def align(self, lead: ReaderStream, policy: str) -> None:
         """Make epochs of the passes of `lead`, and of all readers that go in step with it."""
         lead.steps(policy)
         workers = self._running()
         with workers.lock:
-            self._rewind_readers(self.progress())
-            for reader in self.readers:
-                if (reader.samples, reader.shards) == (lead.samples, lead.shards):
-                    reader.align(policy, self._iteration if self._took_unaligned else None)
-            self._lead, self._took_unaligned = lead, False
+            now, resumed, epoch = self.progress(), self._resumed, self.epoch
+            if resumed is not None and epoch.lead is not None:
+                # As in a new pipeline, a look at the first batches costs the epoch nothing.
+                if not self.sources and now.iteration - resumed.iteration <= lead.steps(policy):
+                    now = resumed
+                if now.readers[epoch.lead][1] > 0:
+                    _check_unchanged("last_batch_policy", epoch.policy, policy)
+            self._rewind_readers(now)
+            self._align_readers(lead, policy, self._iteration if epoch.unaligned else None)
+            epoch.lead, epoch.policy, epoch.unaligned = self.readers.index(lead), policy, False
             self._submit_again(workers)
+
+    def _align_readers(self, lead: ReaderStream, policy: str, restart_at: int | None) -> None:
+        for reader in self.readers:
+            if (reader.samples, reader.shards) == (lead.samples, lead.shards):
+                reader.align(policy, restart_at)
+
+    def begin_iterating(self, size: int | None) -> None:
+        """A new iterator counts its samples from 0, unless it goes on from a checkpoint."""
+        epoch, resumed, self._resumed = self.epoch, self._resumed, None
+        if epoch.ended:
+            self.reset()
+        if resumed is not None and epoch.delivered > 0:
+            _check_unchanged("size", epoch.size, size)
+        if resumed is None or epoch.size != size:
+            epoch.delivered = 0
+        epoch.size = size
 
     def feed(self, name: str, data: Any, layout: str | None) -> None:
         source = next((source for source in self.sources if source.name == name), None)
@@ -129,7 +210,8 @@ class Scheduler:
         source.queue.append(source.pack(outputs, self.compiled.batch_size, executor, layout))
 
     def reset(self) -> None:
-        if self._tickets and self._tickets[0].stop:
+        self.epoch.ended = False
+        if self._stopped:
             self._tickets.clear()
             for source in self.sources:
                 source.reset()
@@ -143,6 +225,7 @@ class Scheduler:
                 hungry = next(source for source in self.sources if not source.ready())
                 raise RuntimeError(f"{hungry.label} has no data: call feed_input before run")
             ticket = self._tickets[0]
+            self.epoch.ended = ticket.stop
             if ticket.stop:
                 return ticket
             if ticket.job is not None:
@@ -150,7 +233,7 @@ class Scheduler:
             # A user's source is called once per run, and never ahead of the depth.
             if not any(isinstance(source, ProducingSource) for source in self.sources):
                 self._fill(workers, self._depth + 1)
-            self._took_unaligned = self._lead is None
+            self.epoch.unaligned = self._lead is None
             return self._tickets.popleft()
 
     def _fill(self, workers: Workers, count: int) -> None:
@@ -158,7 +241,7 @@ class Scheduler:
         while len(tickets) < count and not (tickets and tickets[-1].stop):
             if not all(source.ready() for source in self.sources):
                 return
-            ticket = Ticket(self._present())
+            ticket = Ticket(self._present(), kinds=self._kinds)
             try:
                 self._fetch(ticket, workers.executor)
                 self._submit(ticket, workers.executor)

@@ -74,6 +74,13 @@ class Source:
     def reset(self) -> None:
         self.position = (self.position[0] + 1, 0, 0)
 
+    def next_position(self) -> tuple[int, int, int]:
+        """That of what `fetch` gives next."""
+        return self.position
+
+    def go_to(self, position: tuple[int, int, int]) -> None:
+        self.position = position
+
     def split(self, item: Any) -> list[Any]:
         return split_outputs(item, len(self._outputs)) if self._several else [item]
 
@@ -189,6 +196,15 @@ class CallableSource(ProducingSource):
 
     def reset(self) -> None:
         super().reset()
+        self.queue.clear()
+
+    def next_position(self) -> tuple[int, int, int]:
+        # The queue has what was given back, as after Ctrl-C.
+        epoch, iteration, index = self.position
+        return epoch, iteration - len(self.queue), index - sum(len(b[0]) for b in self.queue)
+
+    def go_to(self, position: tuple[int, int, int]) -> None:
+        super().go_to(position)
         self.queue.clear()
 
 

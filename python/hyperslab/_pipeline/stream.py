@@ -2,12 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from hyperslab._base.errors import warn
 from hyperslab._core import pipeline as core
 from hyperslab._pipeline.arguments import whole_number
 from hyperslab._pipeline.compiler import derive_seed
+
+POLICIES = ("partial", "fill", "drop")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a reader has found."""
+
+    samples: int
+    identify: Callable[[], dict[str, Any]]
+    runs: Sequence[str] = ()
+    #: `written_only` has left samples out.
+    has_holes: bool = False
+    #: rocAL's scripts give the reader what DALI's give the iterator.
+    last_batch_policy: Any = None
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        return self.identify()
 
 
 @dataclass(frozen=True)
@@ -53,10 +75,11 @@ class ReaderStream:
     """
 
     def __init__(
-        self, name: str | None, samples: int, sharding: Sharding, batch_size: int, seed: int
+        self, name: str | None, contents: Contents, sharding: Sharding, batch_size: int, seed: int
     ) -> None:
         self.name = name
-        self.samples = samples
+        self.contents = contents
+        self.samples = samples = contents.samples
         self.shard, self.shards = sharding.shard()
         if samples < self.shards:
             raise ValueError(f"num_shards is {self.shards}, but there are only {samples} samples")
@@ -145,3 +168,23 @@ class ReaderStream:
             epoch = self.position[0] + passes
         self.position = (epoch, offset)
         return draws
+
+
+def check_pairing(readers: Sequence[ReaderStream]) -> None:
+    """Warn of readers that drift apart. That may be meant, as for a small bank of noise."""
+    if len({(reader.samples, reader.shards) for reader in readers}) > 1:
+        problem = "differ in length or in their shards"
+    elif len(readers) > 1 and any(reader.contents.has_holes for reader in readers):
+        problem = "each leave out their own unwritten samples"
+    else:
+        return
+    found = ", ".join(
+        f"{'one' if r.name is None else repr(r.name)} has {r.samples} samples"
+        + (f" in {r.shards} shards" if r.shards > 1 else "")
+        for r in readers
+    )
+    warn(
+        f"the pipeline's readers {problem}, so their samples do not stay paired: {found}. Read "
+        "what belongs together with one fn.readers.dataset, and consecutive times with its window=",
+        UserWarning,
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from hyperslab._core import pipeline as core
 from hyperslab._pipeline.arguments import (
@@ -14,9 +15,12 @@ from hyperslab._pipeline.arguments import (
     to_axes,
     to_policy,
 )
-from hyperslab._pipeline.node import DataNode, as_data, core_operator
+from hyperslab._pipeline.hints import ignoring_hints
+from hyperslab._pipeline.node import DataNode, Operation, as_data, core_operator
+from hyperslab.fn._numbers import cast
 
 
+@ignoring_hints
 def slice(
     data: DataNode,
     anchor: Argument | None = None,
@@ -35,6 +39,7 @@ def slice(
     normalized_shape: bool = True,
     out_of_bounds_policy: str = "error",
     fill_values: Argument | None = None,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
     device: str = "cpu",
 ) -> DataNode:
@@ -47,6 +52,7 @@ def slice(
         end, rel_end, shape, rel_shape: At most one. By default the box ends with the sample.
         axes, axis_names: The axes that the values belong to. By default all, in their order.
         out_of_bounds_policy: ``"error"``, ``"pad"`` with `fill_values`, or ``"trim_to_shape"``.
+        dtype: Converts the result, as `fn.cast` does.
 
     >>> fn.slice(x, start=[2], shape=[16], axes=[-1])
     """
@@ -65,11 +71,13 @@ def slice(
         by_type=["anchor"] * normalized_anchor + ["anchored_shape"] * normalized_shape,
     )
     arguments = (*region.inputs(), fill_values)
-    return core_operator(
+    result = core_operator(
         "fn.slice", lambda: core.slice(region.compile()), data, *arguments, name=name, device=device
     )
+    return result if dtype is None else cast(result, dtype)
 
 
+@ignoring_hints
 def crop(
     data: DataNode,
     /,
@@ -84,6 +92,7 @@ def crop(
     rounding: str = "round",
     out_of_bounds_policy: str = "error",
     fill_values: Argument | None = None,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
     device: str = "cpu",
 ) -> DataNode:
@@ -99,6 +108,7 @@ def crop(
             window's last three axes.
         rounding: ``"round"`` or ``"truncate"``, for the window's start.
         out_of_bounds_policy: ``"error"``, ``"pad"`` with `fill_values`, or ``"trim_to_shape"``.
+        dtype: Converts the result, as `fn.cast` does.
 
     >>> fn.crop(x, crop=(16, 16), crop_pos_x=fn.random.uniform(range=(0, 1)))
     """
@@ -113,9 +123,11 @@ def crop(
         return core.crop(to_policy(out_of_bounds_policy), truncate)
 
     arguments = (crop, *extents, crop_pos_z, crop_pos_y, crop_pos_x, fill_values)
-    return core_operator("fn.crop", make, data, *arguments, name=name, device=device)
+    result = core_operator("fn.crop", make, data, *arguments, name=name, device=device)
+    return result if dtype is None else cast(result, dtype)
 
 
+@ignoring_hints
 def pad(
     data: DataNode,
     /,
@@ -141,7 +153,7 @@ def pad(
     """
     data = as_data(data)
     fixed = shape is not None and not isinstance(shape, DataNode) and _all_extents(shape)
-    largest = None if fixed else core_operator("fn.pad", core.largest_shape, data)
+    largest = None if fixed else _largest_shape(data)
     return core_operator(
         "fn.pad",
         lambda: core.pad(to_axes(axes, axis_names)),
@@ -149,6 +161,15 @@ def pad(
         *(largest, shape, align, fill_value),
         name=name,
         device=device,
+    )
+
+
+def _largest_shape(data: DataNode) -> DataNode:
+    """On the CPU, which knows the shapes of samples on the GPU too."""
+    return DataNode(
+        Operation(
+            "fn.pad", [data], lambda compiler, v: [compiler.add("fn.pad", core.largest_shape(), v)]
+        )
     )
 
 

@@ -7,9 +7,11 @@ from numpy.typing import DTypeLike
 
 from hyperslab._core import pipeline as core
 from hyperslab._pipeline.arguments import Argument, AxisNumbers, to_axes, whole_number
-from hyperslab._pipeline.node import DataNode, as_data, core_operator
+from hyperslab._pipeline.hints import ignoring_hints
+from hyperslab._pipeline.node import DataNode, as_data, core_operator, placed
 
 
+@ignoring_hints
 def cast(
     data: DataNode, /, dtype: DTypeLike, *, name: str | None = None, device: str = "cpu"
 ) -> DataNode:
@@ -25,6 +27,7 @@ def cast(
     )
 
 
+@ignoring_hints
 def normalize(
     data: DataNode,
     /,
@@ -55,7 +58,10 @@ def normalize(
 
     >>> fn.normalize(x, axis_names="HW", epsilon=1e-6)
     """
-    data = as_data(data)
+    # The statistics of a batch are made where they are used.
+    given = (mean, stddev, scale, shift)
+    on_gpu = any(isinstance(node, DataNode) and node.device == "gpu" for node in given)
+    data = placed(as_data(data), "gpu" if on_gpu else device)
 
     def chosen() -> core.Axes:
         return to_axes(axes, axis_names)
@@ -66,11 +72,12 @@ def normalize(
         return core.normalize(chosen(), epsilon, whole_number("ddof", ddof, 0), np.dtype(dtype))
 
     if batch and mean is None:
-        mean = core_operator("fn.normalize", lambda: core.batch_mean(chosen()), data, stddev)
+        mean = core_operator(
+            "fn.normalize", lambda: core.batch_mean(chosen()), data, stddev, operands=2
+        )
     if batch and stddev is None:
         stddev = core_operator(
-            "fn.normalize", lambda: core.batch_stddev(chosen(), ddof), data, mean
+            "fn.normalize", lambda: core.batch_stddev(chosen(), ddof), data, mean, operands=2
         )
-    return core_operator(
-        "fn.normalize", make, data, mean, stddev, scale, shift, name=name, device=device
-    )
+    statistics = (mean, stddev, scale, shift)
+    return core_operator("fn.normalize", make, data, *statistics, operands=5, name=name)

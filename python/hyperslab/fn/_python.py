@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike
 
 from hyperslab._pipeline.arguments import whole_number
 from hyperslab._pipeline.calls import PythonFunction
-from hyperslab._pipeline.node import DataNode, Operation, as_data, label_of
+from hyperslab._pipeline.hints import SOURCE_HINTS, ignoring, ignoring_hints
+from hyperslab._pipeline.node import DataNode, Operation, as_data, is_gpu, label_of, placed
 from hyperslab._pipeline.sources import Expected, make_source
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def _expected(dtype: DTypeLike | None, ndim: int | None, layout: str | None) -> 
     return Expected(None if dtype is None else np.dtype(dtype), ndim, layout or "")
 
 
+@ignoring(*SOURCE_HINTS)
 def external_source(
     source: Any = None,
     num_outputs: int | None = None,
@@ -86,12 +88,12 @@ def external_source(
         (),
         lambda compiler, _: compiler.add_feeds(make(), count),
         name,
-        device,
     )
-    nodes = [DataNode(operation, output) for output in range(count)]
+    nodes = [placed(DataNode(operation, output), device) for output in range(count)]
     return nodes[0] if num_outputs is None else nodes
 
 
+@ignoring_hints
 def python_function(
     *inputs: Any,
     function: Callable[..., Any],
@@ -106,7 +108,8 @@ def python_function(
     All functions of a pipeline run on one background thread, in the order of batches and samples.
 
     Args:
-        function: Gets an array for each input, which it may change, and returns the outputs.
+        function: Gets an array for each input, which it may change, and returns the outputs. On
+            the GPU these are PyTorch's tensors.
         batch_processing: It gets and returns lists of all samples instead.
         output_layouts: For all outputs, or for each.
 
@@ -119,11 +122,12 @@ def python_function(
     label = label_of("fn.python_function", name)
 
     def build(compiler: Compiler, values: list[int | None]) -> list[int]:
-        batches = [compiler.per_sample(value) for value in values if value is not None]
-        results = compiler.graph.add_call(label, batches, count)
-        compiler.functions[results[0]] = PythonFunction(label, function, layouts, batch_processing)
-        return results
+        call = PythonFunction(label, function, layouts, batch_processing)
+        return compiler.add_function(call, [v for v in values if v is not None], on_gpu)
 
-    operation = Operation("fn.python_function", [*map(as_data, inputs)], build, name, device)
+    data = [*map(as_data, inputs)]
+    on_gpu = is_gpu(device) or any(node.device == "gpu" for node in data)
+    data = [node.gpu() if on_gpu else node for node in data]
+    operation = Operation("fn.python_function", data, build, name, on_gpu)
     nodes = [DataNode(operation, output) for output in range(count)]
     return nodes[0] if count == 1 else nodes

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from hyperslab._core import pipeline as core
 from hyperslab._pipeline.arguments import Argument, AxisNumbers, at_most_one, to_axes, whole_numbers
+from hyperslab._pipeline.hints import ignoring_hints
 from hyperslab._pipeline.node import DataNode, core_operator
 
 
+@ignoring_hints
 def flip(
     data: DataNode,
     /,
@@ -46,6 +48,7 @@ def flip(
     return core_operator("fn.flip", make, data, *flags, name=name, device=device)
 
 
+@ignoring_hints
 def transpose(
     data: DataNode,
     /,
@@ -71,6 +74,7 @@ def transpose(
     return core_operator("fn.transpose", make, data, name=name, device=device)
 
 
+@ignoring_hints
 def reshape(
     data: DataNode,
     /,
@@ -99,13 +103,26 @@ def reshape(
     return core_operator("fn.reshape", make, data, shape, rel_shape, name=name, device=device)
 
 
+@ignoring_hints
 def set_layout(
-    data: DataNode, /, layout: str, *, name: str | None = None, device: str = "cpu"
+    data: DataNode,
+    /,
+    layout: str | None = None,
+    *,
+    output_layout: str | None = None,
+    name: str | None = None,
+    device: str = "cpu",
 ) -> DataNode:
     """Name the axes, with one letter each. An empty layout removes the names.
 
+    Args:
+        output_layout: rocAL's name for `layout`.
+
     >>> fn.set_layout(x, "HWC")
     """
+    if at_most_one(layout=layout, output_layout=output_layout) is None:
+        raise TypeError("fn.set_layout needs a layout")
+    letters = output_layout if layout is None else layout
     return core_operator(
-        "fn.set_layout", lambda: core.reshape(layout), data, None, None, name=name, device=device
+        "fn.set_layout", lambda: core.reshape(letters), data, None, None, name=name, device=device
     )

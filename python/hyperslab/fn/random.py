@@ -1,4 +1,7 @@
-"""Random numbers for each sample. They depend only on the seed, the batch and the place in it."""
+"""Random numbers for each sample. They depend only on the seed, the batch and the place in it.
+
+They are drawn on the CPU. With ``device="gpu"``, or a `shape_like` there, they are then copied.
+"""
 
 from __future__ import annotations
 
@@ -10,12 +13,13 @@ from numpy.typing import DTypeLike
 
 from hyperslab._core import pipeline as core
 from hyperslab._pipeline.arguments import Argument, at_most_one
-from hyperslab._pipeline.node import DataNode, Operation, as_argument, as_arguments
+from hyperslab._pipeline.hints import ignoring_hints
+from hyperslab._pipeline.node import DataNode, Operation, as_argument, as_arguments, placed
 
 if TYPE_CHECKING:
     from hyperslab._pipeline.compiler import Compiler
 
-__all__ = ["coin_flip", "uniform"]
+__all__ = ["coin_flip", "normal", "uniform"]
 
 
 def _generator(
@@ -29,11 +33,18 @@ def _generator(
 ) -> DataNode:
     def build(compiler: Compiler, values: list[int | None]) -> list[int]:
         at_most_one(shape=values[0], shape_like=values[1])
-        return [compiler.graph.add(kind, make(compiler.take_seed(seed), np.dtype(dtype)), values)]
+        return [compiler.add(kind, make(compiler.seeds.take(seed), np.dtype(dtype)), values)]
 
-    return DataNode(Operation(kind, inputs, build, name, device))
+    like = inputs[1]
+    # Of that one only the shape is needed, which the CPU knows.
+    inputs = [
+        node if node is None or place == 1 else node.cpu() for place, node in enumerate(inputs)
+    ]
+    result = placed(DataNode(Operation(kind, inputs, build, name)), device)
+    return result if like is None else placed(result, like.device)
 
 
+@ignoring_hints
 def uniform(
     shape_like: DataNode | None = None,
     /,
@@ -62,6 +73,7 @@ def uniform(
     return _generator("fn.random.uniform", core.uniform, inputs, dtype, seed, name, device)
 
 
+@ignoring_hints
 def coin_flip(
     shape_like: DataNode | None = None,
     /,
@@ -79,3 +91,27 @@ def coin_flip(
     """
     inputs = [*as_arguments(shape, shape_like), as_argument(probability)]
     return _generator("fn.random.coin_flip", core.coin_flip, inputs, dtype, seed, name, device)
+
+
+@ignoring_hints
+def normal(
+    shape_like: DataNode | None = None,
+    /,
+    *,
+    mean: Argument = 0.0,
+    stddev: Argument = 1.0,
+    shape: Argument | None = None,
+    dtype: DTypeLike = np.float32,
+    seed: int | None = None,
+    name: str | None = None,
+    device: str = "cpu",
+) -> DataNode:
+    """Normally distributed numbers. The other arguments are those of `uniform`.
+
+    Args:
+        mean, stddev: One value each for a sample.
+
+    >>> x + fn.random.normal(x, stddev=0.01)
+    """
+    inputs = [*as_arguments(shape, shape_like), as_argument(mean), as_argument(stddev)]
+    return _generator("fn.random.normal", core.normal, inputs, dtype, seed, name, device)

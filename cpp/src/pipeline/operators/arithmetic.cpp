@@ -7,16 +7,6 @@
 namespace hyperslab::pipeline {
 namespace {
 
-std::size_t size_of(Number number) { return cell_type(number).data.size_bytes; }
-
-/// Floats outrank integers of any size, and mixed signs widen to a signed type.
-Number promote(Number a, Number b) {
-    if (a > b) std::swap(a, b);
-    if (a == Number::boolean || is_real(b) || a >= Number::uint8 || b < Number::uint8) return b;
-    const std::size_t bytes = std::max(size_of(a), std::min<std::size_t>(2 * size_of(b), 8));
-    return number_of(DataType::Kind::signed_integer, bytes);
-}
-
 /// The types in which an operator computes, leaves its answer, and delivers it.
 struct Types {
     Number operands;
@@ -30,8 +20,9 @@ Types choose_types(const std::string& symbol, Number left, Number right) {
     };
     const bool compares = among({"==", "!=", "<", "<="});
     Number result = promote(left, right);
-    if (symbol == "/" && !is_real(result)) result = Number::float32;
-    if (result == Number::boolean && !compares && !among({"*", "&", "|", "^", "~"})) {
+    if (among({"/", "log", "exp", "sqrt"}) && !is_real(result)) result = Number::float32;
+    if (result == Number::boolean && !compares &&
+        !among({"*", "&", "|", "^", "~", "minimum", "maximum"})) {
         result = Number::int32;
     }
     Number operands = result;
@@ -105,8 +96,10 @@ class Operand {
 Operator cast(Number type) {
     return {[type](Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
-        convert(data.data, number_of(data.type), task.allocate_like(cell_type(type), data).data,
-                type, data.cells());
+        const Number stored = number_of(data.type);
+        const Sample& result = task.allocate_like(cell_type(type), data);
+        if (task.delegate({.operation = "cast"})) return;
+        convert(data.data, stored, result.data, type, data.cells());
     }};
 }
 
@@ -131,6 +124,9 @@ Operator arithmetic(const std::string& symbol, std::array<bool, 2> weak) {
                 result.unpadded = operand->unpadded;
             }
         }
+
+        if (task.delegate({.operation = logical_not ? "not" : symbol, .type = types.operands}))
+            return;
 
         static constexpr std::array<std::uint8_t, chunk_cells> falses{};
         Operand a(left, result, types.operands);

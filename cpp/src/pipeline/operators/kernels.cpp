@@ -1,10 +1,14 @@
 #include "pipeline/operators/kernels.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
+
+#include "pipeline/operators/elementary.hpp"
+#include "system/vectorised.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
@@ -100,12 +104,82 @@ struct Power {
     }
 };
 
+/// A NaN wins, as in NumPy.
+template <class Before>
+struct First {
+    template <class T>
+    T operator()(T a, T b) const {
+        if constexpr (std::is_floating_point_v<T>) {
+            if (std::isnan(a)) return a;
+        }
+        return Before{}(a, b) ? a : b;
+    }
+};
+
+template <auto function>
+struct Unary {
+    template <class T>
+    T operator()(T a, T /*unused*/) const {
+        return function(a);
+    }
+};
+
 template <class T, class Function>
 void apply(const void* left, const void* right, void* result, std::size_t count) {
-    const auto* a = static_cast<const T*>(left);
-    const auto* b = static_cast<const T*>(right);
-    auto* __restrict out = static_cast<decltype(Function{}(T{}, T{}))*>(result);
-    for (std::size_t i = 0; i < count; ++i) out[i] = Function{}(a[i], b[i]);
+    const auto loop = [=] {
+        const auto* a = static_cast<const T*>(left);
+        const auto* b = static_cast<const T*>(right);
+        auto* __restrict out = static_cast<decltype(Function{}(T{}, T{}))*>(result);
+        for (std::size_t i = 0; i < count; ++i) out[i] = Function{}(a[i], b[i]);
+    };
+    if constexpr (std::is_floating_point_v<T>) {
+        vectorised(loop);
+    } else {
+        loop();
+    }
+}
+
+/// Where `power_by_logarithm` serves. Squares are left to a product, which is exact.
+bool is_plain_power(float base, float exponent) {
+    return (base > 0) & std::isfinite(base * exponent) & (exponent != 2);
+}
+
+/// In doubles, which have the digits to spare that this formula loses. Returns whether all are
+/// plain.
+bool power_by_logarithm(const float* bases, const float* exponents, float* powers,
+                        std::size_t count) {
+    unsigned others = 0;
+    vectorised([=, &others] {
+        std::array<double, chunk_cells> logs;
+        for (std::size_t i = 0; i < count; ++i)
+            logs[i] = exponents[i] * logarithm<double, 7>(bases[i]);
+        for (std::size_t i = 0; i < count; ++i)
+            powers[i] = static_cast<float>(exponential<double, 10>(logs[i]));
+        unsigned found = 0;
+        for (std::size_t i = 0; i < count; ++i)
+            found |= is_plain_power(bases[i], exponents[i]) ? 0U : 1U;
+        others = found;
+    });
+    return others == 0;
+}
+
+template <class T>
+void real_power(const void* left, const void* right, void* result, std::size_t count) {
+    const auto* bases = static_cast<const T*>(left);
+    const auto* exponents = static_cast<const T*>(right);
+    auto* powers = static_cast<T*>(result);
+    if (std::all_of(exponents, exponents + count, [](T exponent) { return exponent == 2; })) {
+        return apply<T, Wrapped<std::multiplies<>>>(left, left, result, count);
+    }
+    if constexpr (std::is_same_v<T, float>) {
+        if (power_by_logarithm(bases, exponents, powers, count)) return;
+        for (std::size_t i = 0; i < count; ++i) {
+            if (!is_plain_power(bases[i], exponents[i]))
+                powers[i] = Power{}(bases[i], exponents[i]);
+        }
+    } else {
+        std::transform(bases, bases + count, exponents, powers, Power{});
+    }
 }
 
 template <class T>
@@ -115,16 +189,22 @@ Kernel kernel_for(const std::string& symbol) {
     if (symbol == "*") return apply<T, Wrapped<std::multiplies<>>>;
     if (symbol == "//") return apply<T, FloorDivide>;
     if (symbol == "%") return apply<T, Remainder>;
-    if (symbol == "**") return apply<T, Power>;
     if (symbol == "neg") return apply<T, Negate>;
     if (symbol == "abs") return apply<T, Absolute>;
     if (symbol == "==") return apply<T, std::equal_to<>>;
     if (symbol == "!=") return apply<T, std::not_equal_to<>>;
     if (symbol == "<") return apply<T, std::less<>>;
     if (symbol == "<=") return apply<T, std::less_equal<>>;
+    if (symbol == "minimum") return apply<T, First<std::less<>>>;
+    if (symbol == "maximum") return apply<T, First<std::greater<>>>;
     if constexpr (std::is_floating_point_v<T>) {
+        if (symbol == "**") return real_power<T>;
         if (symbol == "/") return apply<T, std::divides<>>;
+        if (symbol == "log") return apply<T, Unary<logarithm<T>>>;
+        if (symbol == "exp") return apply<T, Unary<exponential<T>>>;
+        if (symbol == "sqrt") return apply<T, Unary<square_root<T>>>;
     } else {
+        if (symbol == "**") return apply<T, Power>;
         if (symbol == "&") return apply<T, Wrapped<std::bit_and<>>>;
         if (symbol == "|") return apply<T, Wrapped<std::bit_or<>>>;
         if (symbol == "^") return apply<T, Wrapped<std::bit_xor<>>>;

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "hyperslab/error.hpp"
+#include "pipeline/operators/elementary.hpp"
 #include "pipeline/operators/operators.hpp"
+#include "system/vectorised.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
@@ -34,17 +36,37 @@ void pick_values(Inputs inputs, Task& task, std::uint64_t seed, Number type, con
     }
 }
 
-/// Fills a result with `draw(random)`.
+/// Fills a result with what `draw(random, chunk, count)` leaves at the front of each chunk.
 template <class Draw>
-void generate(Inputs inputs, Task& task, std::uint64_t seed, Number type, const Draw& draw) {
+void generate_chunks(Inputs inputs, Task& task, std::uint64_t seed, Number type, const Draw& draw) {
     const Sample& result = allocate_draws(inputs, task, type);
     Random random = generator(seed, task);
     std::array<double, chunk_cells> chunk;
     for (std::size_t first = 0, cells = result.cells(); first < cells; first += chunk_cells) {
         const std::size_t count = std::min(chunk_cells, cells - first);
-        std::generate_n(chunk.begin(), count, [&] { return draw(random); });
+        draw(random, chunk.data(), count);
         convert(chunk.data(), Number::float64, result.data + first * result.cell_bytes(), type,
                 count);
+    }
+}
+
+/// Fills a result with `draw(random)`.
+template <class Draw>
+void generate(Inputs inputs, Task& task, std::uint64_t seed, Number type, const Draw& draw) {
+    generate_chunks(inputs, task, seed, type,
+                    [&](Random& random, double* chunk, std::size_t count) {
+                        std::generate_n(chunk, count, [&] { return draw(random); });
+                    });
+}
+
+/// The Box-Muller transform, in place: two fractions give two independent normal numbers.
+void to_normal(double* __restrict xs, double* __restrict ys, std::size_t count, double mean,
+               double stddev) {
+    for (std::size_t i = 0; i < count; ++i) {
+        const double radius = stddev * std::sqrt(-2 * logarithm(1 - xs[i]));
+        const auto [x, y] = point_on_circle(ys[i]);
+        xs[i] = mean + radius * x;
+        ys[i] = mean + radius * y;
     }
 }
 
@@ -73,6 +95,23 @@ Operator uniform(std::uint64_t seed, Number type) {
             const double offset = width * random.fraction();
             return std::min(last, low + (whole ? std::floor(offset) : offset));
         });
+    }};
+}
+
+Operator normal(std::uint64_t seed, Number type) {
+    return {[=](Inputs inputs, Task& task) {
+        const double mean = one_real(*inputs[2], "mean");
+        const double stddev = one_real(*inputs[3], "stddev");
+        if (!(stddev >= 0)) {
+            throw std::invalid_argument(concat("stddev must be at least 0, not ", stddev));
+        }
+        static_assert(chunk_cells % 2 == 0);
+        generate_chunks(
+            inputs, task, seed, type, [&](Random& random, double* chunk, std::size_t count) {
+                const std::size_t pairs = (count + 1) / 2;
+                std::generate_n(chunk, 2 * pairs, [&] { return random.fraction(); });
+                vectorised([=] { to_normal(chunk, chunk + pairs, pairs, mean, stddev); });
+            });
     }};
 }
 

@@ -1,47 +1,12 @@
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "hyperslab/error.hpp"
 #include "pipeline/operators/operators.hpp"
-#include "system/vectorised.hpp"
+#include "pipeline/pieces.hpp"
 
 namespace hyperslab::pipeline {
 namespace {
-
-/// Copies rows that run backwards to a dense array, with vector instructions.
-template <class Word>
-void copy_mirrored(const std::byte* from, ExtentsView strides, ExtentsView shape, std::byte* to) {
-    const Index length = shape.back();
-    if (shape.size() > 2) {
-        const Index step = cell_count(shape.subspan(1)) * Index{sizeof(Word)};
-        for (Index i = 0; i < shape[0]; ++i) {
-            copy_mirrored<Word>(from + i * strides[0], strides.subspan(1), shape.subspan(1),
-                                to + i * step);
-        }
-        return;
-    }
-    vectorised([=] {
-        for (Index row = 0; row < (shape.size() == 2 ? shape[0] : 1); ++row) {
-            const auto* end = reinterpret_cast<const Word*>(from + row * strides[0]) + 1;
-            std::reverse_copy(end - length, end, reinterpret_cast<Word*>(to) + row * length);
-        }
-    });
-}
-
-void copy_out(const Sample& data, const ArrayView& from, ExtentsView shape, Task& task) {
-    const ArrayView to = task.allocate(data.type, shape).view();
-    const std::size_t bytes = data.cell_bytes();
-    if (!shape.empty() && cell_count(shape) > 0 &&
-        from.strides.back() == -static_cast<Index>(bytes)) {
-        if (bytes == 1) return copy_mirrored<std::uint8_t>(from.data, from.strides, shape, to.data);
-        if (bytes == 2)
-            return copy_mirrored<std::uint16_t>(from.data, from.strides, shape, to.data);
-        if (bytes == 4)
-            return copy_mirrored<std::uint32_t>(from.data, from.strides, shape, to.data);
-    }
-    copy_array(from, to, shape, bytes);
-}
 
 /// The layout of a sample, or that of an image or a volume if it has none.
 std::string image_layout(const Sample& data) {
@@ -126,13 +91,13 @@ Index resolve_index(const Sample& given, Index extent) {
 Operator flip(Axes axes) {
     return {[axes = std::move(axes)](Inputs inputs, Task& task) {
         const Sample& data = *inputs[0];
-        ArrayView from = data.view();
+        Piece from = Piece::dense(data.shape);
         const auto flip_where = [&](const std::vector<std::size_t>& chosen, const Sample& flags) {
             const std::vector<double> when = per_axis(reals(flags), chosen.size(), "when");
             for (std::size_t i = 0; i < chosen.size(); ++i) {
                 if (when[i] == 0 || data.cells() == 0) continue;
                 Index& stride = from.strides[chosen[i]];
-                from.data += (data.shape[chosen[i]] - 1) * stride;
+                from.offset += (data.shape[chosen[i]] - 1) * stride;
                 stride = -stride;
             }
         };
@@ -143,7 +108,7 @@ Operator flip(Axes axes) {
             flip_where(Axes{{}, {"DHW"[i]}}.resolve(data.ndim(), image_layout(data)), *flag);
         }
         task.result.layout = data.layout;
-        copy_out(data, from, data.shape, task);
+        make_from_piece(data, std::move(from), task);
     }};
 }
 
@@ -158,8 +123,9 @@ Operator transpose(Extents order, bool move_letters, std::optional<std::string> 
                                                " axes, but the sample's shape is ",
                                                to_string(data.shape)));
         }
-        copy_out(data, {data.data, permuted(data.view().strides, chosen)},
-                 permuted(data.shape, chosen), task);
+        Piece from{
+            0, permuted(cell_strides(data.shape), chosen), {{}, permuted(data.shape, chosen)}};
+        make_from_piece(data, std::move(from), task);
         task.result.set_layout(
             layout.value_or(move_letters ? permuted(data.layout, chosen) : data.layout));
         task.result.unpadded = permuted(data.unpadded, chosen);
@@ -172,11 +138,14 @@ Operator reshape(std::optional<std::string> layout) {
         Extents shape = data.shape;
         if (inputs[1] != nullptr) shape = completed_shape(data, integers(*inputs[1], "shape"));
         if (inputs[2] != nullptr) shape = completed_shape(data, scaled_shape(data, *inputs[2]));
-        Sample& result = task.allocate(data.type, shape);
+        Sample& result = make_from_piece(data, Piece::dense(shape), task);
         result.set_layout(layout.value_or(result.ndim() == data.ndim() ? data.layout : ""));
         if (shape == data.shape) result.unpadded = data.unpadded;
-        std::memcpy(result.data, data.data, data.size_bytes());
     }};
+}
+
+Operator upload() {
+    return {[](Inputs inputs, Task& task) { task.allocate_like(inputs[0]->type, *inputs[0]); }};
 }
 
 Operator subscript(std::string items) {
@@ -189,13 +158,13 @@ Operator subscript(std::string items) {
             throw std::invalid_argument(concat("too many indices: ", indexed,
                                                " for a sample of shape ", to_string(data.shape)));
         }
-        const Extents strides = data.view().strides;
-        ArrayView from{data.data, {}};
-        Extents shape;
+        const Extents strides = cell_strides(data.shape);
+        Piece from;
+        Extents& shape = from.box.count;
         std::string layout;
         std::size_t axis = 0;
         const auto keep = [&](const Range& range) {
-            if (data.cells() > 0) from.data += range.start * strides[axis];
+            from.offset += range.start * strides[axis];
             from.strides.push_back(range.step * strides[axis]);
             shape.push_back(range.count);
             if (!data.layout.empty()) layout += data.layout[axis];
@@ -205,7 +174,7 @@ Operator subscript(std::string items) {
         for (const char item : items) {
             if (item == 'i') {
                 const Index index = resolve_index(*rest[0], data.shape[axis]);
-                if (data.cells() > 0) from.data += index * strides[axis];
+                from.offset += index * strides[axis];
                 ++axis;
                 rest = rest.subspan(1);
             } else if (item == ':') {
@@ -219,7 +188,7 @@ Operator subscript(std::string items) {
             }
         }
         if (layout.size() == shape.size()) task.result.layout = layout;
-        copy_out(data, from, shape, task);
+        make_from_piece(data, std::move(from), task);
     }};
 }
 

@@ -62,9 +62,9 @@ class NpyReader {
         deliver(header, inputs, task, [&](const Box& box, const ArrayView& out) {
             Extents stored = header.shape;
             if (header.fortran_order) std::ranges::reverse(stored);
-            ArrayView from = ArrayView::dense(cells, stored, header.type.size_bytes);
-            if (header.fortran_order) std::ranges::reverse(from.strides);
-            copy_array(moved_to(from, box.start), out, box.count, header.type.size_bytes);
+            ArrayView all = ArrayView::dense(cells, stored, header.type.size_bytes);
+            if (header.fortran_order) std::ranges::reverse(all.strides);
+            copy_array(all.from(box.start), out, box.count, header.type.size_bytes);
         });
     }
 
@@ -112,9 +112,13 @@ class NpyReader {
 
 }  // namespace
 
-Operator npy_reader(const std::string& root, std::vector<std::string> names, Region region) {
+Operator npy_reader(const std::string& root, std::vector<std::string> names, Region region,
+                    std::string layout) {
     auto reader = std::make_shared<NpyReader>(root, std::move(names), std::move(region));
-    return {[reader = std::move(reader)](Inputs inputs, Task& task) { reader->run(inputs, task); }};
+    return {[reader = std::move(reader), layout = std::move(layout)](Inputs inputs, Task& task) {
+        reader->run(inputs, task);
+        task.result.set_layout(layout);
+    }};
 }
 
 }  // namespace hyperslab::pipeline

@@ -62,7 +62,8 @@ void Patches::add(ExtentsView extents, const std::vector<Box>& holes) {
         steps[axis] = 1 + (reach_edges_ ? divide_up(room, stride_[axis]) : room / stride_[axis]);
         array.last_start[axis] = std::min(room, (steps[axis] - 1) * stride_[axis]);
     }
-    if (cell_count(steps) > max_extent - size_) throw std::overflow_error("too many patches");
+    if (cell_count(steps) > max_extent - size_ - left_out_)
+        throw std::overflow_error("too many patches");
 
     std::vector<Box> blocked = holes;
     std::vector<const Box*> pointers;
@@ -78,7 +79,9 @@ void Patches::add(ExtentsView extents, const std::vector<Box>& holes) {
         }
         if (box.size() > 0) pointers.push_back(&box);
     }
-    size_ += divide(steps, 0, std::move(pointers), array.slabs);
+    const Index places = divide(steps, 0, std::move(pointers), array.slabs);
+    size_ += places;
+    left_out_ += cell_count(steps) - places;
     arrays_.push_back(std::move(array));
 }
 

@@ -7,8 +7,8 @@
 
 namespace hyperslab::pipeline {
 
-/// Numbers the places of a window in a series of arrays: by array, then in C order.
-/// A window without axes has one place in each array.
+/// Numbers the places of a patch in a series of arrays: by array, then in C order.
+/// A patch without axes has one place in each array.
 class Patches {
    public:
     /// `shape` and `stride` are positive. With `reach_edges`, one more place per axis ends flush
@@ -18,8 +18,10 @@ class Patches {
     /// Adds the places in the next array that touch none of `holes`.
     void add(ExtentsView extents, const std::vector<Box>& holes);
 
-    [[nodiscard]] const Extents& shape() const { return shape_; }
+    [[nodiscard]] std::size_t arrays() const { return arrays_.size(); }
     [[nodiscard]] Index size() const { return size_; }
+    /// The places that touch a hole.
+    [[nodiscard]] Index left_out() const { return left_out_; }
 
     struct Place {
         std::size_t array;
@@ -50,6 +52,7 @@ class Patches {
     bool reach_edges_;
     std::vector<Array> arrays_;
     Index size_ = 0;
+    Index left_out_ = 0;
 };
 
 }  // namespace hyperslab::pipeline
