@@ -43,7 +43,8 @@ def compare(name, ours, peer, theirs):
 
 def operators():
     """On one thread, 64 samples of 64³ float32 into batches of 4. Ours includes one more copy."""
-    cube = np.random.default_rng(0).random((64, 64, 64), "f4") * 255
+    rng = np.random.default_rng(0)
+    cube = rng.random((64, 64, 64), "f4") * 255
     cases = {
         "cast to uint8": (
             lambda x: fn.cast(x, "u1"),
@@ -59,6 +60,30 @@ def operators():
         "flip the last axis": (lambda x: fn.flip(x, axis=2), lambda a: a[..., ::-1]),
         "transpose": (fn.transpose, lambda a: a.T),
         "pad": (lambda x: fn.pad(x, shape=72), lambda a: np.pad(a, (0, 8))),
+        "stack": (
+            lambda x: fn.stack(x[:32], x[32:], axis=1),
+            lambda a: np.stack([a[:32], a[32:]], 1),
+        ),
+        "stack, channels last": (
+            lambda x: fn.stack(x[:32], x[32:], axis=-1),
+            lambda a: np.stack([a[:32], a[32:]], -1),
+        ),
+        "mean over a plane": (
+            lambda x: fn.reductions.mean(x, axes=(1, 2)),
+            lambda a: a.mean((1, 2)),
+        ),
+        "max along the first axis": (lambda x: fn.reductions.max(x, axes=0), lambda a: a.max(0)),
+        "sum, 4 channels": (
+            lambda x: fn.reductions.sum(fn.reshape(x, (-1, 4)), axes=0),
+            lambda a: a.reshape(-1, 4).sum(0),
+        ),
+        "std_dev": (fn.reductions.std_dev, np.std),
+        "log": (lambda x: hs.math.log(x + 1.0), lambda a: np.log(a + 1.0)),
+        "exp": (lambda x: hs.math.exp(x * 0.1), lambda a: np.exp(a * 0.1)),
+        "sqrt": (hs.math.sqrt, np.sqrt),
+        "pow": (lambda x: hs.math.pow(x, 1.4), lambda a: a**1.4),
+        "clamp": (lambda x: hs.math.clamp(x, 9.0, 99.0), lambda a: a.clip(9, 99)),
+        "random.normal": (fn.random.normal, lambda a: rng.standard_normal(a.shape, "f4")),
     }
     batch = np.empty((4, 72**3), "f4")
 
