@@ -150,6 +150,11 @@ TEST(an_exception_leaves_the_finished_steps) {
     CHECK(warning.find("was not closed") != warning.npos);
     CHECK(times_in(target.path) == std::vector<double>{0, 1});
     CHECK(File(target.path).writer_active());
+    // A restart that neither cuts nor adds a step has not finished the run.
+    Writer(target.path, serial_communicator(), {.keep_steps = 2}).close();
+    CHECK(File(target.path).writer_active());
+    Writer(target.path, serial_communicator(), {.keep_steps = 1}).close();
+    CHECK(!File(target.path).writer_active());
 }
 
 TEST(a_folder_of_other_things_is_not_replaced) {

@@ -39,8 +39,8 @@ std::string attribute_path(const std::string& owner, const std::string& name) {
 }
 
 /// Leaves the folder ready for the next step. The message gets the number of steps, and the name
-/// and type of each attribute.
-void prepare(const bp::Folder& folder, const WriterOptions& options, Bytes& message) {
+/// and type of each attribute. Returns whether anything was cut off.
+bool prepare(const bp::Folder& folder, const WriterOptions& options, Bytes& message) {
     if (!folder.is_dataset()) {
         throw SystemError(EEXIST, folder.path(),
                           folder.name() + ": a folder that is not a BP dataset is never replaced");
@@ -51,16 +51,17 @@ void prepare(const bp::Folder& folder, const WriterOptions& options, Bytes& mess
     }
     const auto before = folder.reader();
     const Status status = before ? before->status() : Status{.format = {}, .step_count = 0};
-    folder.resume(status.step_count, status.damage, options.keep_steps);
+    const bool is_cut = folder.resume(status.step_count, status.damage, options.keep_steps);
     const std::size_t steps = options.keep_steps.value_or(status.step_count);
     put(message, std::uint64_t{steps});
-    if (steps == 0) return;
+    if (steps == 0) return is_cut;
     for (const bp::Attribute& attribute : before->contents().attributes()) {
         if (const AttributeValue* value = attribute.value_in(static_cast<Step>(steps - 1))) {
             put_text(message, attribute.name);
             put(message, value->type);
         }
     }
+    return is_cut;
 }
 
 }  // namespace
@@ -92,8 +93,7 @@ Writer::State::State(const std::string& path, std::shared_ptr<const Communicator
                      WriterOptions chosen)
     : options(std::move(chosen)),
       session{std::move(ranks), {options.on_warning}},
-      folder(path, std::filesystem::current_path() / path),
-      has_changed(options.keep_steps.has_value()) {
+      folder(path, std::filesystem::current_path() / path) {
     const Communicator& comm = *session.comm;
     require_same(comm, concat("Writer(", path, ", append ", options.append, ", keep_steps ",
                               options.keep_steps ? concat(*options.keep_steps) : "none",
@@ -102,7 +102,7 @@ Writer::State::State(const std::string& path, std::shared_ptr<const Communicator
     const Bytes prepared = from_root(comm, [&](Bytes& message) {
         if (options.keep_steps.value_or(0) == 0) make_folder(folder.path());
         lock.emplace(folder.path());
-        prepare(folder, options, message);
+        has_changed = prepare(folder, options, message);
     });
     together(comm, nullptr, [&] {
         const int threads = with_threads({.threads = options.threads}, comm).threads;
