@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import hyperslab as hs
+import hyperslab.h5py as stand_in
 from support.indices import assert_same
 
 
@@ -161,3 +162,14 @@ def test_appending_takes_the_options_of_a_new_file(tmp_path):
             f[name] = 1
     with hs.File(tmp_path / "a.h5") as f:
         assert (list(f), f.userblock_size) == (["u", "v"], 512)
+
+
+@pytest.mark.parametrize("options", [{"userblock_size": 512}, {"fs_strategy": "page"}])
+def test_reading_ignores_the_options_of_a_new_file(tmp_path, options):
+    with hs.File(tmp_path / "a.h5", "w", **options) as f:
+        f["u"] = 1
+    with hs.File(tmp_path / "a.h5", **options) as f:
+        assert f["u"][()] == 1
+    for module, mode in (hs, "r+"), (stand_in, "r"), (h5py, "r"), (h5py, "r+"):
+        with pytest.raises(ValueError):
+            module.File(tmp_path / "a.h5", mode, **options)

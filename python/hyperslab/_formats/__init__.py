@@ -54,9 +54,6 @@ def checked_options(
         raise ValueError(f"format must be one of {', '.join(NAMES)}, not {format!r}")
     if options.get("locking", True) not in (True, False, "true", "false", "best-effort"):
         raise ValueError(f"locking must be True, False or 'best-effort': {options['locking']!r}")
-    for name in ("userblock_size", "fs_strategy") if mode in ("r", "r+") else ():
-        if options.get(name):
-            raise ValueError(f"{name}= is only for making a file")
     own = {name: value for name, value in options.items() if name in _H5PY_OPTIONS}
     driver = options.get("driver")
     if files is not None and files.file_object is not None:

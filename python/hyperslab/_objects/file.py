@@ -66,6 +66,8 @@ class File(Group):
     _closed = True
     #: The last files of a series are steps even while they are unfinished.
     _shows_unfinished = False
+    #: Reading ignores those options, so that one set serves for writing and for reading.
+    _modes_without_new_file_options: tuple[str, ...] = ("r+",)
     #: By store, the files that external links have led to. All of those share it.
     _linked: WeakValueDictionary[int, File] | None = None
     #: By their own `id`, the files that were made from an identifier of this one, and this one.
@@ -113,6 +115,9 @@ class File(Group):
                 raise ValueError("series= and fill_value= are for reading")
             write_options = _write_options(mode, subfiles, sync, keep_steps)
             check_choices(on_gap, on_overlap)
+            for option in "userblock_size", "fs_strategy":
+                if mode in self._modes_without_new_file_options and h5py_options.get(option):
+                    raise ValueError(f"{option}= is only for making a file")
             text = _sources.name_of(name)
             path, files = _sources.locate(name, filesystem, one_thread=threads == 1)
             h5py_options = _formats.checked_options(format, h5py_options, mode, path, files)

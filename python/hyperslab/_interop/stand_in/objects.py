@@ -168,6 +168,7 @@ class File(Group, file.File, _hl.files.File):  # type: ignore[misc,name-defined]
     __module__ = "hyperslab.h5py"
     __repr__ = _hl.files.File.__repr__
     _home = _hl.files.__name__
+    _modes_without_new_file_options = ("r", "r+")
 
     def __reduce__(self) -> tuple[Any, ...]:
         path, step, threads, options, _ = super().__reduce__()[1]
