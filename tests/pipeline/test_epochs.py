@@ -152,6 +152,22 @@ def test_a_look_at_the_first_batch_costs_the_epoch_nothing(files):
     assert epoch_ids(dropping) == [[0, 1], [2, 3]]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("looks", [0, 1, 2, 3])
+def test_a_look_warns_if_it_leaves_a_source_ahead_of_the_readers(files, looks):
+    with hs.Pipeline(2) as pipe:
+        labels = fn.external_source(lambda info: info.idx_in_epoch % 4, batch=False, name="y")
+        pipe.set_outputs(fn.readers.numpy(files=files[:4], name="r"), labels)
+    for _ in range(looks):
+        pipe.run()
+    if looks % 2:
+        with pytest.warns(UserWarning, match="fn.external_source 'y' cannot go back"):
+            BatchIterator(pipe, ["x", "y"], reader_name="r")
+    else:
+        steps = list(BatchIterator(pipe, ["x", "y"], reader_name="r"))
+        assert [ids(s["x"]) for s in steps] == [s["y"].tolist() for s in steps] == [[0, 1], [2, 3]]
+
+
 def test_an_empty_batch_keeps_its_type_and_shape(files):
     iterator = BatchIterator(reading(files[:10], 3, num_shards=3), ["x"], reader_name="r")
     assert_same(list(iterator)[-1]["x"], np.empty((0, 1), "i4"))

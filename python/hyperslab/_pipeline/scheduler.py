@@ -179,9 +179,17 @@ class Scheduler:
                 if now.readers[epoch.lead][1] > 0:
                     _check_unchanged("last_batch_policy", epoch.policy, policy)
             self._rewind_readers(now)
+            before = lead.position
             self._align_readers(lead, policy, self._iteration if epoch.unaligned else None)
+            is_unpaired = epoch.unaligned and lead.position != before and self.sources
             epoch.lead, epoch.policy, epoch.unaligned = self.readers.index(lead), policy, False
             self._submit_again(workers)
+        if is_unpaired:
+            warn(
+                "batches were taken before this iterator, so the readers begin their epoch anew. "
+                f"{self.sources[0].label} cannot go back, and is no longer in step with them",
+                UserWarning,
+            )
 
     def _align_readers(self, lead: ReaderStream, policy: str, restart_at: int | None) -> None:
         for reader in self.readers:
