@@ -7,6 +7,7 @@ the batch's N. ``LAST_BATCH_FILL``, ``_DROP`` and ``_PARTIAL`` are those of `Las
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -35,6 +36,23 @@ HOST_MEMORY, DEVICE_MEMORY, PINNED_MEMORY = "host", "device", "pinned"
 CPU_ONLY_DEVICE_ID = -99999
 
 
+def _with_type(dtype: DTypeLike) -> Callable[[_Constant], DataNode]:
+    return lambda node: Constant(dtype=dtype, **node._arguments)
+
+
+class _Constant(DataNode):
+    __slots__ = ("_arguments",)
+
+    def __init__(self, node: DataNode, **arguments: Any) -> None:
+        super().__init__(node._operation)
+        self._arguments = arguments
+
+    bool = _with_type(BOOL)
+    int8, int16, int32, int64 = map(_with_type, (INT8, INT16, INT32, INT64))
+    uint8, uint16, uint32, uint64 = map(_with_type, (UINT8, UINT16, UINT32, UINT64))
+    float16, float32, float64 = map(_with_type, (FLOAT16, FLOAT, FLOAT64))
+
+
 def Constant(
     value: Any,
     dtype: DTypeLike | None = None,
@@ -44,12 +62,15 @@ def Constant(
 ) -> DataNode:
     """The same array for every sample. A single value is repeated to `shape`.
 
+    The node's methods, such as ``uint8()`` and ``float32()``, give the same value in that type.
+
     >>> x * hs.types.Constant(2, dtype=hs.types.UINT8)
     """
     array = python_numbers(value) if dtype is None else np.asarray(value, dtype)
     if shape is not None:
         array = np.full(shape, array.reshape(())) if array.size == 1 else array.reshape(shape)
-    return placed(constant(array, layout or ""), device or "cpu")
+    node = placed(constant(array, layout or ""), device or "cpu")
+    return _Constant(node, value=value, shape=shape, layout=layout, device=device)
 
 
 ScalarConstant = Constant

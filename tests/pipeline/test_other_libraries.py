@@ -91,6 +91,13 @@ def test_constants():
     assert (filled.dtype, filled.layout(), filled[0].tolist()) == ("f4", "HW", [[0.5, 0.5]])
 
 
+@pytest.mark.parametrize("name", ["bool", "int8", "uint16", "int64", "float16", "float64"])
+def test_a_constant_takes_a_type_by_its_method(name):
+    with Pipeline(1) as pipe:
+        pipe.set_outputs(getattr(types.Constant(100.1), name)())
+    assert_same(pipe.run()[0][0], np.asarray(100.1).astype(name))
+
+
 @pytest.fixture
 def volumes(tmp_path):
     for i in range(3):
