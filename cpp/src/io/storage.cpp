@@ -24,6 +24,7 @@ struct Storage::Watch {
     FileStamp stamp;  ///< under `fork_lock`
     ChangeJudge harmless;
     std::atomic<std::int64_t> fastest_check_ns{INT64_MAX};
+    std::atomic<std::uint64_t> checks{0};
 };
 
 Storage::Storage(std::string name, std::shared_ptr<const FileSystem> file_system,
@@ -136,7 +137,12 @@ void Storage::check_unchanged() {
         watch->stamp = *now;
     }
     // Too soon for anyone to rewrite a file in between, yet a small share of a loop of tiny reads.
-    next_check_ns_ = start_ns + 40 * check_ns;
+    std::int64_t pause_ns = 40 * check_ns;
+    // The first timings may all be slow by chance, and a local file is rewritten in a millisecond.
+    if (++watch->checks < 3 && file_system_ == local_file_system()) {
+        pause_ns = std::min<std::int64_t>(pause_ns, 100'000);
+    }
+    next_check_ns_ = start_ns + pause_ns;
 }
 
 void Storage::close() {
